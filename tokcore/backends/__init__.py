@@ -1,0 +1,1 @@
+"""The only importers of tokenizers, transformers, sentencepiece, tiktoken and makers' packages."""

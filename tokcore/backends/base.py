@@ -1,0 +1,184 @@
+"""The `Tokenizer` protocol, written once over the few calls that each library supplies."""
+
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from functools import cached_property, lru_cache
+from typing import Generic, TypeVar
+
+from tokcore.errors import TokcoreError, library_errors
+from tokcore.text import SURROGATE, clean, is_whole, readable, surrogate_note
+from tokcore.tokenizer import Info, Library
+from tokcore.tokens import Change, Token, Tokenization
+
+# Stands for the unknown token in `surface`. UTF-8 never holds this byte.
+UNKNOWN_BYTE = b"\xff"
+MAX_ID = 2**31 - 1
+
+T = TypeVar("T")
+
+
+class _ById(dict[int, T], Generic[T]):
+    """Describes a token on first use: a short text should not pay for 250,000 of them."""
+
+    def __init__(self, compute: Callable[[int], T]) -> None:
+        self._compute = compute
+
+    def __missing__(self, token_id: int) -> T:
+        value = self[token_id] = self._compute(token_id)
+        return value
+
+
+class Backend(ABC):
+    library: Library
+    algorithm: str
+    # WordPiece's kind: a word-start token decodes with a space but does not hold one.
+    implies_spaces = False
+
+    def __init__(self, info: Info, prefix: Sequence[int], suffix: Sequence[int]) -> None:
+        self.info = info
+        self.prefix = tuple(prefix)
+        self.suffix = tuple(suffix)
+        self._tokens = _ById(self._existing)
+        self._surfaces = _ById(lambda token_id: self.surface(self._tokens[token_id]))
+        self.fate = lru_cache(maxsize=65_536)(self._fate)
+
+    @abstractmethod
+    def _encode(self, text: str, parse_special: bool) -> list[int]: ...
+
+    @abstractmethod
+    def _offsets(self, text: str, parse_special: bool) -> Sequence[tuple[int, int]]:
+        """The library's own spans, which are only roughly right."""
+
+    @abstractmethod
+    def _decode(self, ids: list[int]) -> str: ...
+
+    @abstractmethod
+    def _describe(self, token_id: int) -> Token | None: ...
+
+    @abstractmethod
+    def _ids(self) -> Sequence[int]:
+        """The ids that have a token, rising."""
+
+    def surface(self, token: Token) -> bytes:
+        """What a token decodes to in the middle of a text."""
+        return UNKNOWN_BYTE if token.kind == "unknown" else token.bytes
+
+    def _trim(self, ids: list[int], surfaces: list[bytes]) -> None:
+        """Take off the spaces that decoding takes off."""
+        if surfaces and self.marks_word_start:
+            surfaces[0] = surfaces[0].removeprefix(b" ")
+
+    def __repr__(self) -> str:
+        return f"<Tokenizer {self.name!r}: {self.algorithm} on {self.library}>"
+
+    @property
+    def name(self) -> str:
+        return self.info.name
+
+    @cached_property
+    def vocab_size(self) -> int:
+        return len(self._ids())
+
+    @cached_property
+    def marks_word_start(self) -> bool:
+        ids = self.encode("a")
+        marked = bool(ids) and self._surfaces[ids[0]].startswith(b" ")
+        return marked and not self._decode(ids).startswith(" ")
+
+    def encode(self, text: str, add_special: bool = False, parse_special: bool = True) -> list[int]:
+        if not isinstance(text, str):
+            raise TokcoreError(f"The text is a {type(text).__name__}. Pass one str.")
+        with self.encoding_errors():
+            ids = self._encode(clean(text)[0], parse_special)
+        return [*self.prefix, *ids, *self.suffix] if add_special else ids
+
+    def encoding_errors(self) -> AbstractContextManager[None]:
+        return library_errors(
+            f"{self.name} could not encode this text",
+            "A very long run of one kind of character can cause this: shorten or split it.",
+        )
+
+    def tokenize(
+        self, text: str, add_special: bool = False, parse_special: bool = True
+    ) -> Tokenization:
+        import numpy as np  # here, because counting should not wait for NumPy
+
+        from tokcore.backends.alignment import align
+
+        ids = self.encode(text, parse_special=parse_special)
+        cleaned, replaced = clean(text)
+        unknown = self.info.roles.get("unk")
+        starts, ends, changes = align(
+            cleaned,
+            self._decoded(ids),
+            fate=self.fate,
+            offsets=lambda: self._offsets(cleaned, parse_special),
+            unknown_piece=self._tokens[unknown].piece if unknown is not None else None,
+            implies_spaces=self.implies_spaces,
+        )
+        if replaced:
+            changes += [Change("rewritten", *m.span(), "\ufffd") for m in SURROGATE.finditer(text)]
+            changes.sort(key=lambda change: change.start)
+        if add_special:
+            ids = [*self.prefix, *ids, *self.suffix]
+            added = (len(self.prefix), len(self.suffix))
+            starts, ends = (np.pad(side, added, constant_values=-1) for side in (starts, ends))
+        notes = [surrogate_note(replaced)] if replaced else []
+        return Tokenization(cleaned, ids, starts, ends, changes, notes, self._tokens.__getitem__)
+
+    def decode(self, ids: Iterable[int]) -> str:
+        try:
+            ids = list(map(operator.index, ids))
+        except TypeError:
+            raise TokcoreError("Ids are whole numbers. Pass one flat sequence of them.") from None
+        parts = self._decoded(ids)
+        if (unknown := self.info.roles.get("unk")) in ids:
+            piece = self._tokens[unknown].bytes
+            for index, token_id in enumerate(ids):
+                if token_id == unknown:
+                    parts[index] = parts[index].replace(UNKNOWN_BYTE, piece)
+        data = b"".join(parts)
+        return self._decode(ids) if is_whole(data) else readable(data)
+
+    def token(self, token_id: int) -> Token:
+        return self._tokens[token_id]
+
+    def vocabulary(self) -> Iterator[Token]:
+        return map(self._existing, self._ids())
+
+    def __contains__(self, token_id: int) -> bool:
+        return token_id in self._tokens or (
+            0 <= token_id <= MAX_ID and self._describe(token_id) is not None
+        )
+
+    def _existing(self, token_id: int) -> Token:
+        token = self._describe(token_id) if 0 <= token_id <= MAX_ID else None
+        if token is None:
+            raise TokcoreError(
+                f"{self.name} has no token with id {token_id}. "
+                "Check that the ids come from this tokenizer, and leave out masks such as -100."
+            )
+        return token
+
+    def _decoded(self, ids: list[int]) -> list[bytes]:
+        """Each token's share of the decoded text."""
+        surfaces = list(map(self._surfaces.__getitem__, ids))
+        self._trim(ids, surfaces)
+        return surfaces
+
+    def _fate(self, characters: str) -> str:
+        """What a few characters come back as from the middle of a text; "" if they vanish.
+
+        Digits guard them against what happens only at a text's ends, and combine with nothing.
+        """
+
+        def round_trip(text: str) -> str:
+            parts = self._decoded(self.encode(text, parse_special=False))
+            return b"".join(parts).decode(errors="surrogateescape")
+
+        guarded = round_trip(f"0{characters}0").strip(" ")
+        if len(guarded) > 1 and guarded[0] == guarded[-1] == "0":
+            return guarded[1:-1]
+        return round_trip(characters) or " " * characters.isspace()

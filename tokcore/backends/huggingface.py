@@ -1,0 +1,269 @@
+"""Hugging Face's `tokenizers` library."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import tokenizers
+
+from tokcore.backends.base import MAX_ID, UNKNOWN_BYTE, Backend
+from tokcore.backends.config import Config, Json, content
+from tokcore.text import is_whole
+from tokcore.tokenizer import Info
+from tokcore.tokens import Kind, Token
+
+_FALLBACK_BYTE = re.compile(r"<0x([0-9A-Fa-f]{2})>")
+_TOKEN_FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
+
+
+def _byte_alphabet() -> dict[int, int]:
+    """Byte-level vocabularies spell printable bytes as themselves and the rest from U+0100 up."""
+    plain = [b for b in range(256) if chr(b).isprintable() and b != ord(" ")]
+    moved = [b for b in range(256) if b not in plain]
+    return {b: b for b in plain} | {0x100 + n: b for n, b in enumerate(moved)}
+
+
+BYTE_OF_CHARACTER = _byte_alphabet()
+
+
+def steps(component: Any) -> list[Json]:
+    """The settings of a normaliser, pre-tokenizer or decoder, with sequences flattened."""
+
+    def flatten(step: Json) -> list[Json]:
+        if step["type"] != "Sequence":
+            return [step]
+        inner = next(value for value in step.values() if isinstance(value, list))
+        return [leaf for item in inner for leaf in flatten(item)]
+
+    return [] if component is None else flatten(json.loads(component.__getstate__()))
+
+
+def from_json(data: bytes, config: Config, info: Info) -> "HuggingFace":
+    """A tokenizer.json, with the added tokens and BOS/EOS settings of its configuration."""
+    native = tokenizers.Tokenizer.from_str(data.decode("utf-8-sig"))
+    notes = _add_configured_tokens(native, config)
+    tokenizer = HuggingFace(native, config, replace(info, notes=(*info.notes, *notes)))
+    prefix, suffix = config.wrap([*tokenizer.prefix], [*tokenizer.suffix], tokenizer.info)
+    tokenizer.prefix, tokenizer.suffix = tuple(prefix), tuple(suffix)
+    return tokenizer
+
+
+def _add_configured_tokens(native: tokenizers.Tokenizer, config: Config) -> list[str]:
+    present = {token.content: token for token in native.get_added_tokens_decoder().values()}
+    named = {content(token): token for token in config.special_tokens()}
+    declared = {int(i): t for i, t in config.tokenizer.get("added_tokens_decoder", {}).items()}
+    wanted = []
+    for token in [*(declared[i] for i in sorted(declared)), *named.values()]:
+        text = content(token) or ""
+        flags = {
+            key: token[key] for key in _TOKEN_FLAGS if isinstance(token, dict) and key in token
+        }
+        if text in named:
+            flags["special"] = True
+        known = present.get(text)
+        is_declared = token is not named.get(text) and len(flags) > 1
+        if text and (known is None or (is_declared and _differs(known, flags))):
+            present[text] = tokenizers.AddedToken(text, **flags)
+            wanted.append(present[text])
+    native.add_tokens(wanted)
+    moved = [i for i, token in declared.items() if native.token_to_id(token["content"]) != i]
+    if not moved:
+        return []
+    return [
+        f"The configuration and tokenizer.json disagree on the ids of added tokens, from id "
+        f"{min(moved)} on. The ids here are the ones that transformers would give."
+    ]
+
+
+def _differs(token: tokenizers.AddedToken, flags: Json) -> bool:
+    return any(getattr(token, key) != value for key, value in flags.items())
+
+
+def _make_deterministic(native: tokenizers.Tokenizer) -> list[str]:
+    """Switch off the saved settings that make counts wrong, and say which were on."""
+    found = []
+    if native.truncation:
+        found.append(f"truncation at {native.truncation['max_length']} tokens")
+        native.no_truncation()
+    if native.padding:
+        found.append("padding")
+        native.no_padding()
+    model = native.model
+    if isinstance(model, tokenizers.models.BPE) and model.dropout:
+        found.append("BPE dropout")
+        model.dropout = None
+    return [f"The file sets {' and '.join(found)}: switched off, so that counts are exact."] * bool(
+        found
+    )
+
+
+class HuggingFace(Backend):
+    library = "tokenizers"
+
+    def __init__(self, native: tokenizers.Tokenizer, config: Config, info: Info) -> None:
+        self.native = native
+        self.algorithm = type(native.model).__name__
+        notes = _make_deterministic(native)
+        self.added: dict[int, tokenizers.AddedToken] = native.get_added_tokens_decoder()
+        if all(i in self.added for i in range(native.get_vocab_size(with_added_tokens=False))):
+            raise ValueError("its vocabulary is empty")
+        self._decoder = native.decoder
+        decoding = {step["type"] for step in steps(self._decoder)}
+        splitting = {step["type"] for step in steps(native.pre_tokenizer)}
+        self.byte_level = "ByteLevel" in decoding | splitting
+        self._byte_fallback = "ByteFallback" in decoding or (
+            self.algorithm == "BPE" and native.model.byte_fallback
+        )
+        self._word_end: str = (self.algorithm == "BPE" and native.model.end_of_word_suffix) or ""
+        self.implies_spaces = "WordPiece" in decoding or not (decoding or self.byte_level)
+        self._unknown = self._find_unknown()
+        info = replace(
+            info,
+            notes=(*info.notes, *notes),
+            roles={} if self._unknown is None else {"unk": self._unknown},
+        )
+        info = config.describe(
+            info, native.token_to_id, lambda i: 0 <= i <= MAX_ID and bool(native.id_to_token(i))
+        )
+        super().__init__(info, *self._wrapping())
+
+    def _find_unknown(self) -> int | None:
+        model = self.native.model
+        if self.algorithm != "Unigram":
+            return self.native.token_to_id(model.unk_token) if model.unk_token else None
+        # A Unigram model does not tell its unknown id, but gives it for an unassigned character.
+        try:
+            found = model.tokenize("\U0010fffe")
+        except Exception:  # the library's bare type, for a model that has no unknown token
+            return None
+        return found[0].id if len(found) == 1 else model.token_to_id("<unk>")
+
+    def _wrapping(self) -> tuple[list[int], list[int]]:
+        """The ids that the post-processor puts before and after a text."""
+        for probe in ("a", *filter(None, map(self.native.id_to_token, range(300)))):
+            encoding = self.native.encode(probe)
+            own = [n for n, added in enumerate(encoding.special_tokens_mask) if not added]
+            if own:
+                return encoding.ids[: own[0]], encoding.ids[own[-1] + 1 :]
+        raise ValueError("it encodes every text to nothing")
+
+    def _twin(self, model: Any) -> tokenizers.Tokenizer:
+        """This pipeline without special-token parsing. Flipping the flag would race with others."""
+        twin = tokenizers.Tokenizer(model)
+        twin.normalizer = self.native.normalizer
+        twin.pre_tokenizer = self.native.pre_tokenizer
+        twin.add_tokens([self.added[i] for i in sorted(self.added)])
+        twin.encode_special_tokens = True
+        return twin
+
+    @cached_property
+    def _literal(self) -> tokenizers.Tokenizer:
+        return self._twin(self.native.model)  # shares the model, so it costs no memory
+
+    @cached_property
+    def _control_pieces(self) -> dict[int, str]:
+        """Special tokens that a Unigram model would match even with parsing off."""
+        model = self.native.model
+        return {
+            i: token.content
+            for i, token in self.added.items()
+            if self.algorithm == "Unigram"
+            and token.special
+            and len(token.content) > 1
+            and model.id_to_token(i) == token.content
+        }
+
+    @cached_property
+    def _masked(self) -> tokenizers.Tokenizer:
+        """A twin whose model cannot match control pieces, which is how SentencePiece reads them."""
+        spec = json.loads(self.native.to_str())
+        for i in self._control_pieces:
+            spec["model"]["vocab"][i][0] = f"\U0010fffe{i}\U0010ffff"
+        spec["added_tokens"] = [
+            t for t in spec["added_tokens"] if t["id"] not in self._control_pieces
+        ]
+        masked = tokenizers.Tokenizer.from_str(json.dumps(spec))
+        masked.encode_special_tokens = True
+        return masked
+
+    def _reader(self, text: str, parse_special: bool) -> tokenizers.Tokenizer:
+        if parse_special:
+            return self.native
+        if self._control_pieces:
+            normalizer = self.native.normalizer
+            seen = normalizer.normalize_str(text) if normalizer else text
+            if any(piece in seen for piece in self._control_pieces.values()):
+                return self._masked
+        return self._literal
+
+    # The batch calls release the GIL; the single ones would stall every other visitor.
+    def _encode(self, text: str, parse_special: bool) -> list[int]:
+        reader = self._reader(text, parse_special)
+        ids: list[int] = reader.encode_batch_fast([text], add_special_tokens=False)[0].ids
+        return ids
+
+    def _offsets(self, text: str, parse_special: bool) -> Sequence[tuple[int, int]]:
+        reader = self._reader(text, parse_special)
+        spans: list[tuple[int, int]] = reader.encode_batch([text], add_special_tokens=False)[
+            0
+        ].offsets
+        return spans
+
+    def _decode(self, ids: list[int]) -> str:
+        if self.byte_level and (self._word_end or self._decoder is None):
+            # The library would leave its own spelling in the text.
+            text = b"".join(self._tokens[i].bytes for i in ids).decode()
+            return text.removesuffix(" ") if self._word_end else text
+        decoded: str = self.native.decode_batch([ids], skip_special_tokens=False)[0]
+        return decoded
+
+    def _ids(self) -> Sequence[int]:
+        return sorted(set(self.native.get_vocab().values()))
+
+    def _describe(self, token_id: int) -> Token | None:
+        piece = self.native.id_to_token(token_id)
+        if piece is None:
+            return None
+        if token_id == self._unknown:
+            return Token(token_id, piece, piece.encode(), "unknown")
+        if added := self.added.get(token_id):
+            kind: Kind = "special" if added.special else "added"
+            return Token(token_id, added.content, added.content.encode(), kind)
+        if self._byte_fallback and (match := _FALLBACK_BYTE.fullmatch(piece)):
+            return Token(token_id, piece, bytes.fromhex(match[1]), "byte")
+        if not self.byte_level:
+            return Token(token_id, piece, self._mid_text(piece).encode(), "normal")
+        data = _from_byte_level(piece)
+        if self._word_end and piece.endswith(self._word_end):
+            data = _from_byte_level(piece.removesuffix(self._word_end)) + b" "
+        return Token(token_id, piece, data, "normal" if is_whole(data) else "byte")
+
+    def _mid_text(self, piece: str) -> str:
+        if self._decoder is None:
+            return f" {piece}"  # with no decoder, the library joins pieces with spaces
+        # Neighbours keep the decoder from treating it as first or last; "" adds no text.
+        decoded: str = self._decoder.decode(["", piece, ""])
+        return decoded.removesuffix(" ") if self.implies_spaces else decoded
+
+    def surface(self, token: Token) -> bytes:
+        if token.kind == "unknown":
+            return b" " * self.implies_spaces + UNKNOWN_BYTE
+        if token.id in self.added and self._decoder is not None:
+            # The decoder treats an added token as any other piece, which can garble it.
+            return self._mid_text(self.native.id_to_token(token.id) or "").encode()
+        return token.bytes
+
+    def _trim(self, ids: list[int], surfaces: list[bytes]) -> None:
+        super()._trim(ids, surfaces)
+        if surfaces and self._word_end:
+            surfaces[-1] = surfaces[-1].removesuffix(b" ")
+
+
+def _from_byte_level(piece: str) -> bytes:
+    try:
+        return bytes([BYTE_OF_CHARACTER[ord(character)] for character in piece])
+    except KeyError:  # outside the alphabet, the library takes a piece as it is
+        return piece.encode()

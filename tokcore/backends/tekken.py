@@ -1,0 +1,33 @@
+"""Mistral's `tekken.json`, read without importing mistral-common, which is slow to start."""
+
+import json
+from binascii import a2b_base64
+
+from tokcore.backends.tiktoken import Tiktoken
+from tokcore.tokenizer import Info
+
+# Files up to version 7 leave their special tokens out; these are the ones they mean.
+_IMPLIED_SPECIAL = (
+    "<unk> <s> </s> [INST] [/INST] [AVAILABLE_TOOLS] [/AVAILABLE_TOOLS] [TOOL_RESULTS] "
+    "[/TOOL_RESULTS] [TOOL_CALLS] [IMG] <pad> [IMG_BREAK] [IMG_END] [PREFIX] [MIDDLE] [SUFFIX] "
+    "[SYSTEM_PROMPT] [/SYSTEM_PROMPT] [TOOL_CONTENT]"
+)
+_ROLES = {"bos": "<s>", "eos": "</s>", "pad": "<pad>"}
+
+
+def load(data: bytes, info: Info) -> Tiktoken:
+    """Special tokens take the lowest ids, and every rank moves up to make room."""
+    spec = json.loads(data)
+    config = spec["config"]
+    reserved = config["default_num_special_tokens"]
+    named = [token["token_str"] for token in spec.get("special_tokens") or []]
+    named = named or _IMPLIED_SPECIAL.split()
+    if not len(named) <= reserved <= len(spec["vocab"]):
+        raise ValueError("its number of special tokens does not fit its vocabulary")
+    pieces = [*named, *(f"<SPECIAL_{i}>" for i in range(len(named), reserved))]
+    ranks = {
+        a2b_base64(token["token_bytes"]): token["rank"] + reserved
+        for token in spec["vocab"][: config["default_vocab_size"] - reserved]
+    }
+    special = {piece: i for i, piece in enumerate(pieces)}
+    return Tiktoken.from_ranks(ranks, config["pattern"], special, _ROLES, info)

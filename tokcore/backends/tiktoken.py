@@ -1,0 +1,86 @@
+"""OpenAI's tiktoken library, which also runs Llama 3, Llama 4 and Tekken."""
+
+import os.path
+from binascii import a2b_base64
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import tiktoken
+
+from tokcore.backends.base import Backend
+from tokcore.text import is_whole, readable
+from tokcore.tokenizer import Info
+from tokcore.tokens import Token
+
+
+class Tiktoken(Backend):
+    library = "tiktoken"
+    algorithm = "BPE"
+
+    def __init__(self, native: tiktoken.Encoding, roles: Mapping[str, str], info: Info) -> None:
+        self.native = native
+        self.pattern: str = native._pat_str
+        self.ranks: dict[bytes, int] = native._mergeable_ranks
+        self.special: dict[str, int] = native._special_tokens
+        self._special_start = os.path.commonprefix(list(self.special))  # noqa: RUF071
+        ids = {role: self.special[piece] for role, piece in roles.items() if piece in self.special}
+        super().__init__(replace(info, roles=ids), [ids["bos"]] if "bos" in ids else [], [])
+
+    @classmethod
+    def from_ranks(
+        cls,
+        ranks: dict[bytes, int],
+        pattern: str,
+        special: dict[str, int],
+        roles: Mapping[str, str],
+        info: Info,
+    ) -> "Tiktoken":
+        """For untrusted ranks: the library panics on these faults, some only when encoding."""
+        ids = {*ranks.values(), *special.values()}
+        if len(ids) != len(ranks) + len(set(special.values())):
+            raise ValueError("two tokens share a rank")
+        if missing := [b for b in range(256) if bytes([b]) not in ranks]:
+            raise ValueError(f"the byte 0x{missing[0]:02x} has no rank, so it may be cut short")
+        native = tiktoken.Encoding(
+            info.name, pat_str=pattern, mergeable_ranks=ranks, special_tokens=special
+        )
+        return cls(native, roles, info)
+
+    def _encode(self, text: str, parse_special: bool) -> list[int]:
+        # Handing over 2,000 allowed tokens costs more than encoding a short text.
+        typed = parse_special and self._special_start in text
+        # Not `encode_ordinary`, which panics where this raises.
+        return self.native.encode(
+            text, allowed_special="all" if typed else set(), disallowed_special=()
+        )
+
+    def _offsets(self, text: str, parse_special: bool) -> Sequence[tuple[int, int]]:
+        return []  # the library has none, and never needs them: it rewrites nothing
+
+    def _decode(self, ids: list[int]) -> str:
+        return self.native.decode(ids)
+
+    def _ids(self) -> Sequence[int]:
+        return sorted({*self.ranks.values(), *self.special.values()})
+
+    def _describe(self, token_id: int) -> Token | None:
+        try:
+            data = self.native.decode_single_token_bytes(token_id)
+        except KeyError:
+            return None
+        if self.native.is_special_token(token_id):
+            return Token(token_id, data.decode(), data, "special")
+        return Token(token_id, readable(data), data, "normal" if is_whole(data) else "byte")
+
+
+def parse_ranks(data: bytes) -> dict[bytes, int]:
+    """A rank file's tokens. The library's reader would cache the file by path, and go stale."""
+    ranks = {}
+    for number, line in enumerate(data.removeprefix(b"\xef\xbb\xbf").splitlines(), 1):
+        if fields := line.split():
+            try:
+                token, rank = fields
+                ranks[a2b_base64(token, strict_mode=True)] = int(rank)
+            except ValueError:
+                raise ValueError(f"line {number} is not a base64 token and its rank") from None
+    return ranks

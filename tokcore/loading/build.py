@@ -1,0 +1,161 @@
+"""From a tokenizer's files to a tokenizer. Formats are told apart by content, not by name."""
+
+import hashlib
+import re
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import replace
+from typing import Any
+
+from tokcore import limits
+from tokcore.backends import llama, openai, tekken
+from tokcore.backends.config import CONFIG_FILES, Config
+from tokcore.backends.tiktoken import Tiktoken, parse_ranks
+from tokcore.errors import LoadError, library_errors
+from tokcore.loading.network import in_background
+from tokcore.loading.source import Source
+from tokcore.tokenizer import Info, Tokenizer
+
+PATTERN_NAMES = (*openai.RANK_FILES, *llama.RANK_FILES)
+
+_RANK_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*[A-Za-z0-9+/]+=*[ \t]+\d+[ \t]*(?:[\r\n]|$)")
+_JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*["}]')
+_SLOWEST_DOWNLOAD = 300
+# Texts on which AutoTokenizer's rebuilt pipelines are known to part from the file's.
+_AUTO_PROBES = ("    1", "Steps:\n\n1. Go", " a  b ", "12345 naïve 猫\n")
+
+
+def build(source: Source) -> Tokenizer:
+    info = Info(source.name, source.origin, source.revision, source.fingerprint, source.notes)
+    if source.kind == "openai":
+        return _download_openai(source.origin, info)
+    if source.kind == "embedded" and source.origin in llama.RANK_FILES:
+        return llama.load(source.origin, info)
+    advice = "Check that the files are whole and are a tokenizer's."
+    with library_errors(f"{source.name} cannot be read as a tokenizer", advice, LoadError):
+        return _from_files(source, source.read(), info)
+
+
+def _from_files(source: Source, files: dict[str, bytes], info: Info) -> Tokenizer:
+    vocabulary = [name for name in files if name not in CONFIG_FILES]
+    if not vocabulary:
+        raise LoadError(
+            f"{source.name} is a configuration file, not a vocabulary. Name its folder instead.",
+            "no-tokenizer",
+        )
+    config = Config.read(files)
+    name, data = vocabulary[0], files[vocabulary[0]]
+    if data.startswith(b"version https://git-lfs"):
+        raise LoadError(f"{name} is a Git LFS pointer, not the file. Run `git lfs pull`.")
+    if source.auto:
+        return _as_transformers_does(source, files, config, info)
+    if name in ("vocab.json", "vocab.txt"):
+        if config.needs_code:
+            raise _needs_code(source)
+        return _convert(source, files, config, info)
+    if _JSON_START.match(data):
+        if b'"default_num_special_tokens"' in data:
+            return tekken.load(data, info)
+        from tokcore.backends import huggingface
+
+        return huggingface.from_json(data, config, info)
+    if _RANK_LINE.match(data):
+        return _from_rank_file(data, source, info)
+    if not data.startswith(b"\n"):  # a SentencePiece model opens with its first piece, field 1
+        raise LoadError(
+            f"{name} is not a tokenizer. Give a tokenizer.json, a SentencePiece model, "
+            "a tiktoken rank file, a tekken.json, vocab.txt, or vocab.json with merges.txt.",
+            "no-tokenizer",
+        )
+    if config.needs_code:
+        note = (
+            "This repo needs its own code, which is never run. This is its SentencePiece file, "
+            "so the repo's own added tokens may be missing."
+        )
+        info = replace(info, notes=(*info.notes, note))
+    elif "tokenizer_class" in config.tokenizer or "model_type" in config.model:
+        return _convert(source, files, config, info)
+    from tokcore.backends.sentencepiece import SentencePiece
+
+    return SentencePiece(data, config, info)
+
+
+def _convert(source: Source, files: dict[str, bytes], config: Config, info: Info) -> Tokenizer:
+    from tokcore.backends import transformers
+
+    return transformers.load(files, config, source.origin, info)
+
+
+def _needs_code(source: Source) -> LoadError:
+    return LoadError(
+        f"transformers would run code from {source.origin} to read it, and tokcore never does. "
+        "Name its tokenizer.json or .model file instead, without auto:."
+    )
+
+
+def _as_transformers_does(
+    source: Source, files: dict[str, bytes], config: Config, info: Info
+) -> Tokenizer:
+    if config.needs_code:
+        raise _needs_code(source)
+    tokenizer = _convert(source, files, config, info)
+    if "tokenizer.json" in files:
+        from tokcore.backends import huggingface
+
+        own = huggingface.from_json(files["tokenizer.json"], config, info)
+        if probe := next((p for p in _AUTO_PROBES if own.encode(p) != tokenizer.encode(p)), None):
+            note = f"AutoTokenizer gives other ids than this tokenizer.json does, as on {probe!r}."
+            tokenizer.info = replace(tokenizer.info, notes=(*tokenizer.info.notes, note))
+    return tokenizer
+
+
+def _from_rank_file(data: bytes, source: Source, info: Info) -> Tokenizer:
+    ranks = parse_ranks(data)
+    lines = data.removeprefix(b"\xef\xbb\xbf").splitlines()
+    digest = hashlib.sha256(b"".join(line + b"\n" for line in lines if line.strip())).hexdigest()
+    hashes = {name: file.sha256 for name, file in openai.RANK_FILES.items()} | llama.RANK_FILES
+    known = next((name for name, expected in hashes.items() if expected == digest), None)
+    if known and source.pattern in (None, known):
+        if known in llama.RANK_FILES:
+            return llama.load(known, info)
+        file = openai.RANK_FILES[known]
+        return Tiktoken.from_ranks(ranks, file.pattern, file.special, openai.ROLES, info)
+    chosen = source.pattern or ""
+    if chosen.startswith("regex:"):
+        pattern = chosen.removeprefix("regex:")
+    elif chosen in openai.RANK_FILES:
+        pattern = openai.RANK_FILES[chosen].pattern
+    elif chosen in llama.RANK_FILES:
+        pattern = llama.pattern(chosen)
+    else:
+        raise LoadError(
+            f"{source.name} is a rank file, which holds no split pattern. Name one: add #cl100k_base "
+            f"to its name, or choose it beside the upload. The patterns are "
+            f"{', '.join(PATTERN_NAMES)}, or regex: followed by your own."
+        )
+    note = "A rank file holds no special tokens, so this tokenizer has none."
+    return Tiktoken.from_ranks(ranks, pattern, {}, {}, replace(info, notes=(*info.notes, note)))
+
+
+def _download_openai(encoding: str, info: Info) -> Tokenizer:
+    """tiktoken has no timeout. If it is slow, wait on only while its host answers."""
+    half = limits.NETWORK_SECONDS.value / 2
+    loading = in_background(lambda: openai.load(encoding, info))
+    try:
+        try:
+            return loading.result(half)
+        except TimeoutError:
+            import requests
+
+            probe = in_background(lambda: requests.head(openai.DOWNLOAD_HOST, timeout=half))
+            either: list[Future[Any]] = [loading, probe]
+            wait(either, half, FIRST_COMPLETED)
+            answered = probe.done() and probe.exception() is None
+            # A busy machine can be this slow with the file in its cache.
+            return loading.result(_SLOWEST_DOWNLOAD if answered else half / 4)
+    except (OSError, ValueError):  # a failed request, the timeout, or a wrong hash
+        raise LoadError(
+            f"{info.name} cannot be downloaded: the file {encoding}.tiktoken is not in tiktoken's "
+            "cache, and OpenAI's download host is out of reach. Check the network; offline, set "
+            "TIKTOKEN_CACHE_DIR to a filled cache, or use a local copy of that file.",
+            "offline",
+        ) from None

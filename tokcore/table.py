@@ -1,0 +1,63 @@
+"""Results as rows: what every operation's result converts to."""
+
+from __future__ import annotations
+
+import csv
+import io
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Cell = str | int | float | bool | None
+Row = Mapping[str, Cell]
+
+
+class Table(ABC):
+    """A result with one main table."""
+
+    columns: ClassVar[Sequence[str]]
+
+    @abstractmethod
+    def rows(self) -> Sequence[Row]: ...
+
+    def to_dataframe(self) -> pd.DataFrame:
+        return dataframe(self.columns, self.rows())
+
+    def to_csv(self) -> str:
+        return to_csv(self.columns, self.rows())
+
+
+def dataframe(columns: Sequence[str], rows: Sequence[Row]) -> pd.DataFrame:
+    """A frame in which whole numbers stay whole where some are missing."""
+    import pandas as pd
+
+    data: dict[str, object] = {}
+    for column in columns:
+        values: list[Any] = [row[column] for row in rows]
+        with_gaps = set(map(type, values)) == {int, type(None)}
+        data[column] = pd.array(values, dtype="Int64") if with_gaps else values
+    return pd.DataFrame(data)
+
+
+def to_csv(columns: Sequence[str], rows: Iterable[Row]) -> str:
+    """CSV that is safe to open in a spreadsheet: text that would run as a formula gets a `'`."""
+    out = io.StringIO()
+    writer = csv.writer(out)
+    writer.writerow(map(_inert, columns))
+    writer.writerows([_inert(row[column]) for column in columns] for row in rows)
+    return out.getvalue()
+
+
+def _inert(cell: Cell) -> Cell:
+    if isinstance(cell, str) and (
+        cell.startswith(("\t", "\r")) or cell.lstrip().startswith(("=", "+", "-", "@"))
+    ):
+        return f"'{cell}"
+    return cell
+
+
+def ratio(numerator: float, denominator: float) -> float | None:
+    return numerator / denominator if denominator else None

@@ -1,0 +1,55 @@
+"""Text as it comes in, and bytes as they are shown."""
+
+import re
+
+SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def clean(text: str) -> tuple[str, int]:
+    """Replace each lone surrogate, which no backend accepts, with U+FFFD; also say how many."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return SURROGATE.subn("\ufffd", text)
+    return text, 0
+
+
+def surrogate_note(count: int) -> str:
+    return f"Replaced {counted(count, 'lone surrogate')} (not valid Unicode) with U+FFFD."
+
+
+def readable(data: bytes) -> str:
+    """Bytes as text, with part of a character as hex (`\\xe2\\x89`) rather than U+FFFD."""
+    return data.decode(errors="backslashreplace")
+
+
+def is_whole(data: bytes) -> bool:
+    """Whether these bytes are whole UTF-8 characters."""
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def visible(text: str) -> str:
+    """Text for one cell or terminal line, with control and invisible characters escaped."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else _escape(c) for c in text)
+
+
+def _escape(character: str) -> str:
+    # `\xa0` would read as a stray byte, which `readable` writes that way.
+    if 0x80 <= ord(character) <= 0xFF:
+        return f"\\u{ord(character):04x}"
+    return character.encode("unicode_escape").decode()
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    """Never rounds a real loss down to 0%."""
+    return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}"

@@ -1,0 +1,69 @@
+"""What every tokenizer offers, whichever library runs it."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from tokcore.tokens import Token, Tokenization
+
+Library = Literal["tokenizers", "sentencepiece", "tiktoken"]
+
+
+@dataclass(frozen=True)
+class Info:
+    """Where a tokenizer came from, and what its model's configuration says."""
+
+    name: str  # as typed
+    origin: str  # the package, hub repo or path
+    revision: str  # a package version, commit or content hash
+    fingerprint: str  # equal only for the same name and files: a key for caches
+    notes: tuple[str, ...] = ()  # what the user should know about how it was read
+    roles: Mapping[str, int] = field(default_factory=dict)  # bos, eos, pad, unk, cls, sep, mask
+    stop_ids: tuple[int, ...] = ()  # where generation stops, if the model says
+    context_window: int | None = None
+    model_vocab_size: int | None = None  # rows of the model's embedding
+    chat_templates: Mapping[str, str] = field(default_factory=dict)  # the usual one is "default"
+
+
+class Tokenizer(Protocol):
+    """Shared between threads and visitors, so no call changes how it behaves."""
+
+    info: Info
+    prefix: tuple[int, ...]  # the ids that `add_special` puts before the text
+    suffix: tuple[int, ...]  # and after it
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def library(self) -> Library: ...
+
+    @property
+    def algorithm(self) -> str: ...
+
+    @property
+    def vocab_size(self) -> int:
+        """How many ids have a token. Ids can have gaps, so the highest may be larger."""
+
+    @property
+    def marks_word_start(self) -> bool:
+        """Whether a text's first word gets a word-start mark that decoding takes off again."""
+
+    def encode(self, text: str, add_special: bool = False, parse_special: bool = True) -> list[int]:
+        """`add_special` adds BOS, EOS or CLS; `parse_special` reads typed control tokens."""
+
+    def tokenize(
+        self, text: str, add_special: bool = False, parse_special: bool = True
+    ) -> Tokenization:
+        """The same ids as `encode`, with spans and what was lost or rewritten."""
+
+    def decode(self, ids: Iterable[int]) -> str:
+        """Keeps special tokens, shows part of a character as hex, refuses an id with no token."""
+
+    def token(self, token_id: int) -> Token:
+        """One entry of the vocabulary; refuses an id with no token."""
+
+    def vocabulary(self) -> Iterator[Token]:
+        """Every token, by rising id."""
+
+    def __contains__(self, token_id: int) -> bool: ...

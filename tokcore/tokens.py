@@ -1,0 +1,106 @@
+"""Tokens, and what tokenizing did to a text."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from tokcore.table import Row, Table, ratio
+from tokcore.text import readable
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+# byte: a fallback byte, or a token that holds part of a character.
+# added: matched whole before the model runs, but not a control token.
+Kind = Literal["normal", "byte", "special", "added", "unknown"]
+ChangeKind = Literal["unknown", "dropped", "rewritten"]
+
+# A tokenizer that loses more of a text than this is not ranked against the others.
+MAX_LOST_SHARE = 0.01
+
+
+class Token(NamedTuple):
+    """`start` and `end` count code points of the text; they are None for an inserted token."""
+
+    id: int
+    piece: str  # as the vocabulary spells it
+    bytes: bytes  # what it stands for; a word-start mark is a space
+    kind: Kind
+    start: int | None = None
+    end: int | None = None
+
+    @property
+    def text(self) -> str:
+        return readable(self.bytes)
+
+    def row(self) -> Row:
+        return {**self._asdict(), "text": self.text, "bytes": self.bytes.hex()}
+
+
+class Change(NamedTuple):
+    """A stretch of the text that decoding does not give back. An insertion has no width."""
+
+    kind: ChangeKind
+    start: int
+    end: int
+    result: str = ""  # what a rewritten stretch became
+
+
+@dataclass(frozen=True, eq=False)
+class Tokenization(Table):
+    """Tokens that share a character share its span; text between spans is in no token."""
+
+    text: str
+    ids: list[int]
+    starts: NDArray[np.int64] = field(repr=False)  # -1 for an inserted token
+    ends: NDArray[np.int64] = field(repr=False)
+    changes: list[Change]
+    notes: list[str]
+    lookup: Callable[[int], Token] = field(repr=False)
+
+    columns = ("id", "text", "piece", "bytes", "kind", "start", "end")
+
+    @property
+    def count(self) -> int:
+        return len(self.ids)
+
+    @property
+    def lossless(self) -> bool:
+        """Whether the ids, less the inserted ones, decode to exactly the text."""
+        return not self.changes
+
+    @property
+    def tokens_per_character(self) -> float | None:
+        """Inserted special tokens are left out."""
+        return ratio(int((self.starts >= 0).sum()), len(self.text))
+
+    @cached_property
+    def lost(self) -> int:
+        """Non-whitespace characters that became the unknown token or vanished."""
+        return sum(
+            non_whitespace(self.text[change.start : change.end])
+            for change in self.changes
+            if change.kind != "rewritten"
+        )
+
+    @property
+    def lost_share(self) -> float | None:
+        return ratio(self.lost, non_whitespace(self.text))
+
+    @cached_property
+    def tokens(self) -> list[Token]:
+        spans = zip(
+            map(self.lookup, self.ids), self.starts.tolist(), self.ends.tolist(), strict=True
+        )
+        return [t if start < 0 else Token(*t[:4], start, end) for t, start, end in spans]
+
+    def rows(self) -> list[Row]:
+        return [token.row() for token in self.tokens]
+
+
+def non_whitespace(text: str) -> int:
+    return sum(map(len, text.split()))
