@@ -1,0 +1,3 @@
+from tokcore.ui import shell
+
+shell.run()

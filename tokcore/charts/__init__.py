@@ -1,0 +1,1 @@
+"""Altair charts. A builder takes a DataFrame and knows nothing of Streamlit."""

@@ -1,0 +1,67 @@
+"""What makes the charts look like one set."""
+
+from collections.abc import Sequence
+
+import altair as alt
+import pandas as pd
+
+from tokcore.text import percent
+from tokcore.tokens import MAX_LOST_SHARE
+
+# Okabe and Ito's colours, then Paul Tol's: told apart by colour-blind readers, on both themes.
+PALETTE = (
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"),
+    *("#999933", "#aa4499", "#44aa99", "#ddcc77", "#7766cc", "#999999"),
+)
+LABEL_COLOUR = "#767f8f"  # legible on both themes
+ROW_HEIGHT = 30
+
+
+def colours(names: Sequence[str]) -> dict[str, str]:
+    """A colour for each tokenizer, by its place among the chosen ones."""
+    return {name: PALETTE[n % len(PALETTE)] for n, name in enumerate(dict.fromkeys(names))}
+
+
+def tokenizer_colour(names: Sequence[str]) -> alt.Color:
+    chosen = colours(names)
+    scale = alt.Scale(domain=list(chosen), range=list(chosen.values()))
+    return alt.Color("tokenizer:N", scale=scale, title="Tokenizer")
+
+
+def tokens_per_character(frame: pd.DataFrame, names: Sequence[str] = ()) -> alt.LayerChart:
+    """The headline chart, from `tokenizer`, `tokens`, `tokens_per_character` and `lost_share`.
+
+    A tokenizer that throws text away must not look good: its bar is faint, last, and says so.
+    `names` fixes the colours, where the frame lacks some of the chosen tokenizers.
+    """
+    data = frame[["tokenizer", "tokens", "tokens_per_character", "lost_share"]].copy()
+    data = data.dropna(subset="tokens_per_character")
+    lost = data["lost_share"].astype(float).fillna(0)
+    data["lossy"] = lost > MAX_LOST_SHARE
+    data["label"] = [
+        f"{value:.3f}" + (f"  (loses {percent(share)} of the text)" if share else "")
+        for value, share in zip(data["tokens_per_character"], lost, strict=True)
+    ]
+    order = data.sort_values(["lossy", "tokens_per_character"])["tokenizer"].tolist()
+    room = 1.6 if lost.any() else 1.15  # for the labels
+    widest = max(data["tokens_per_character"], default=0) or 1
+    base = alt.Chart(data).encode(
+        alt.X("tokens_per_character:Q")
+        .title("Tokens per character (fewer is better)")
+        .scale(domain=[0, widest * room])
+        .axis(tickCount=6),
+        alt.Y("tokenizer:N", sort=order, title=None).axis(labelLimit=260, labelOverlap=False),
+        tooltip=[
+            alt.Tooltip("tokenizer:N", title="Tokenizer"),
+            alt.Tooltip("tokens_per_character:Q", title="Tokens per character", format=".3f"),
+            alt.Tooltip("tokens:Q", title="Tokens", format=","),
+            alt.Tooltip("lost_share:Q", title="Text lost", format=".2%"),
+        ],
+    )
+    bars = base.mark_bar(cornerRadiusEnd=3).encode(
+        tokenizer_colour([*names, *frame["tokenizer"]]).legend(None),
+        opacity=alt.when(alt.datum.lossy).then(alt.value(0.3)).otherwise(alt.value(1)),
+    )
+    labels = base.mark_text(align="left", dx=6, color=LABEL_COLOUR).encode(text="label:N")
+    chart: alt.LayerChart = (bars + labels).properties(height=alt.Step(ROW_HEIGHT))
+    return chart

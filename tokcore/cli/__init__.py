@@ -1,0 +1,65 @@
+"""The command line. Each command is a module with `configure(parser)` and `run(args)`.
+
+A module's docstring is its help, examples included. Only the chosen one is imported.
+"""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import tokcore
+from tokcore.cli.output import note
+from tokcore.errors import TokcoreError
+
+COMMANDS = {
+    "serve": "open the dashboard",
+    "list": "list the catalogue of tokenizers",
+    "count": "count the tokens of a text",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
+    if not argv or argv[0] not in COMMANDS:
+        parser = _overview()
+        parser.parse_args(argv)
+        parser.print_help()
+        return 0
+    command = import_module(f"tokcore.cli.{argv[0]}")
+    parser = argparse.ArgumentParser(
+        f"tokcore {argv[0]}",
+        description=command.__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    command.configure(parser)
+    try:
+        status: int | None = command.run(parser.parse_intermixed_args(argv[1:]))
+        sys.stdout.flush()
+    except TokcoreError as error:
+        note(f"tokcore: {error}")
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as with `| head`; Python would complain again while exiting
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return status or 0
+
+
+def _overview() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "tokcore",
+        description="A tokenizer workbench.",
+        epilog="`tokcore COMMAND --help` shows a command's options, with examples.",
+    )
+    parser.add_argument("--version", action="version", version=f"tokcore {tokcore.__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    return parser

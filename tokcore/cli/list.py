@@ -1,0 +1,20 @@
+"""List the catalogue. Any other hub repo, OpenAI model name or path works too.
+
+examples:
+  tokcore list
+  tokcore list --format json
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from tokcore.cli import options
+from tokcore.cli.output import print_result
+from tokcore.loading.catalogue import catalogue
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_format(parser)
+
+
+def run(args: Namespace) -> None:
+    print_result(catalogue(), args.format)

@@ -1,0 +1,100 @@
+"""Options that several commands share, and the input that they name."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+from tokcore.cli.output import note
+from tokcore.errors import TokcoreError
+from tokcore.loading import load
+from tokcore.loading.catalogue import default_tokenizers
+from tokcore.text import clean, surrogate_note
+from tokcore.tokenizer import Tokenizer
+
+
+def add_tokenizer(parser: ArgumentParser, many: bool = False) -> None:
+    parser.add_argument(
+        "-t",
+        "--tokenizer",
+        action="append",
+        required=not many,
+        metavar="NAME",
+        help="a name from `tokcore list`, a hub repo or a path"
+        + "; repeats (default: the embedded tokenizers)" * many,
+    )
+
+
+def add_text(parser: ArgumentParser, metavar: str = "TEXT") -> None:
+    parser.add_argument("text", nargs="?", metavar=metavar, help="default: standard input")
+    parser.add_argument("-f", "--file", metavar="PATH", help=f"read {metavar} from a UTF-8 file")
+
+
+def add_switches(parser: ArgumentParser) -> None:
+    parser.add_argument("--add-special", action="store_true", help="add BOS, EOS or CLS tokens")
+    parser.add_argument(
+        "--no-parse-special",
+        dest="parse_special",
+        action="store_false",
+        help="read a typed <|endoftext|> as ordinary text",
+    )
+
+
+def add_format(parser: ArgumentParser, extra: Sequence[str] = ()) -> None:
+    parser.add_argument("--format", choices=["table", "json", "csv", *extra], default="table")
+
+
+def load_noting(name: str) -> Tokenizer:
+    tokenizer = load(name)
+    for message in tokenizer.info.notes:
+        note(f"{name}: {message}")
+    return tokenizer
+
+
+def one_tokenizer(args: Namespace) -> Tokenizer:
+    if len(args.tokenizer) > 1:
+        raise TokcoreError("This command takes one -t. For several, use `tokcore compare`.")
+    return load_noting(args.tokenizer[0])
+
+
+def tokenizers(args: Namespace) -> tuple[list[Tokenizer], int]:
+    """Those that load, and the exit status: 2 if one did not, though the others carry on."""
+    loaded, failures = [], []
+    for name in dict.fromkeys(args.tokenizer or default_tokenizers()):
+        try:
+            loaded.append(load_noting(name))
+        except TokcoreError as error:
+            failures.append(error)
+    for failure in failures if loaded else failures[:-1]:
+        note(f"tokcore: {failure}")
+    if not loaded:
+        raise failures[-1]
+    return loaded, 2 if failures else 0
+
+
+def text(args: Namespace) -> str:
+    """Exactly as given: line ends and a byte-order mark stay."""
+    if args.text is not None and args.file is not None:
+        raise TokcoreError("There is both an argument and --file. Give one of them.")
+    if args.text is None:
+        return read_text(args.file or "-")
+    cleaned, replaced = clean(args.text)
+    if replaced:
+        note(surrogate_note(replaced))
+    return cleaned
+
+
+def read_text(path: str) -> str:
+    """A UTF-8 file, or standard input for `-`."""
+    if path == "-" and sys.stdin.isatty():
+        note("Reading standard input; end it with Ctrl-D.")
+    place = "Standard input" if path == "-" else path
+    try:
+        return (sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()).decode()
+    except OSError as error:
+        raise TokcoreError(f"{place} cannot be read: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError as error:
+        raise TokcoreError(
+            f"{place} is not UTF-8 text (at byte {error.start:,}). Save it as UTF-8, "
+            "or count it with `tokcore stats`, which reads other encodings."
+        ) from None

@@ -1,0 +1,1 @@
+"""The dashboard's parts. Nothing outside this package and the pages imports Streamlit."""

@@ -1,0 +1,141 @@
+"""The tokenizer picker of every page: the catalogue, any typed name, or uploaded files."""
+
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+
+import streamlit as st
+
+from tokcore import limits
+from tokcore.errors import LoadError, TokcoreError
+from tokcore.loading.build import PATTERN_NAMES
+from tokcore.loading.catalogue import catalogue
+from tokcore.tokenizer import Tokenizer
+from tokcore.ui import state, visitor, widgets
+
+_HELP = (
+    "Search the catalogue, or type a Hugging Face name (`owner/name`), a hub URL "
+    "or an OpenAI model (`gpt-4o`) and press Enter."
+)
+
+
+def pick_one() -> Tokenizer | None:
+    """The chosen tokenizer; None, with the reason shown, if it does not load."""
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = select("Tokenizer", state.tokenizer(), state.set_tokenizer, "pick_one")
+        _own_tokenizer(state.set_tokenizer)
+    return next(iter(load([name])), None)
+
+
+def pick_many() -> list[Tokenizer]:
+    """The chosen tokenizers that load. Each of the others says why it does not."""
+    names = st.session_state.pick_many = state.tokenizers()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.multiselect(
+            "Tokenizers",
+            _options(names),
+            format_func=_labeller(),
+            key="pick_many",
+            on_change=lambda: state.set_tokenizers(st.session_state.pick_many),
+            max_selections=limits.TOKENIZERS.value,
+            accept_new_options=True,
+            select_all=False,
+            placeholder="Search, or type a hub name",
+            help=_HELP,
+        )
+        _own_tokenizer(lambda name: state.set_tokenizers([name, *state.tokenizers()]))
+    if not names:
+        widgets.note("Choose at least one tokenizer.")
+    return load(names)
+
+
+def select(label: str, name: str, on_pick: Callable[[str], None], key: str) -> str:
+    """A box for one name, whose value the caller keeps."""
+    st.session_state[key] = name
+    st.selectbox(
+        label,
+        _options([name]),
+        format_func=_labeller(),
+        key=key,
+        on_change=lambda: on_pick(st.session_state[key] or name),
+        accept_new_options=True,
+        placeholder="Search, or type a hub name",
+        help=_HELP,
+    )
+    return name
+
+
+def load(names: Sequence[str], key: str = "picker") -> list[Tokenizer]:
+    """Load names, and show their notes and failures."""
+    loaded = []
+    with st.container():  # one slot however many messages, so that what follows keeps its place
+        for name in names:
+            try:
+                with st.spinner("Loading a tokenizer…") if visitor.is_new(name) else nullcontext():
+                    loaded.append(visitor.load(name))
+            except TokcoreError as error:
+                _failure(name, error, key)
+            else:
+                for note in loaded[-1].info.notes:
+                    widgets.note(f"{name}: {note}")
+    return loaded
+
+
+def _options(chosen: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys([*visitor.uploads(), *catalogue().entries, *chosen]))
+
+
+def _labeller() -> Callable[[str], str]:
+    """Search goes by label, so a label adds the family where the name does not say it."""
+
+    def letters(text: str) -> str:
+        return "".join(filter(str.isalnum, text.lower()))
+
+    labels = {
+        entry.name: f"{entry.name} · {entry.family}"
+        for entry in catalogue()
+        if entry.family and not any(letters(w) in letters(entry.name) for w in entry.family.split())
+    }
+    return lambda name: labels.get(name, name)
+
+
+def _failure(name: str, error: TokcoreError, key: str) -> None:
+    text = str(error) if name in str(error) else f"{name}: {error}"
+    if isinstance(error, LoadError) and error.reason == "gated":
+        text += " Here, paste a token under “Your own”."
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        widgets.message("Not loaded", text, "red")
+        st.button("Try again", key=f"{key}_retry_{name}", on_click=visitor.forget, args=(name,))
+
+
+def _own_tokenizer(on_add: Callable[[str], None]) -> None:
+    with st.popover("Your own", icon=":material/upload:"):
+        files = st.file_uploader(
+            "Tokenizer files",
+            accept_multiple_files=True,
+            max_upload_size=limits.TOKENIZER_MB.value,
+            key=f"tokenizer_files_{len(visitor.uploads())}",  # a new key empties it
+            help="A `tokenizer.json`, SentencePiece model, rank file, `tekken.json`, `vocab.txt`, "
+            "or `vocab.json` with `merges.txt`. Add `tokenizer_config.json` if there is one.",
+        )
+        pattern = st.selectbox(
+            "Split pattern",
+            PATTERN_NAMES,
+            index=None,
+            accept_new_options=True,
+            placeholder="Only for an unknown rank file",
+            help="Choose one, or type `regex:` and your own.",
+        )
+        if st.button("Add tokenizer", type="primary", disabled=not files):
+            with widgets.contained():
+                label = max(files, key=lambda file: file.size).name
+                on_add(visitor.add_upload(label, {f.name: f.getvalue() for f in files}, pattern))
+                st.rerun()
+        st.text_input(
+            "Hugging Face token",
+            type="password",
+            key="hub_token",
+            persist_state="session",
+            autocomplete="off",
+            on_change=lambda: visitor.set_hub_token(st.session_state.hub_token),
+            help="For gated and private repos. It is used for you alone, and goes when you leave.",
+        )

@@ -1,0 +1,50 @@
+"""What surrounds every page: its settings, the navigation and a last resort for errors."""
+
+from contextvars import ContextVar
+
+import streamlit as st
+
+from tokcore.errors import TokcoreError
+from tokcore.ui import state, widgets
+
+# File stem (which is also the URL path), icon and tooltip. The first is the home page.
+_PAGES = [
+    ("tokenize", "text_fields", "See how one tokenizer splits a text, or turn ids back into text."),
+    ("compare", "compare_arrows", "See where several tokenizers differ on one text."),
+    ("corpus", "bar_chart", "Find the best tokenizer for your files."),
+    ("vocabulary", "search", "Browse and search every token."),
+    ("chat", "forum", "See exactly what a chat model receives."),
+]
+
+_running = ContextVar("running", default=False)
+
+
+def run() -> None:
+    st.set_page_config(layout="wide", page_icon=":material/token:")
+    pages = [
+        st.Page(
+            f"pages/{stem}.py",
+            title=stem.capitalize(),
+            icon=f":material/{icon}:",
+            help=tooltip,
+            default=number == 0,
+        )
+        for number, (stem, icon, tooltip) in enumerate(_PAGES)
+    ]
+    page = st.navigation(pages, position="top")
+    st.set_page_config(page_title=f"{page.title} · tokcore")
+    running = _running.set(True)
+    try:
+        state.start()
+        page.run()
+    except TokcoreError as error:
+        widgets.problem(error)
+    finally:
+        _running.reset(running)
+
+
+def enter() -> None:
+    """Every page's first call. A deep link that is a server's first request skips the shell."""
+    if not _running.get():
+        run()
+        st.stop()

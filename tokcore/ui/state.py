@@ -1,0 +1,80 @@
+"""The text and tokenizers that follow a visitor from page to page.
+
+These are plain session values, not widget keys, so any page or callback may set them.
+"""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from tokcore import limits
+from tokcore.loading.catalogue import default_tokenizers
+
+_FIRST_TEXT = """Tokenizers split text in surprising ways: 1234567, naïve, 🦊.
+Le même texte ne coûte pas le même prix dans chaque langue.
+同じ文でも、言語によってトークン数は変わります。
+एक ही वाक्य की लागत हर भाषा में अलग होती है।
+
+def greet(name):
+    return f"Hello, {name}!\""""
+
+
+def start() -> None:
+    """Set up a new visitor, and follow `?tokenizer=NAME`, which may repeat."""
+    if "text" not in st.session_state:
+        set_text(_FIRST_TEXT)
+        set_tokenizers(default_tokenizers())
+    linked = [name for name in st.query_params.get_all("tokenizer") if name.strip()]
+    if linked != st.session_state.get("linked_tokenizers"):
+        st.session_state.linked_tokenizers = linked
+        if len(linked) > 1:
+            _choose_many(linked)
+        if linked:
+            _choose_one(linked[0])
+
+
+def text() -> str:
+    return str(st.session_state.text)
+
+
+def set_text(value: str) -> None:
+    st.session_state.text = value
+
+
+def tokenizer() -> str:
+    """The name that pages with one tokenizer use."""
+    return str(st.session_state.tokenizer)
+
+
+def tokenizers() -> list[str]:
+    """The names that pages with several use."""
+    return list(st.session_state.tokenizers)
+
+
+def set_tokenizer(name: str) -> None:
+    _choose_one(name)
+    _unlink()
+
+
+def set_tokenizers(names: Sequence[str]) -> None:
+    _choose_many(names)
+    _unlink()
+
+
+def _choose_one(name: str) -> None:
+    st.session_state.tokenizer = name
+    if name not in tokenizers():
+        _choose_many([name, *tokenizers()])
+
+
+def _choose_many(names: Sequence[str]) -> None:
+    names = list(dict.fromkeys(names))[: limits.TOKENIZERS.value]
+    st.session_state.tokenizers = names
+    if names and st.session_state.get("tokenizer") not in names:
+        st.session_state.tokenizer = names[0]
+
+
+def _unlink() -> None:
+    """After the visitor's own choice, the URL would name a tokenizer that is no longer shown."""
+    if st.session_state.get("linked_tokenizers"):
+        st.query_params.pop("tokenizer", None)

@@ -1,0 +1,115 @@
+"""Who this visitor is, and the tokenizers that they may load."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+import streamlit as st
+
+from tokcore import settings
+from tokcore.errors import LoadError, TokcoreError
+from tokcore.loading import Access, Source, locate, locate_upload
+from tokcore.tokenizer import Tokenizer
+from tokcore.ui import cache
+
+UPLOAD_PREFIX = "upload:"
+
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_FORWARDING = ("forwarded", "x-forwarded", "x-real-ip", "x-original", "via", "cf-connecting-ip")
+
+
+@dataclass
+class _Visitor:
+    scope: str = field(default_factory=secrets.token_hex)
+    hub_token: str | None = None
+    uploads: dict[str, Source] = field(default_factory=dict)
+    # Kept so that a rerun neither asks the hub again nor waits for the same failure.
+    located: dict[str, Source] = field(default_factory=dict)
+    failures: dict[str, TokcoreError] = field(default_factory=dict)
+
+
+def _me() -> _Visitor:
+    if "visitor" not in st.session_state:
+        st.session_state.visitor = _Visitor()
+    visitor: _Visitor = st.session_state.visitor
+    return visitor
+
+
+def is_owner(headers: Mapping[str, str]) -> bool:
+    """Whether a request comes straight from the machine on which `tokcore serve` runs."""
+    headers = {name.lower(): value for name, value in headers.items()}
+    if not settings.personal_server() or any(name.startswith(_FORWARDING) for name in headers):
+        return False
+    # A bare proxy rewrites Host and adds nothing, but the browser's Origin still tells.
+    host = headers.get("host", "")
+    origin = headers.get("origin", f"//{host}")
+    try:
+        return urlsplit(f"//{host}").hostname in _LOOPBACK and urlsplit(origin).netloc == host
+    except ValueError:
+        return False
+
+
+def access() -> Access:
+    return Access(is_owner(st.context.headers.to_dict()), _me().hub_token)
+
+
+def source(name: str) -> Source:
+    me = _me()
+    if name in me.uploads:
+        return me.uploads[name]
+    if name.startswith(UPLOAD_PREFIX):
+        raise LoadError(
+            f"{name} was uploaded in another visit, and uploads are not kept. Upload it again.",
+            "not-found",
+        )
+    if name not in me.located:
+        me.located[name] = locate(name, access())
+    return me.located[name]
+
+
+def load(name: str) -> Tokenizer:
+    me = _me()
+    if name not in me.failures:
+        try:
+            return cache.tokenizer(source(name))
+        except TokcoreError as error:
+            me.failures[name] = error
+    raise me.failures[name].with_traceback(None)
+
+
+def is_new(name: str) -> bool:
+    """Whether loading it may take a while."""
+    me = _me()
+    return not (name in me.located or name in me.failures or name in me.uploads)
+
+
+def forget(name: str) -> None:
+    """Look for it afresh on the next load."""
+    _me().failures.pop(name, None)
+    _me().located.pop(name, None)
+
+
+def set_hub_token(token: str) -> None:
+    me = _me()
+    me.hub_token = token.strip() or None
+    me.failures.clear()
+    me.located.clear()
+
+
+def add_upload(label: str, files: Mapping[str, bytes], pattern: str | None) -> str:
+    """Keep uploaded files as a tokenizer, if they load, and give its name."""
+    me = _me()
+    name, number = f"{UPLOAD_PREFIX}{label}", 1
+    while name in me.uploads:
+        number += 1
+        name = f"{UPLOAD_PREFIX}{label} ({number})"
+    uploaded = locate_upload(name, files, me.scope, pattern)
+    cache.tokenizer(uploaded)
+    me.uploads[name] = uploaded
+    me.failures.pop(name, None)
+    return name
+
+
+def uploads() -> list[str]:
+    return list(_me().uploads)

@@ -1,0 +1,74 @@
+"""Small parts that every page uses.
+
+Streamlit renders Markdown, images included, in alerts, labels and captions. A message can quote
+a name or a file, so messages go through `st.text`.
+"""
+
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+import streamlit as st
+
+from tokcore.errors import TokcoreError
+from tokcore.text import clean
+
+_MIME = {"csv": "text/csv", "json": "application/json", "zip": "application/zip"}
+
+
+def heading(title: str, purpose: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.title(title, anchor=False, width="content")
+        st.caption(purpose)
+
+
+def message(label: str, text: str, colour: Literal["red", "orange", "green", "gray"]) -> None:
+    """`label` is ours; `text` may be anyone's."""
+    icon = {"red": "error", "orange": "warning", "green": "check_circle", "gray": "info"}[colour]
+    with st.container(horizontal=True, wrap=False, gap="small"):
+        st.badge(label, icon=f":material/{icon}:", color=colour)
+        st.text(clean(text)[0], width="stretch")
+
+
+def note(text: str) -> None:
+    message("Note", text, "gray")
+
+
+def problem(error: TokcoreError | str) -> None:
+    with st.container(border=True):
+        message("Problem", str(error), "red")
+
+
+@contextmanager
+def contained() -> Iterator[None]:
+    """Keep a failure in its own panel. A fragment needs this too: it reruns outside the shell."""
+    try:
+        yield
+    except TokcoreError as error:
+        problem(error)
+
+
+def download(
+    label: str, make: Callable[[], str | bytes], stem: str, extension: str, key: str
+) -> None:
+    """`make` runs on the click, outside the script, so it may not call Streamlit."""
+
+    def content() -> bytes:
+        data = make()
+        # With the byte-order mark, Excel reads a CSV as UTF-8.
+        encoding = "utf-8-sig" if extension == "csv" else "utf-8"
+        return data.encode(encoding) if isinstance(data, str) else data
+
+    # Streamlit keys a large download by its name, its type and mere samples of its content, so
+    # one visitor could get another's. A random parameter makes each key, and URL, their own.
+    mime = f"{_MIME.get(extension, 'text/plain')}; id={secrets.token_hex(16)}"
+    st.download_button(
+        label,
+        content,
+        f"{stem}.{extension}",
+        mime,
+        key=key,
+        on_click="ignore",
+        icon=":material/download:",
+    )
