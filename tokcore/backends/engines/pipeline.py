@@ -1,0 +1,264 @@
+"""What is known to hold for a tokenizer's pipeline. Of an unfamiliar one, nothing is assumed."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
+from weakref import WeakKeyDictionary
+
+from tokcore.backends.base import Backend
+from tokcore.backends.config import Json
+from tokcore.backends.huggingface import BYTE_OF_CHARACTER, HuggingFace, steps
+from tokcore.backends.sentencepiece import SentencePiece
+from tokcore.backends.tiktoken import Tiktoken
+
+# Kinds of place, with | for the cut, `a` for a plain letter or digit and `.` for anything visible.
+Cut = Literal[
+    "space",  # a| a
+    "line-end",  # a|\n or a|\r\n
+    "after-lf",  # .\n|a
+    "after-crlf",  # .\r\n|a
+    "stop",  # 字|。字
+]
+EVERY_CUT: frozenset[Cut] = frozenset({"space", "line-end", "after-lf", "after-crlf", "stop"})
+HAN, STOPS = "[一-龥]", "[，。、]"
+
+_CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)"
+_OTHER = r"[^\r\n\p{L}\p{N}]?"
+_UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+_SPACES = r"\s*[\r\n]+|\s+(?!\S)|\s+"
+
+
+def _by_letters(digits: str) -> str:
+    return rf"{_CONTRACTION}|{_OTHER}\p{{L}}+|{digits}| ?[^\s\p{{L}}\p{{N}}]+[\r\n]*|{_SPACES}"
+
+
+def _by_case(ending: str, digits: str) -> str:
+    words = f"{_OTHER}{_UPPER}*{_LOWER}+{ending}|{_OTHER}{_UPPER}+{_LOWER}*{ending}"
+    return rf"{words}|{digits}| ?[^\s\p{{L}}\p{{N}}]+[\r\n/]*|{_SPACES}"
+
+
+# The split patterns that the tests cover, under gigatoken's names for them.
+SCHEMES = {
+    r"'(?:[sdmt]|ll|ve|re)| ?\p{L}++| ?\p{N}++| ?[^\s\p{L}\p{N}]++|\s++$|\s+(?!\S)|\s": "gpt2",
+    r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+| ?[^\s\p{L}\p{N}]++[\r\n]*+"
+    r"|\s++$|\s*[\r\n]|\s+(?!\S)|\s": "gpt4",
+    _by_letters(r"\p{N}{1,3}"): "olmo3",
+    _by_letters(r"\p{N}"): "qwen2",
+    _by_case(f"{_CONTRACTION}?", r"\p{N}{1,3}"): "o200k",
+    _by_case("", r"\p{N}"): "nemotron",
+}
+_LOCAL_NORMALIZERS = {
+    *("BertNormalizer", "Precompiled", "Lowercase", "StripAccents"),
+    *("NFC", "NFD", "NFKC", "NFKD"),
+}
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    id_limit: int  # above every id
+    typed: tuple[str, ...]  # the special and added tokens
+    cuts: frozenset[Cut] = frozenset()  # where cutting a text changes no id
+    # Put before a text that follows a cut, this takes the mark that a text's start would get.
+    lead: str = ""
+    # The only bytes that can make a text lose anything; None if any can.
+    lossy_bytes: bytes | None = None
+    family: Literal["byte-level", "byte-fallback", "words", "bert", None] = None
+    scheme: str | None = None  # of a byte-level pipeline, if it is one known pattern and no more
+    composes: bool = False  # a byte-level pipeline that starts with NFC
+
+
+_known: WeakKeyDictionary[Backend, Pipeline] = WeakKeyDictionary()
+
+
+def pipeline(tokenizer: Backend) -> Pipeline:
+    if tokenizer not in _known:
+        if isinstance(tokenizer, Tiktoken):
+            found = _of_tiktoken(tokenizer)
+        elif isinstance(tokenizer, SentencePiece):
+            found = _of_sentencepiece(tokenizer)
+        else:
+            assert isinstance(tokenizer, HuggingFace)
+            found = _of_huggingface(tokenizer)
+        _known[tokenizer] = replace(found, cuts=found.cuts - _spanned(found.typed))
+    return _known[tokenizer]
+
+
+def _spanned(pieces: Iterable[str]) -> set[Cut]:
+    """The kinds of cut that could fall inside one of these tokens."""
+    joined = "\0".join(pieces)
+    inside: dict[Cut, str] = {
+        "space": r"[^\W_][ ▁]",
+        "line-end": r"[^\W_][\r\n]",
+        "after-lf": r"\n[^\W_]",
+        "after-crlf": r"\n[^\W_]",
+        "stop": HAN + STOPS,
+    }
+    return {cut for cut, pattern in inside.items() if re.search(pattern, joined)}
+
+
+def _pattern_cuts(scheme: str) -> frozenset[Cut]:
+    # GPT-2's pattern keeps "\r\n" together at the end of a text, but not before a word.
+    return EVERY_CUT - {"after-crlf"} if scheme == "gpt2" else EVERY_CUT
+
+
+def _of_tiktoken(tokenizer: Tiktoken) -> Pipeline:
+    plain = Pipeline(tokenizer.native.n_vocab, tuple(tokenizer.special))
+    scheme = SCHEMES.get(tokenizer.pattern)
+    if scheme is None:  # text that another pattern does not match vanishes
+        return plain
+    cuts = _pattern_cuts(scheme)
+    return replace(plain, cuts=cuts, lossy_bytes=b"", family="byte-level", scheme=scheme)
+
+
+def _of_sentencepiece(tokenizer: SentencePiece) -> Pipeline:
+    from sentencepiece import sentencepiece_model_pb2 as schema
+
+    proto = schema.ModelProto.FromString(tokenizer.native.serialized_model_proto())  # type: ignore[attr-defined]
+    defined = [piece.piece for piece in proto.pieces if piece.type == piece.USER_DEFINED]
+    plain = Pipeline(len(proto.pieces), (*tokenizer.special, *defined))
+    trainer, normalizer = proto.trainer_spec, proto.normalizer_spec
+    if (
+        # Unigram adds up rounded scores from the text's start, so a cut can tip a tie.
+        trainer.model_type != trainer.BPE
+        or not trainer.byte_fallback
+        or trainer.treat_whitespace_as_suffix
+        or normalizer.precompiled_charsmap
+        or normalizer.remove_extra_whitespaces
+        or not normalizer.escape_whitespaces
+    ):
+        return plain
+    pieces = [piece.piece for piece in proto.pieces]
+    return _byte_fallback(plain, pieces, normalizer.add_dummy_prefix)
+
+
+def _byte_fallback(plain: Pipeline, pieces: list[str], marks_start: bool) -> Pipeline:
+    """BPE over the whole text: no merge crosses a place that no token spans."""
+    cuts = EVERY_CUT - _spanned(pieces)
+    if marks_start and any("\n" in piece and piece != "\n" for piece in pieces):
+        cuts = frozenset()
+    lead = "\n" * marks_start
+    return replace(plain, cuts=cuts, lead=lead, lossy_bytes=b"", family="byte-fallback")
+
+
+def _of_huggingface(tokenizer: HuggingFace) -> Pipeline:
+    native, added = tokenizer.native, tokenizer.added.values()
+    # Not `get_vocab`, which takes a second and 50 MB for a large vocabulary without gaps.
+    size = native.get_vocab_size(with_added_tokens=False)
+    dense = all(map(native.id_to_token, range(size)))
+    highest = max(size - 1, *tokenizer.added, 0) if dense else max(native.get_vocab().values())
+    plain = Pipeline(highest + 1, tuple(token.content for token in added))
+    normalizers, splitters = steps(native.normalizer), steps(native.pre_tokenizer)
+    model = native.model
+    # These look past their own ends, so past a cut.
+    if any((t.lstrip or t.rstrip or t.single_word) and _has_plain_end(t.content) for t in added):
+        return plain
+    if tokenizer.algorithm != "BPE":
+        return _by_words(tokenizer, plain, normalizers, splitters)
+    if model.continuing_subword_prefix or model.end_of_word_suffix:
+        return plain
+    if tokenizer.byte_level:
+        found = _byte_level(tokenizer, plain, normalizers, splitters)
+    else:
+        found = _converted_sentencepiece(tokenizer, plain, normalizers, splitters)
+    if any(token.rstrip for token in added):  # it would swallow the lead's or a line's end
+        found = replace(found, cuts=found.cuts & {"space", "line-end", "stop"})
+    return found
+
+
+def _has_plain_end(token: str) -> bool:
+    return any(end.isalnum() or end.isspace() for end in (token[0], token[-1]))
+
+
+def _types(found: list[Json]) -> list[str]:
+    return [step["type"] for step in found]
+
+
+def _byte_level(
+    tokenizer: HuggingFace, plain: Pipeline, normalizers: list[Json], splitters: list[Json]
+) -> Pipeline:
+    kinds = _types(splitters)
+    if _types(normalizers) not in ([], ["NFC"]) or kinds[-1:] != ["ByteLevel"]:
+        return plain
+    first, last = splitters[0], splitters[-1]
+    if any(kind not in ("Split", "Digits") for kind in kinds[:-1]) or any(
+        step.get("behavior") == "Removed" for step in splitters
+    ):
+        return plain
+    model = tokenizer.native.model
+    missing = [b for c, b in BYTE_OF_CHARACTER.items() if model.token_to_id(chr(c)) is None]
+    plain = replace(plain, lossy_bytes=bytes(missing))
+    if last["add_prefix_space"]:
+        return replace(plain, cuts=frozenset({"space"})) if kinds == ["ByteLevel"] else plain
+    if last["use_regex"] and kinds == ["Digits", "ByteLevel"]:
+        return replace(plain, cuts=_pattern_cuts("gpt2"))
+    scheme = None
+    if last["use_regex"] and kinds == ["ByteLevel"]:
+        scheme = "gpt2"
+    elif not last["use_regex"] and kinds == ["Split", "ByteLevel"]:
+        isolates = first["behavior"] == "Isolated" and not first["invert"]
+        scheme = SCHEMES.get(first["pattern"].get("Regex")) if isolates else None
+    if scheme is None:
+        return plain
+    cuts, composes = _pattern_cuts(scheme), bool(normalizers)
+    return replace(plain, cuts=cuts, family="byte-level", scheme=scheme, composes=composes)
+
+
+def _converted_sentencepiece(
+    tokenizer: HuggingFace, plain: Pipeline, normalizers: list[Json], splitters: list[Json]
+) -> Pipeline:
+    mark = {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}
+    prepend = {"type": "Prepend", "prepend": "▁"}
+    older = normalizers in ([mark], [prepend, mark]) and not splitters
+    newer = not normalizers and _types(splitters) == ["Metaspace"]
+    model, vocabulary = tokenizer.native.model, tokenizer.native.get_vocab()
+    if not (
+        (older or (newer and splitters[0]["replacement"] == "▁"))
+        and model.byte_fallback
+        and not model.ignore_merges
+        and all(f"<0x{byte:02X}>" in vocabulary for byte in range(256))
+    ):
+        return plain
+    marks_start = prepend in normalizers or (newer and splitters[0]["prepend_scheme"] != "never")
+    # The family is left out: gigatoken is only tested against SentencePiece's own files.
+    found = replace(_byte_fallback(plain, list(vocabulary), marks_start), family=None)
+    # Once normalised, such a token starts with the mark, and takes the space before it.
+    if older and any(t.normalized and _has_plain_end(t.content) for t in tokenizer.added.values()):
+        return replace(found, cuts=frozenset())
+    return found
+
+
+def _by_words(
+    tokenizer: HuggingFace, plain: Pipeline, normalizers: list[Json], splitters: list[Json]
+) -> Pipeline:
+    """Pipelines that split at whitespace and drop it, so that a word's ids are its own."""
+    kinds = _types(splitters)
+    marks_words = kinds[-1:] == ["Metaspace"] and splitters[-1]["prepend_scheme"] == "always"
+    if any(character.isspace() for token in plain.typed for character in token):
+        return plain
+    if kinds == ["Metaspace"] and marks_words and splitters[0]["split"]:
+        # Whitespace makes tokens here, so words do not stand alone; but each space starts afresh.
+        local = all(s["type"] in _LOCAL_NORMALIZERS or _tidies_spaces(s) for s in normalizers)
+        return replace(plain, cuts=frozenset({"space"})) if local else plain
+    if (
+        kinds[: len(kinds) - marks_words]
+        not in (["BertPreTokenizer"], ["WhitespaceSplit"], ["Whitespace"])
+        or not _LOCAL_NORMALIZERS.issuperset(_types(normalizers))
+        # A character map is free to delete whitespace.
+        or any(tokenizer.encode(f"a{gap}a") != tokenizer.encode("a") * 2 for gap in " \t\n\r")
+    ):
+        return plain
+    if (
+        tokenizer.algorithm == "WordPiece"
+        and kinds == ["BertPreTokenizer"]
+        and _types(normalizers) == ["BertNormalizer"]
+        and not any(token.normalized for token in tokenizer.added.values())
+    ):
+        return replace(plain, cuts=EVERY_CUT, family="bert")
+    return replace(plain, cuts=EVERY_CUT - {"stop"}, family="words")
+
+
+def _tidies_spaces(step: Json) -> bool:
+    if step["type"] == "Replace":
+        return step["pattern"] == {"Regex": " {2,}"} and step["content"] in (" ", "▁")
+    return bool(step["type"] == "Strip")

@@ -1,0 +1,203 @@
+"""From batches and tokenizers to counts."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import dataclass
+from itertools import chain
+from typing import Literal, get_args
+
+import numpy as np
+import pyarrow as pa
+
+from tokcore.backends.base import Backend
+from tokcore.backends.engines.encoder import Mismatch
+from tokcore.backends.engines.pipeline import pipeline
+from tokcore.errors import TokcoreError
+from tokcore.operations.corpus.batch import Batch
+from tokcore.operations.corpus.cut import Cutter, Part
+from tokcore.operations.corpus.results import Count, Failure, Progress
+from tokcore.operations.corpus.tally import Counted, Sizes, Tally
+from tokcore.operations.corpus.workers import Job, Threads, Workers, cores
+from tokcore.text import clean
+from tokcore.tokenizer import Tokenizer
+
+EngineChoice = Literal["auto", "reference"]
+StartWorkers = Callable[[Sequence[Backend], bool, bool], Workers]
+
+SMALL = 1_000_000  # bytes of text that the reference counts before an engine would have started
+LONG_PIECE = 1_000_000  # bytes without a cut that are worth a note
+_TICK = 0.1  # seconds between reports of progress
+
+
+def count(
+    batches: Iterable[Batch],
+    tokenizers: Sequence[Tokenizer],
+    *,
+    add_special: bool = False,
+    parse_special: bool = True,
+    engine: EngineChoice = "auto",
+    ray: str | None = None,
+    progress: Callable[[Progress], None] | None = None,
+) -> list[Count | Failure]:
+    """A result for each tokenizer. `batches` must be able to start again.
+
+    `progress` is called in this thread, several times a second. To cancel, raise from it.
+    """
+    if engine not in get_args(EngineChoice):
+        raise TokcoreError(f"There is no engine {engine!r}. Choose auto or reference.")
+    backends = [_backend(tokenizer) for tokenizer in tokenizers]
+    results: dict[Backend, Count | Failure] = {}
+    with _workers(ray) as start:
+        run = _Run(batches, start, add_special, parse_special, progress or (lambda _: None))
+        # One that cannot be cut at a space gets its own pass, or no document could be cut.
+        for cuttable in (True, False):
+            chosen = [
+                b for b in dict.fromkeys(backends) if ("space" in pipeline(b).cuts) == cuttable
+            ]
+            found = run.once(chosen, engine == "auto")
+            results |= {b: each for b, each in found.items() if not isinstance(each, Mismatch)}
+            again = [backend for backend in chosen if backend not in results]
+            for backend, result in run.once(again, False).items():
+                assert not isinstance(result, Mismatch)
+                results[backend] = result
+                if isinstance(result, Count):
+                    result.notes.append(
+                        f"The {found[backend]} engine did not give the reference library's ids "
+                        f"for {backend.name}, so it was counted again on the reference."
+                    )
+    return [results[backend] for backend in backends]
+
+
+def count_text(
+    text: str,
+    tokenizers: Sequence[Tokenizer],
+    *,
+    add_special: bool = False,
+    parse_special: bool = True,
+) -> list[int]:
+    """`len(tokenizer.encode(text))` for each tokenizer, in little more memory than the text."""
+    if not text:
+        return [len(tokenizer.encode("", add_special)) for tokenizer in tokenizers]
+    totals = []
+    batches = _OneText(text)
+    for result in count(batches, tokenizers, add_special=add_special, parse_special=parse_special):
+        if isinstance(result, Failure):
+            raise TokcoreError(result.message)
+        totals.append(result.total.tokens)
+    return totals
+
+
+@dataclass
+class _OneText:
+    text: str
+
+    def __iter__(self) -> Iterator[Batch]:
+        step = 500_000
+        for start in range(0, len(self.text), step):
+            texts = pa.array([clean(self.text[start : start + step])[0]], pa.large_string())
+            continues = start + step < len(self.text)
+            yield Batch(texts, pa.array([""]), "the text", np.zeros(1, np.int64), continues)
+
+
+def _backend(tokenizer: Tokenizer) -> Backend:
+    if not isinstance(tokenizer, Backend):
+        raise TokcoreError(f"{tokenizer!r} is not a loaded tokenizer. Get one from tokcore.load.")
+    return tokenizer
+
+
+def _workers(ray: str | None) -> AbstractContextManager[StartWorkers]:
+    if ray is None:
+        return nullcontext(
+            lambda tokenizers, parse, fast: Threads(tokenizers, parse, fast, cores())
+        )
+    from tokcore.operations.corpus.cluster import connect
+
+    return connect(ray)
+
+
+@dataclass
+class _Run:
+    batches: Iterable[Batch]
+    start: StartWorkers
+    add_special: bool
+    parse_special: bool
+    progress: Callable[[Progress], None]
+    passes: int = 0
+    reported: float = 0
+
+    def once(
+        self, tokenizers: list[Backend], fast: bool
+    ) -> dict[Backend, Count | Failure | Mismatch]:
+        """Read the text once for these tokenizers."""
+        if not tokenizers:
+            return {}
+        self.passes += 1
+        cutter = Cutter(frozenset.intersection(*(pipeline(t).cuts for t in tokenizers)))
+        sizes = Sizes()
+        tallies = {tokenizer: Tally(tokenizer, self.add_special) for tokenizer in tokenizers}
+        faults: dict[Backend, Count | Failure | Mismatch] = {}
+        waiting: deque[Part] = deque()
+        longest = (LONG_PIECE, "")
+
+        def read() -> Iterator[Part]:
+            for part in cutter.parts(self.batches):
+                self._report(sizes)
+                if part:
+                    yield part
+
+        def collect(workers: Workers) -> None:
+            while (done := workers.next(_TICK)) is None:
+                self._report(sizes)
+            part, groups = waiting.popleft(), list(cutter.groups)
+            sizes.add(part, done.sizes)
+            for tokenizer, outcome in zip(tokenizers, done.outcomes, strict=True):
+                if tokenizer in faults:
+                    continue
+                if isinstance(outcome, Counted):
+                    tallies[tokenizer].add(part, done.sizes, outcome, groups)
+                elif isinstance(outcome, Mismatch):
+                    faults[tokenizer] = outcome
+                else:
+                    faults[tokenizer] = Failure(tokenizer.name, str(outcome))
+            self._report(sizes)
+
+        parts = read()
+        if first := next(parts, None):
+            fast = fast and (len(first.texts.data) >= SMALL or first.continues)
+            with closing(self.start(tokenizers, self.parse_special, fast)) as workers:
+                for part in chain([first], parts):
+                    workers.submit(Job(part.texts, part.resumed, part.groups, part.previous))
+                    waiting.append(part)
+                    lengths = np.diff(part.texts.offsets)
+                    longest = max(longest, (int(lengths.max()), part.files[lengths.argmax()]))
+                    if len(waiting) >= workers.capacity:
+                        collect(workers)
+                    if len(faults) == len(tokenizers):
+                        return faults
+                while waiting:
+                    collect(workers)
+        self.reported = 0
+        self._report(sizes)
+        notes = [_uncut_note(*longest, tokenizers)] if longest[1] else []
+        return faults | {
+            tokenizer: tally.count(sizes, list(cutter.groups), notes.copy())
+            for tokenizer, tally in tallies.items()
+            if tokenizer not in faults
+        }
+
+    def _report(self, sizes: Sizes) -> None:
+        if time.monotonic() - self.reported >= _TICK:
+            self.reported = time.monotonic()
+            total = sizes.total
+            self.progress(Progress(total.documents, total.bytes, self.passes))
+
+
+def _uncut_note(size: int, file: str, tokenizers: list[Backend]) -> str:
+    names = ", ".join(tokenizer.name for tokenizer in tokenizers)
+    return (
+        f"{size / 1e6:,.1f} MB of {file} has no place where a cut is known to leave the ids of "
+        f"{names} unchanged, so it was encoded in one piece. The count is exact, but takes more "
+        "memory."
+    )

@@ -1,0 +1,146 @@
+"""From batches to parts of even size, in which long documents are cut where no id changes."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from tokcore.backends.engines.flat import Integers, Mask, Texts, strings
+from tokcore.backends.engines.pipeline import HAN, STOPS, Cut
+from tokcore.operations.corpus.batch import Batch
+
+PART = 4_000_000  # bytes that are counted at once
+# Short pieces keep the reference's memory low, and its share of the work where an engine doubts.
+PIECE = 8_000
+_NEWLINE = ord("\n")
+
+# Each matches up to the cut, and captures the characters that must be plain.
+_PLACES: dict[Cut, str] = {
+    "space": r"(\w)(?= (\w))",
+    "line-end": r"(\w)(?=\r?\n)",
+    "after-lf": r"[^\s\x00-\x1f]\n(?=(\w))",
+    "after-crlf": r"[^\s\x00-\x1f]\r\n(?=(\w))",
+    "stop": f"{HAN}(?={STOPS}{HAN})",
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    """Pieces of documents, in order. Each array has an entry for each piece."""
+
+    texts: Texts
+    resumed: Mask  # whether it follows a cut
+    groups: Integers  # its place in the `Cutter`'s groups
+    files: NDArray[np.object_]
+    lines: Integers
+    previous: int = _NEWLINE  # the byte before the first piece
+    continues: bool = False  # whether the last piece ends at a cut
+
+
+class Cutter:
+    def __init__(self, cuts: frozenset[Cut]) -> None:
+        self.groups: dict[str, int] = {}
+        self._places = re.compile("|".join(_PLACES[cut] for cut in sorted(cuts))) if cuts else None
+
+    def parts(self, batches: Iterable[Batch]) -> Iterator[Part | None]:
+        """None between parts shows that reading goes on."""
+        waiting: list[Batch] = []
+        size, enough = 0, PART
+        previous: int | None = None  # the byte before `waiting`, if that starts at a cut
+        for batch in batches:
+            if not len(batch.texts):
+                continue
+            waiting.append(batch)
+            size += batch.texts.nbytes
+            if size < enough:
+                yield None
+                continue
+            part = self._part(waiting, previous)
+            waiting, size = [], 0
+            if not batch.continues:
+                previous, enough = None, PART
+                yield part
+                continue
+            # The last piece stops anywhere, so it waits for the text that follows.
+            tail = Texts(part.texts.array[-1:])
+            waiting = [Batch(tail.array, batch.groups[-1:], batch.file, part.lines[-1:], True)]
+            size = len(tail.data)
+            enough = max(PART, 2 * size)  # so that text with no place is not searched over and over
+            if len(part.texts) > 1:
+                previous = int(part.texts.data[-size - 1]) if part.resumed[-1] else None
+                yield _without_last(part)
+        if waiting:
+            yield self._part(waiting, previous)
+
+    def _part(self, batches: list[Batch], previous: int | None) -> Part:
+        joined = Texts(pa.concat_arrays([batch.texts for batch in batches]))
+        counts = np.array([len(batch.texts) for batch in batches])
+        starts = np.ones(len(joined), np.bool_)
+        starts[counts.cumsum()[:-1]] = [not batch.continues for batch in batches[:-1]]
+        rows = np.flatnonzero(starts)
+        bounds = np.append(joined.offsets[rows], len(joined.data))
+        long = np.flatnonzero(np.diff(bounds) > 2 * PIECE)
+        cuts = [c for i in long for c in self._cuts(joined.data, *bounds[i : i + 2].tolist())]
+        before = bounds.searchsorted(cuts)
+        resumed = np.insert(np.zeros(len(rows), np.bool_), before, True)
+        rows = rows[(~resumed).cumsum() - 1]
+        resumed[0] = previous is not None
+        return Part(
+            Texts(strings(joined.data, np.insert(bounds, before, cuts))),
+            resumed,
+            self._codes(batches)[rows],
+            np.array([batch.file for batch in batches], object).repeat(counts)[rows],
+            np.concatenate([batch.lines for batch in batches])[rows],
+            _NEWLINE if previous is None else previous,
+        )
+
+    def _codes(self, batches: list[Batch]) -> Integers:
+        names = pa.concat_arrays([batch.groups.cast(pa.large_string()) for batch in batches])
+        found = names.dictionary_encode()
+        codes = [self.groups.setdefault(n, len(self.groups)) for n in found.dictionary.to_pylist()]
+        return np.array(codes, np.int64).take(found.indices.to_numpy())
+
+    def _cuts(self, data: NDArray[np.uint8], start: int, end: int) -> Iterator[int]:
+        view = data.data[:end]
+        position, width = start + PIECE, 128
+        while self._places and position < end - PIECE // 2:
+            while view[position] & 0xC0 == 0x80:
+                position -= 1
+            window = str(view[position : position + width], "utf-8", "ignore")
+            for match in self._places.finditer(window):
+                if all(map(_is_plain, filter(None, match.groups()))):
+                    position += len(window[: match.end()].encode())
+                    yield position
+                    position, width = position + PIECE, 128
+                    break
+            else:
+                # Windows overlap, since a place spans a few characters.
+                position, width = position + width - 16, min(2 * width, 65_536)
+
+
+@cache
+def _is_plain(character: str) -> bool:
+    """A letter or digit in every version of Unicode, which normalisers do not turn into more."""
+    kinds = {unicodedata.category(character), unicodedata.ucd_3_2_0.category(character)}
+    return (
+        kinds <= {"Lu", "Ll", "Lo", "Nd"}
+        and unicodedata.is_normalized("NFKC", character)
+        and not "\u1100" <= character <= "\u11ff"  # Hangul's jamo compose with their neighbours
+    )
+
+
+def _without_last(part: Part) -> Part:
+    return replace(
+        part,
+        texts=Texts(part.texts.array[:-1]),
+        resumed=part.resumed[:-1],
+        groups=part.groups[:-1],
+        files=part.files[:-1],
+        lines=part.lines[:-1],
+        continues=bool(part.resumed[-1]),
+    )

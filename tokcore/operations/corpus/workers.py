@@ -1,0 +1,94 @@
+"""The map: measuring a part once, and encoding it with every tokenizer."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import NamedTuple, Protocol
+
+from tokcore.backends.base import Backend
+from tokcore.backends.engines.encoder import Encoder, Mismatch
+from tokcore.backends.engines.flat import Integers, Mask, Texts
+from tokcore.errors import TokcoreError
+from tokcore.operations.corpus.measure import measure
+from tokcore.operations.corpus.tally import Counted
+
+Outcome = Counted | Mismatch | TokcoreError
+
+
+class Job(NamedTuple):
+    """What a worker needs of a `Part`."""
+
+    texts: Texts
+    resumed: Mask
+    groups: Integers
+    previous: int
+
+
+class Done(NamedTuple):
+    sizes: Integers
+    outcomes: list[Outcome]  # for each tokenizer
+
+
+class Workers(Protocol):
+    capacity: int  # how many jobs should be under way
+
+    def submit(self, job: Job) -> None: ...
+
+    def next(self, timeout: float | None) -> Done | None:
+        """The oldest job's result, or None if it takes longer."""
+
+    def close(self) -> None: ...
+
+
+def cores() -> int:
+    try:
+        return len(os.sched_getaffinity(0))
+    except AttributeError:  # only Linux has it
+        return os.cpu_count() or 1
+
+
+class _Lane:
+    """A tokenizer's own thread, so that its engine needs no lock."""
+
+    def __init__(self, tokenizer: Backend, parse_special: bool, fast: bool, threads: int) -> None:
+        self.thread = ThreadPoolExecutor(1, "tokcore-count")
+        self._encoder = self.thread.submit(Encoder, tokenizer, parse_special, fast, threads)
+        self._fault: Mismatch | TokcoreError | None = None
+
+    def count(self, job: Job) -> Outcome:
+        if self._fault:
+            return self._fault
+        try:
+            return Counted.of(self._encoder.result().encode(job.texts, job.resumed), job.groups)
+        except (Mismatch, TokcoreError) as fault:
+            self._fault = type(fault)(*fault.args)  # without the traceback, which holds the engine
+            return self._fault
+
+
+class Threads:
+    """Workers in this process. The caller's thread measures while the lanes encode."""
+
+    capacity = 3
+
+    def __init__(
+        self, tokenizers: Sequence[Backend], parse_special: bool, fast: bool, threads: int
+    ) -> None:
+        each = -(-threads // len(tokenizers))
+        self._lanes = [_Lane(tokenizer, parse_special, fast, each) for tokenizer in tokenizers]
+        self._jobs: list[tuple[Integers, list[Future[Outcome]]]] = []
+
+    def submit(self, job: Job) -> None:
+        sizes = measure(job.texts, job.resumed, job.previous)
+        self._jobs.append((sizes, [lane.thread.submit(lane.count, job) for lane in self._lanes]))
+
+    def next(self, timeout: float | None) -> Done | None:
+        if wait(self._jobs[0][1], timeout).not_done:
+            return None
+        sizes, futures = self._jobs.pop(0)
+        return Done(sizes, [future.result() for future in futures])
+
+    def close(self) -> None:
+        for waits in (False, True):  # no lane starts another job while one is waited for
+            for lane in self._lanes:
+                lane.thread.shutdown(waits, cancel_futures=True)
+        self._lanes, self._jobs = [], []
