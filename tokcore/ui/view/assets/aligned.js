@@ -1,0 +1,187 @@
+// Several tokenizers, a row each, in columns that begin and end where all of them agree.
+// The rows wrap together, like the staves of a score.
+
+const ROW_HEIGHT = 27;
+const RIGHT_TO_LEFT = /(?=\p{L})[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/u;
+const PLAIN = /^[ -~]*$/;
+
+class Aligned {
+  #pointed = null;
+  #widths = new Map();
+  #ruler = document.createElement("canvas").getContext("2d");
+
+  constructor(root) {
+    this.root = root;
+    this.card = root.querySelector(".card");
+    this.place = root.querySelector(".place");
+    const draw = (start, stop) => this.#drawStaff(start, stop);
+    this.pane = new Windowed(root.querySelector(".aligned"), draw, () => this.#light());
+    addCursor(this.pane, this);
+    this.buttons = [...root.querySelectorAll("[data-step]")];
+    for (const button of this.buttons) {
+      button.onclick = () => this.#jump(Number(button.dataset.step));
+      button.onblur = () => this.clear();
+    }
+  }
+
+  update({ text, rows, array, columns, differences, whitespace }, caret) {
+    const { box } = this.pane;
+    const labels = Math.min(210, Math.round(box.clientWidth * 0.26));
+    const width = (box.clientWidth || 900) - labels - 32;
+    this.#ruler.font = getComputedStyle(box).font;
+    this.clear();
+    Object.assign(this, { text, rows, style: { whitespace, oneLine: true }, visited: null });
+    this.bounds = array(columns);
+    this.differences = array(differences);
+    this.differs = new Set(this.differences);
+    this.ready = rows.filter((row) => row instanceof Row);
+    for (const row of this.ready) row.columns = array(row.columns);
+    const count = this.differences.length;
+    this.place.textContent = this.ready.length > 1 ? counted(count, "difference") : "";
+    for (const button of this.buttons) button.disabled = !count;
+    box.style.setProperty("--labels", `${labels}px`);
+    box.style.setProperty("--rows", rows.length);
+    const column = caret === undefined ? undefined : lastAtMost(this.bounds, caret - 1);
+    this.pane.reset(this.#staves(width), () => rows.length * ROW_HEIGHT + 22, column);
+  }
+
+  /** On a token, the card describes it; otherwise it lists every row's ids. */
+  point(pane, column, target) {
+    const token = target?.closest("[data-segment]");
+    if (this.#pointed?.column === column && this.#pointed.token === token) return;
+    this.#pointed = { column, token };
+    this.#light();
+    const row = this.rows[token?.parentNode.dataset.row];
+    const parts = row
+      ? describe(row.segment(Number(token.dataset.segment)), [row.name])
+      : this.#describeColumn(column);
+    showCard(this.card, pane.find(column) ?? pane.box, parts);
+  }
+
+  clear() {
+    if (!this.#pointed) return;
+    this.#pointed = null;
+    light(this.root, []);
+    this.card.togglePopover(false);
+  }
+
+  #light() {
+    if (this.#pointed) light(this.root, [this.pane.find(this.#pointed.column)]);
+  }
+
+  #jump(step) {
+    const { differences, pane } = this;
+    const count = differences.length;
+    if (this.visited === null || !pane.find(differences[this.visited])) {
+      const first = pane.first();
+      const next = differences.findIndex((column) => column >= first);
+      this.visited = (next < 0 ? count : next) - (step > 0);
+    }
+    this.visited = (this.visited + step + count) % count;
+    pane.reveal(differences[this.visited]);
+    this.point(pane, differences[this.visited]);
+    this.place.textContent = `Difference ${grouped(this.visited + 1)} of ${grouped(count)}`;
+  }
+
+  #textOf(column) {
+    return this.text.slice(this.bounds[column], this.bounds[column + 1]);
+  }
+
+  #segments(row, column) {
+    return range(row.columns[column], row.columns[column + 1]).map((n) => row.segment(n));
+  }
+
+  #describeColumn(column) {
+    const cells = this.ready.map((row) => {
+      const ids = this.#segments(row, column).flatMap(({ tokens }) => tokens.map(({ id }) => id));
+      return [row.name, String(ids.length), clipped(ids, MOST_TOKENS).join(" ")];
+    });
+    return [...cardTitle(this.#textOf(column)), cardTable(["Tokenizer", "Tokens", "Ids"], cells)];
+  }
+
+  #measure(text, letter) {
+    if (PLAIN.test(text)) return text.length * letter;
+    if (!this.#widths.has(text)) {
+      let width = 0;
+      spell(
+        text,
+        (run) => (width += this.#ruler.measureText(run).width),
+        (kind, label) => (width += letter * ({ space: 1, unseen: label.length }[kind] ?? 2)),
+      );
+      if (this.#widths.size > 200_000) this.#widths.clear();
+      this.#widths.set(text, width);
+    }
+    return this.#widths.get(text);
+  }
+
+  #staves(room) {
+    const letter = this.#ruler.measureText("0").width;
+    const [cuts, count] = [[0], this.bounds.length - 1];
+    let used = 0;
+    for (let column = 0; column < count; column++) {
+      const text = this.#textOf(column);
+      const labels = text ? [text] : this.ready.map((row) => this.#standIns(row, column));
+      const width = Math.max(...labels.map((label) => this.#measure(label, letter))) + 3;
+      if (used && used + width > room) {
+        cuts.push(column);
+        used = 0;
+      }
+      used += width;
+    }
+    return count ? [...cuts, count] : cuts;
+  }
+
+  #standIns(row, column) {
+    return this.#segments(row, column).map(standIn).join(" ");
+  }
+
+  #drawStaff(start, stop) {
+    const names = element("div", "column names", ...this.rows.map(drawName));
+    const staff = element("div", "staff", names);
+    staff.style.setProperty("--count", stop - start);
+    for (const column of this.#readingOrder(start, stop)) {
+      const node = staff.appendChild(element("div", "column"));
+      node.classList.toggle("differs", this.differs.has(column));
+      node.dataset.item = column;
+      this.rows.forEach((row, n) => {
+        const cell = node.appendChild(element("div", "cell"));
+        if (!(row instanceof Row)) return;
+        cell.dataset.row = n;
+        cell.style.setProperty("--colour", row.colour);
+        for (const segment of this.#segments(row, column)) {
+          cell.appendChild(drawSegment(segment, this.style)).dataset.segment = segment.number;
+        }
+      });
+    }
+    return staff;
+  }
+
+  /** Columns are boxes, which the browser does not reorder, so right-to-left runs turn here. */
+  #readingOrder(start, stop) {
+    const order = [];
+    let [run, undecided] = [[], []];
+    for (const column of range(start, stop)) {
+      const text = this.#textOf(column);
+      if (RIGHT_TO_LEFT.test(text)) {
+        run = [[column], ...undecided.reverse(), ...run];
+        undecided = [];
+      } else if (run.length && !/[\p{L}\n]/u.test(text)) {
+        // The columns of one number keep their order.
+        const continues = /^\p{N}/u.test(text) && /\p{N}$/u.test(this.#textOf(column - 1));
+        if (continues && undecided.length) undecided.at(-1).push(column);
+        else undecided.push([column]);
+      } else {
+        order.push(...run, ...undecided, column);
+        [run, undecided] = [[], []];
+      }
+    }
+    return [...order, ...run, ...undecided].flat();
+  }
+}
+
+function drawName({ name, colour }) {
+  const node = element("div", "name", name.slice(name.lastIndexOf("/") + 1) || name);
+  node.style.setProperty("--colour", colour);
+  node.title = name;
+  return node;
+}

@@ -1,0 +1,87 @@
+// Streamlit calls the default export with each message, and what it returns on leaving the page.
+
+const views = new WeakMap();
+
+class View {
+  stop = new AbortController();
+
+  constructor(parent, mode) {
+    const root = (this.root = parent.querySelector(".view"));
+    root.classList.add(mode);
+    for (const part of root.querySelectorAll("[data-modes]")) {
+      if (!part.dataset.modes.includes(mode)) part.remove();
+    }
+    const { signal } = this.stop;
+    this.editor = mode === "read" ? null : new Editor(root, signal);
+    this.tokens = mode === "compare" ? new Aligned(root) : new Flow(root);
+    this.#addCopy(".copy-link", () => linkToCopy(draft.text, this.message.link));
+    this.#addCopy(".copy-ids", async () => {
+      await this.editor?.current();
+      return idsToCopy(this.tokens.row);
+    });
+    this.resizes = new ResizeObserver(() => root.clientWidth !== this.width && this.#draw());
+    this.resizes.observe(root);
+    // The card is fixed to the screen, so it would be left behind.
+    addEventListener("wheel", () => this.tokens.clear(), { signal, passive: true });
+    addEventListener("touchmove", () => this.tokens.clear(), { signal, passive: true });
+  }
+
+  update(message, setStateValue) {
+    this.message = message;
+    if (this.editor) this.editor.setStateValue = setStateValue;
+    this.#draw(this.editor?.update(message));
+  }
+
+  close() {
+    this.stop.abort();
+    this.resizes.disconnect();
+  }
+
+  #addCopy(selector, make) {
+    const button = this.root.querySelector(selector);
+    if (button) addCopyButton(button, this.root.querySelector(".status"), make);
+  }
+
+  #draw(caret) {
+    const { root, message } = this;
+    const fill = (name, children) => root.querySelector(name)?.replaceChildren(...children);
+    this.width = root.clientWidth;
+    root.classList.toggle("whitespace", message.whitespace);
+    if (message.mode === "read") {
+      root.style.setProperty("--height", `${message.height}px`);
+      root.querySelector(".ids").hidden = !message.showIds;
+    }
+    for (const [name, value] of Object.entries(message.counts ?? {})) {
+      fill(`[data-count="${name}"]`, drawNumber(value));
+    }
+    if (message.mode === "compare") fill(".totals", message.rows.map(drawTotal));
+    fill(".notes", (message.notes ?? []).map(([tone, text]) => element("p", tone, text)));
+    const ready = message.rows.filter((row) => row instanceof Row);
+    fill(".legend", drawLegend(ready, message.marks));
+    this.tokens.update(message, caret);
+  }
+}
+
+/** The style sheet adds the commas, so that a script reads a bare number. */
+function drawNumber(value) {
+  if (typeof value !== "number") return [value ?? "–"];
+  return grouped(value).split(",").map((digits) => element("span", "digits", digits));
+}
+
+function drawTotal(row) {
+  const count = element("span", "number", ...drawNumber(row.count));
+  const total = element("li", "", drawName(row), count, element("span", row.tone, row.remark));
+  count.dataset.testid = "row-count";
+  return total;
+}
+
+export default function ({ parentElement, data, setStateValue }) {
+  const message = readMessage(data);
+  if (!views.has(parentElement)) views.set(parentElement, new View(parentElement, message.mode));
+  const view = views.get(parentElement);
+  view.update(message, setStateValue);
+  return () => {
+    view.close();
+    views.delete(parentElement);
+  };
+}

@@ -1,0 +1,85 @@
+"""The component's files, and the message that it is sent. `assets/message.js` reads that."""
+
+import json
+from collections.abc import Callable
+from functools import cached_property
+from importlib.resources import files
+from typing import Literal
+
+import numpy as np
+import streamlit as st
+
+from tokcore.operations.segments import Positions, Segments, code_points
+
+# Streamlit takes one script and one style sheet, so the files are joined and share a scope.
+_SCRIPTS = ("message", "window", "draw", "card", "cursor", "flow", "aligned", "copy", "editor")
+
+
+def _read(*names: str) -> str:
+    return "\n".join((files(__package__) / "assets" / name).read_text("utf-8") for name in names)
+
+
+_HTML = _read("view.html")
+_CSS = _read("layout.css", "tokens.css")
+_JS = _read(*(f"{name}.js" for name in _SCRIPTS), "main.js")
+
+
+class Message:
+    """JSON, followed by the long arrays as 32-bit integers, which need no parsing."""
+
+    def __init__(
+        self, mode: Literal["read", "tokenize", "compare"], text: str, whitespace: bool
+    ) -> None:
+        self._text = text
+        self._rows: list[object] = []
+        self._fields: dict[str, object] = {"mode": mode, "text": text, "whitespace": whitespace}
+        self._arrays: list[bytes] = []
+        self._length = 0
+
+    def add(self, **fields: object) -> None:
+        self._fields.update(fields)
+
+    def array(self, values: Positions) -> tuple[int, int]:
+        """Attach an array, and give the slice that stands for it in the JSON."""
+        self._arrays.append(values.astype("<i4").tobytes())
+        self._length += len(values)
+        return self._length - len(values), self._length
+
+    def positions(self, values: Positions) -> tuple[int, int]:
+        """As `array`, for positions in the text, which JavaScript counts in UTF-16 units."""
+        return self.array(values + self._astral.searchsorted(values))
+
+    def add_row(self, segments: Segments | None, **fields: object) -> None:
+        """One tokenizer's reading of the text. Each distinct token is described once."""
+        if segments is not None:
+            whole = segments.tokenization
+            place = {token_id: n for n, token_id in enumerate(dict.fromkeys(whole.ids))}
+            tokens = list(map(whole.lookup, place))
+            entries = np.fromiter(map(place.__getitem__, whole.ids), np.int64, whole.count)
+            fields |= {
+                "ids": list(map(str, place)),  # a pasted id can be too large for a number
+                "pieces": [token.piece for token in tokens],
+                "bytes": [token.bytes.hex() for token in tokens],
+                "kinds": [token.kind for token in tokens],
+                "entries": self.array(entries),
+                "inserted": np.flatnonzero(whole.starts < 0).tolist(),
+                "bounds": self.positions(segments.bounds),
+                "firsts": self.array(segments.firsts),
+                "changes": whole.changes,
+                "changed": list(map(self.array, segments.changes)) if whole.changes else [],
+            }
+        self._rows.append(fields)
+
+    def to_bytes(self) -> bytes:
+        header = json.dumps({**self._fields, "rows": self._rows}, separators=(",", ":")).encode()
+        return b"".join([len(header).to_bytes(4, "little"), header, *self._arrays])
+
+    @cached_property
+    def _astral(self) -> Positions:
+        return np.flatnonzero(code_points(self._text) > 0xFFFF)
+
+
+def mount(message: Message, key: str, on_edit: Callable[[], None] | None = None) -> None:
+    # Registered on each use: a registry lasts as long as its runtime, not as long as this module.
+    view = st.components.v2.component("token_view", html=_HTML, css=_CSS, js=_JS)
+    view(key=key, data=message.to_bytes(), on_edit_change=on_edit)
