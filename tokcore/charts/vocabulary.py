@@ -1,0 +1,89 @@
+"""Charts of what vocabularies are made of and what they share."""
+
+from collections.abc import Sequence
+
+import altair as alt
+import pandas as pd
+
+from tokcore.charts.common import ROW_HEIGHT, tokenizer_colour
+
+LONGEST = 20  # longer tokens are too few to see one length at a time
+_SCRIPTS_SHOWN = 12
+_BAR_HEIGHT = 11
+
+
+def _pooled(frame: pd.DataFrame, values: "pd.Series[str] | pd.Series[int]") -> pd.DataFrame:
+    return frame.assign(value=values).groupby(["tokenizer", "value"], as_index=False).sum()
+
+
+def _tooltip(title: str) -> list[alt.Tooltip]:
+    return [
+        alt.Tooltip("tokenizer:N", title="Tokenizer"),
+        alt.Tooltip("value:N", title=title),
+        alt.Tooltip("tokens:Q", title="Tokens", format=","),
+        alt.Tooltip("share:Q", title="Share of vocabulary", format=".2%"),
+    ]
+
+
+def _colour(names: Sequence[str]) -> alt.Color:
+    return tokenizer_colour(names).legend(orient="top", title=None, columns=2, labelLimit=240)
+
+
+def scripts(frame: pd.DataFrame, names: Sequence[str]) -> alt.Chart:
+    """From `makeup(..., "script")`."""
+    largest = frame.groupby("value")["share"].max().nlargest(_SCRIPTS_SHOWN).index.tolist()
+    data = _pooled(frame, frame["value"].where(frame["value"].isin(largest), "All others"))
+    chart: alt.Chart = (
+        alt.Chart(data)
+        .mark_bar(cornerRadiusEnd=2)
+        .encode(
+            alt.X("share:Q", title="Share of vocabulary").axis(format="%", tickCount=6),
+            alt.Y("value:N", title=None, sort=[*largest, "All others"]).axis(labelLimit=160),
+            alt.YOffset("tokenizer:N", sort=list(names)),
+            _colour(names),
+            tooltip=_tooltip("Script"),
+        )
+        .properties(height=alt.Step(max(_BAR_HEIGHT, 24 // len(names))))
+    )
+    return chart
+
+
+def lengths(frame: pd.DataFrame, names: Sequence[str]) -> alt.Chart:
+    """From `makeup(..., "length")`."""
+    data = _pooled(frame, frame["value"].clip(upper=LONGEST))
+    label = f"datum.value == {LONGEST} ? '{LONGEST}+' : datum.label"
+    chart: alt.Chart = (
+        alt.Chart(data)
+        .mark_line(point=True)
+        .encode(
+            alt.X("value:Q", title="Token length in characters").axis(labelExpr=label, format="d"),
+            alt.Y("share:Q", title="Share of vocabulary").axis(format="%", tickCount=6),
+            _colour(names),
+            tooltip=_tooltip("Characters"),
+        )
+        .properties(height=420)
+    )
+    return chart
+
+
+def overlap(frame: pd.DataFrame, names: Sequence[str]) -> alt.LayerChart:
+    """From `overlap(...)`: each cell is the share of its row's tokens that its column has too."""
+    base = alt.Chart(frame).encode(
+        alt.X("b:N", title=None, sort=list(names)).axis(
+            orient="top", labelAngle=0 if len(names) < 6 else -30, labelLimit=200
+        ),
+        alt.Y("a:N", title=None, sort=list(names)).axis(labelLimit=260),
+        tooltip=[
+            alt.Tooltip("a:N", title="Tokens of"),
+            alt.Tooltip("b:N", title="Looked up in"),
+            alt.Tooltip("shared:Q", title="Shared, by bytes", format=","),
+            alt.Tooltip("shared_spellings:Q", title="Shared, by raw spelling", format=","),
+            alt.Tooltip("only_a:Q", title="Not shared", format=","),
+        ],
+    )
+    shades = alt.Scale(domain=[0, 1], range=["#e3eefa", "#0b4f9c"], interpolate="rgb")
+    cells = base.mark_rect(cornerRadius=3, width=alt.RelativeBandSize(0.98), height=ROW_HEIGHT + 11).encode(alt.Color("share:Q", scale=shades, legend=None))
+    ink = alt.when(alt.datum.share > 0.6).then(alt.value("white")).otherwise(alt.value("#1b2230"))
+    labels = base.mark_text().encode(alt.Text("share:Q", format=".0%"), color=ink)
+    chart: alt.LayerChart = (cells + labels).properties(height=alt.Step(ROW_HEIGHT * 1.5))
+    return chart

@@ -1,0 +1,110 @@
+"""A tokenizer's card: the facts that are otherwise scattered over its files."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import pyarrow.compute as pc
+
+from tokcore.backends.pipeline import pipeline
+from tokcore.loading import as_tokenizer
+from tokcore.operations.vocabulary.index import CONTROL_KINDS, index
+from tokcore.operations.vocabulary.search import vocab
+from tokcore.table import Row, Table
+from tokcore.tokenizer import Tokenizer
+from tokcore.tokens import Token
+
+
+class Size(NamedTuple):
+    label: str
+    value: int | None
+    meaning: str
+
+
+class Special(NamedTuple):
+    id: int
+    piece: str
+    kind: str
+    roles: str
+
+
+@dataclass(frozen=True)
+class Card(Table):
+    name: str
+    sizes: list[Size] = field(repr=False)
+    facts: dict[str, str] = field(repr=False)
+    special: list[Special] = field(repr=False)  # those with a role first
+    missing_bytes: list[int] = field(repr=False)  # byte values that no token stands for alone
+
+    columns = ("section", "property", "value")
+
+    def rows(self) -> list[Row]:
+        entries = [
+            *(("size", size.label, size.value) for size in self.sizes),
+            *(("fact", label, value) for label, value in self.facts.items()),
+            *(("special", s.roles or None, f"{s.piece} ({s.id})") for s in self.special),
+        ]
+        return [dict(zip(self.columns, entry, strict=True)) for entry in entries]
+
+
+def card(tokenizer: str | Tokenizer) -> Card:
+    """Algorithm, source, sizes, special tokens, pipeline and missing bytes."""
+    tokenizer = as_tokenizer(tokenizer)
+    info, tokens, steps = tokenizer.info, index(tokenizer), pipeline(tokenizer)
+    data = tokens["bytes"]
+    single = data.filter(pc.equal(pc.binary_length(data), 1)).to_pylist()
+    missing = sorted(set(range(256)) - {value[0] for value in single})
+    if steps.spells_bytes:
+        gaps = f"{len(missing)}: {bytes(missing).hex(' ')}" if missing else "none"
+    else:
+        gaps = "no byte tokens: a character outside the vocabulary is lost"
+    facts = {
+        "Algorithm": f"{tokenizer.algorithm}, on {tokenizer.library}",
+        "Source": info.origin,
+        "Revision": info.revision,
+        "Token 0": named(tokenizer, 0) if 0 in tokenizer else "none",
+        "Added before a text": named(tokenizer, *tokenizer.prefix),
+        "Added after a text": named(tokenizer, *tokenizer.suffix),
+        **steps.stages,
+        "Missing byte values": gaps,
+        "Context window": f"{info.context_window:,} tokens"
+        if info.context_window
+        else "not stated",
+        "Chat template": ", ".join(info.chat_templates) or "none",
+    }
+    return Card(tokenizer.name, _sizes(tokenizer), facts, _special(tokenizer), missing)
+
+
+def named(tokenizer: Tokenizer, *ids: int) -> str:
+    """Tokens as the vocabulary spells them, each with its id."""
+    return ", ".join(f"{tokenizer.token(i).piece} ({i})" for i in ids) or "nothing"
+
+
+def _sizes(tokenizer: Tokenizer) -> list[Size]:
+    tokens = index(tokenizer)
+    total, ordinary = len(tokens.table), tokens.of_kind("normal", "byte").true_count
+    return [
+        Size("Tokens", total, "Ids that have a token, special and added ones included."),
+        Size("Ordinary", ordinary, "Tokens that are not special, added or unknown."),
+        Size("Special and added", total - ordinary, "Control, unknown and added tokens."),
+        Size(
+            "Highest id + 1",
+            tokens["id"][-1].as_py() + 1,
+            "The fewest rows that an embedding needs. Larger than Tokens where ids have gaps.",
+        ),
+        Size(
+            "Embedding rows",
+            tokenizer.info.model_vocab_size,
+            "`vocab_size` in the model's config.json, if there is one. Often padded with ids "
+            "that have no token.",
+        ),
+    ]
+
+
+def _special(tokenizer: Tokenizer) -> list[Special]:
+    roles: dict[int, list[str]] = {}
+    stops = (("stop", token_id) for token_id in tokenizer.info.stop_ids)
+    for role, token_id in (*tokenizer.info.roles.items(), *stops):
+        roles.setdefault(token_id, []).append(role)
+    ids = dict.fromkeys([*sorted(roles), *vocab(tokenizer, kinds=CONTROL_KINDS).ids])
+    tokens: list[Token] = list(map(tokenizer.token, ids))
+    return [Special(t.id, t.piece, t.kind, ", ".join(roles.get(t.id, []))) for t in tokens]

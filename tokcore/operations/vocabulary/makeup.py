@@ -1,0 +1,91 @@
+"""What vocabularies are made of, and how much of it they share."""
+
+from dataclasses import dataclass, field
+from itertools import combinations_with_replacement, permutations
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tokcore.errors import TokcoreError
+from tokcore.operations.vocabulary.index import Tokenizers, index, several
+from tokcore.table import Row, Table
+
+
+@dataclass(frozen=True)
+class Makeup(Table):
+    """`value` is a script, a kind or a length in characters."""
+
+    by: str
+    counts: list[Row] = field(repr=False)
+
+    columns = ("tokenizer", "value", "tokens", "share")
+
+    def rows(self) -> list[Row]:
+        return self.counts
+
+
+@dataclass(frozen=True)
+class Overlap(Table):
+    """A row for each ordered pair. Tokens with the same bytes count once; `share` is of `a`'s."""
+
+    names: list[str]
+    pairs: list[Row] = field(repr=False)
+
+    columns = ("a", "b", "shared", "share", "only_a", "shared_spellings")
+
+    def rows(self) -> list[Row]:
+        return self.pairs
+
+
+def makeup(tokenizers: Tokenizers, by: Literal["script", "kind", "length"] = "script") -> Makeup:
+    """How many tokens each tokenizer has of each script, kind or length."""
+    if by not in ("script", "kind", "length"):
+        raise TokcoreError(f"Tokens cannot be counted by {by!r}. Choose script, kind or length.")
+    rows: list[Row] = []
+    for tokenizer in several(tokenizers):
+        column = index(tokenizer)[by]
+        counts = [(item["values"], item["counts"]) for item in column.value_counts().to_pylist()]
+        counts.sort(key=lambda item: item[0] if by == "length" else -item[1])
+        rows += [
+            {"tokenizer": tokenizer.name, "value": value, "tokens": n, "share": n / len(column)}
+            for value, n in counts
+        ]
+    return Makeup(by, rows)
+
+
+def overlap(tokenizers: Tokenizers) -> Overlap:
+    """How many tokens each pair shares by bytes, and how many by raw spelling."""
+    chosen = several(tokenizers)
+    if len(chosen) < 2:
+        raise TokcoreError("Overlap needs at least two tokenizers. Add another.")
+    shared = _shared([index(tokenizer)["bytes"] for tokenizer in chosen])
+    spelled = _shared([index(tokenizer)["piece"] for tokenizer in chosen])
+    return Overlap(
+        [tokenizer.name for tokenizer in chosen],
+        [
+            {
+                "a": chosen[a].name,
+                "b": chosen[b].name,
+                "shared": shared[a, b],
+                "share": shared[a, b] / shared[a, a],
+                "only_a": shared[a, a] - shared[a, b],
+                "shared_spellings": spelled[a, b],
+            }
+            for a, b in permutations(range(len(chosen)), 2)
+        ],
+    )
+
+
+def _shared(columns: list[pa.Array]) -> dict[tuple[int, int], int]:
+    """The distinct values that each pair has in common. Every value is hashed once."""
+    coded = pc.dictionary_encode(pa.chunked_array(columns))
+    has = []
+    for chunk in coded.chunks:
+        has.append(np.zeros(len(chunk.dictionary), np.bool_))
+        has[-1][np.asarray(chunk.indices)] = True
+    counts = {}
+    for a, b in combinations_with_replacement(range(len(columns)), 2):
+        counts[a, b] = counts[b, a] = int(np.count_nonzero(has[a] & has[b]))
+    return counts
