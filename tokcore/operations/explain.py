@@ -1,0 +1,190 @@
+"""Why a text is split as it is: the stages from the text to its ids."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from functools import cached_property
+from itertools import chain, groupby
+from typing import NamedTuple
+
+from tokcore.backends.stages import pipeline
+from tokcore.backends.stages.pipeline import Chunk
+from tokcore.errors import TokcoreError, library_errors
+from tokcore.loading import as_tokenizer
+from tokcore.operations.steps import WORD_CHARACTERS, Steps, replay
+from tokcore.table import Row, Table
+from tokcore.text import counted
+from tokcore.tokenizer import Tokenizer
+from tokcore.tokens import Change, ChangeKind, Token, Tokenization
+
+_LONGEST_DIFF = 100  # comparing costs the square of the length
+
+
+class Stage(NamedTuple):
+    name: str
+    summary: str
+    parts: list[str]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation(Table):
+    """Its table has a row for each chunk."""
+
+    tokenizer: Tokenizer
+    tokenization: Tokenization
+    normalised: str
+    changes: list[Change]  # what the normaliser did, in order
+    chunks: list[Chunk]
+    prefix: list[Token]  # the special tokens that were added before the text
+    suffix: list[Token]
+
+    columns = ("chunk", "text", "tokens", "pieces", "ids")
+
+    def __repr__(self) -> str:
+        sizes = (len(self.changes), len(self.chunks), self.tokenization.count)
+        return f"<Explanation: {', '.join(map(counted, sizes, ('change', 'chunk', 'token')))}>"
+
+    def rows(self) -> list[Row]:
+        return [
+            {
+                "chunk": number,
+                "text": chunk.text,
+                "tokens": len(chunk.ids),
+                "pieces": " ".join(f"[{self.tokenizer.token(i).piece}]" for i in chunk.ids),
+                "ids": " ".join(map(str, chunk.ids)),
+            }
+            for number, chunk in enumerate(self.chunks)
+        ]
+
+    def change_rows(self) -> list[Row]:
+        text = self.tokenization.text
+        return [
+            {"start": start, "end": end, "before": text[start:end], "after": result}
+            for _, start, end, result in self.changes
+        ]
+
+    @cached_property
+    def stages(self) -> list[Stage]:
+        tokenizer, stages = self.tokenizer, pipeline(self.tokenizer)
+        normalising = "none; this tokenizer has no normaliser"
+        if stages.normalisers:
+            normalising = f"{counted(len(self.changes), 'change')} by {_names(stages.normalisers)}"
+        splitting = f"{counted(len(self.chunks), 'chunk')} by {_names(stages.splitters)}"
+        if not stages.splitters:
+            splitting = "none; the model reads the text whole, shown here cut at word starts"
+        own = [tokenizer.token(i) for chunk in self.chunks for i in chunk.ids]
+        added = [token.piece for token in (*self.prefix, *self.suffix)]
+        adding = f"{len(self.prefix)} before the text and {len(self.suffix)} after"
+        if not added:
+            adding = "none; adding is off" if tokenizer.prefix + tokenizer.suffix else "none"
+        return [
+            Stage("Normalisation", normalising, [self.normalised]),
+            Stage("Pre-tokenizer chunks", splitting, [chunk.text for chunk in self.chunks]),
+            Stage(
+                "Tokens",
+                f"{len(own):,} by {tokenizer.algorithm}",
+                [token.text if self._in_bytes else token.piece for token in own],
+            ),
+            Stage("Added special tokens", adding, added),
+        ]
+
+    @cached_property
+    def _in_bytes(self) -> bool:
+        """Whether pieces are in a byte-level alphabet, which people cannot read."""
+        return any(chunk.text != chunk.spelling for chunk in self.chunks)
+
+    @property
+    def most_split(self) -> int | None:
+        """The chunk that makes the best example: the most pieces that are whole characters."""
+
+        def interest(number: int) -> tuple[bool, int, int]:
+            chunk = self.chunks[number]
+            normal = sum(self.tokenizer.token(i).kind == "normal" for i in chunk.ids)
+            return len(chunk.text.encode()) <= 24, min(normal, 2), len(chunk.text)
+
+        longest = WORD_CHARACTERS.value
+        fitting = (n for n, chunk in enumerate(self.chunks) if len(chunk.text) <= longest)
+        return max(fitting, key=interest, default=None)
+
+    def why(self, word: str | int | None = None) -> Steps:
+        """The steps for a word of the text, or a chunk's number; by default, a telling one."""
+        if isinstance(word, str):
+            return replay(self.tokenizer, list(self._chunks_of(word)))
+        number = self.most_split if word is None else word
+        if number is not None and not 0 <= number < len(self.chunks):
+            raise TokcoreError(
+                f"There is no chunk {number}. Choose one of the {len(self.chunks):,}, from 0."
+            )
+        return replay(self.tokenizer, [] if number is None else [self.chunks[number]])
+
+    def _chunks_of(self, word: str) -> Iterator[Chunk]:
+        text = self.tokenization.text
+        # Where it stands alone, if it does: "in" should not find "tokenizing".
+        found = re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text)
+        start = found.start() if found else text.find(word)
+        if start < 0 or not word:
+            raise TokcoreError(f"The text does not have “{word}”. Choose a word from it.")
+        inside = (self.tokenization.starts < start + len(word)) & (self.tokenization.ends > start)
+        first = len(self.prefix)
+        for chunk in self.chunks:
+            if inside[first : first + len(chunk.ids)].any():
+                yield chunk
+            first += len(chunk.ids)
+
+
+def _names(names: Iterable[str]) -> str:
+    return ", ".join(dict.fromkeys(names))
+
+
+def explain(
+    tokenizer: str | Tokenizer, text: str, add_special: bool = False, parse_special: bool = True
+) -> Explanation:
+    """The stages of a text's split. `.why(word)` gives one word's merges, scores or matches."""
+    loaded = as_tokenizer(tokenizer)
+    tokenization = loaded.tokenize(text, add_special, parse_special)
+    text, stages = tokenization.text, pipeline(loaded)
+    failure = (f"The stages of {loaded.name} cannot be shown", "Its tokens are still right.")
+    with library_errors(*failure):
+        parts = list(stages.normalise(text, parse_special))
+        chunks = list(stages.chunks(text, parse_special))
+        prefix, suffix = (loaded.prefix, loaded.suffix) if add_special else ((), ())
+        if [*prefix, *(i for chunk in chunks for i in chunk.ids), *suffix] != tokenization.ids:
+            raise ValueError("replaying them gives other ids")
+    return Explanation(
+        loaded,
+        tokenization,
+        "".join(part for _, part in parts),
+        list(_changes(text, parts)),
+        chunks,
+        list(map(loaded.token, prefix)),
+        list(map(loaded.token, suffix)),
+    )
+
+
+def _changes(text: str, parts: Iterable[tuple[int, str]]) -> Iterator[Change]:
+    """Where the parts differ from the text that they came from; neighbouring changes are one."""
+    made: dict[int, str] = {0: ""}
+    latest = 0
+    for start, part in parts:
+        latest = max(latest, start)
+        made[latest] = made.get(latest, "") + part
+    ends = chain(list(made)[1:], [len(text)])
+    spans = ((start, end, part) for (start, part), end in zip(made.items(), ends, strict=True))
+    for same, group in groupby(spans, lambda span: text[span[0] : span[1]] == span[2]):
+        if same:
+            continue
+        run = list(group)
+        start, end, after = run[0][0], run[-1][1], "".join(part for *_, part in run)
+        yield from _narrowed(text[start:end], after, start)
+
+
+def _narrowed(before: str, after: str, offset: int) -> Iterator[Change]:
+    """Libraries pin an insertion on its neighbour, which did not itself change."""
+    edits: Sequence[tuple[str, int, int, int, int]] = [("replace", 0, len(before), 0, len(after))]
+    if len(before) < _LONGEST_DIFF and not set(before).isdisjoint(after):
+        edits = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
+    for edit, start, end, first, last in edits:
+        if edit != "equal":
+            kind: ChangeKind = "rewritten" if first < last else "dropped"
+            yield Change(kind, offset + start, offset + end, after[first:last])
