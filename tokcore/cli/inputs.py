@@ -1,0 +1,48 @@
+"""The options of every command that reads a corpus."""
+
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+
+from tokcore.operations.corpus.read import UNITS, Corpus, Options, Paths
+
+
+def add_corpus(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "paths",
+        nargs="*",
+        metavar="PATH",
+        help="files, folders or globs; - is standard input (default: the sample corpus)",
+    )
+    parser.set_defaults(group_by=None, conversation_column=None)
+    reading = parser.add_argument_group("reading")
+    reading.add_argument("--unit", choices=UNITS, help="a text file's documents (default: file)")
+    reading.add_argument(
+        "--text-column",
+        action="append",
+        default=[],
+        metavar="C",
+        help="a table's column of text, by name or number; repeats, and each is then a group",
+    )
+    reading.add_argument("--encoding", metavar="NAME", help="default: UTF-8, or else detected")
+    reading.add_argument(
+        "--header", action=BooleanOptionalAction, help="whether tables name their columns"
+    )
+    reading.add_argument(
+        "--as-text", action="store_true", help="read CSV and JSON files as text, not as tables"
+    )
+    reading.add_argument(
+        "--skip-malformed", action="store_true", help="report malformed records and carry on"
+    )
+
+
+def corpus(args: Namespace) -> Corpus:
+    options = Options(
+        unit=args.unit,
+        text_columns=tuple(args.text_column),
+        conversation_column=args.conversation_column,
+        group_by=args.group_by,
+        encoding=args.encoding,
+        header=args.header,
+        as_text=args.as_text,
+        skip_malformed=args.skip_malformed,
+    )
+    return Corpus(Paths(tuple(args.paths)) if args.paths else None, options)

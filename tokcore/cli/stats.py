@@ -1,0 +1,182 @@
+"""Rank tokenizers on a corpus: text and source files, CSV, TSV, xlsx, JSON, JSON Lines or Parquet.
+
+With no path, it counts the sample corpus. Ctrl-C cancels.
+
+examples:
+  tokcore stats -t llama-3 -t o200k_base src/
+  tokcore stats reviews.csv --text-column review --group-by language --format markdown
+  tokcore stats strings.xlsx --text-column English --text-column Thai --parallel English
+  tokcore stats -t llama-3 'shards/*.jsonl.zst' --context-window 8192 --price llama-3=0.20
+"""
+
+import sys
+import time
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import get_args
+
+from tokcore.cli import inputs, options
+from tokcore.cli.output import _width as width
+from tokcore.cli.output import note, print_rows
+from tokcore.errors import TokcoreError, library_errors
+from tokcore.operations.corpus import Stats, export, stats
+from tokcore.operations.corpus.count import EngineChoice
+from tokcore.operations.corpus.read import Corpus
+from tokcore.operations.corpus.results import Progress
+from tokcore.text import visible
+
+_DETAIL_ROWS = 10
+_PICTURES = (".svg", ".png", ".pdf")
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_tokenizer(parser, many=True)
+    inputs.add_corpus(parser)
+    results = parser.add_argument_group("results")
+    results.add_argument("--group-by", metavar="C|file", help="a column, or file (the default)")
+    results.add_argument(
+        "--parallel", metavar="REFERENCE_GROUP", help="the groups are translations of this one"
+    )
+    results.add_argument(
+        "--context-window", type=int, metavar="N", help="report the share of documents that fit"
+    )
+    results.add_argument(
+        "--price",
+        action="append",
+        default=[],
+        metavar="[NAME=]PRICE",
+        help="of a million tokens, for one tokenizer or for all; repeats",
+    )
+    results.add_argument(
+        "--metric",
+        choices=export.TITLES,
+        default="tokens_per_character",
+        metavar="M",
+        help="what the table and chart by group show (default: %(default)s): %(choices)s",
+    )
+    results.add_argument(
+        "--details",
+        action="store_true",
+        help="add the worst documents, lost characters and most frequent tokens (table or JSON)",
+    )
+    results.add_argument(
+        "--chart", type=Path, metavar="FILE", help="save a chart: .html, .json, .svg, .png or .pdf"
+    )
+    options.add_format(parser, ["markdown", "latex"])
+    options.add_switches(parser)
+    parser.add_argument("--engine", choices=get_args(EngineChoice), default="auto")
+    parser.add_argument("--ray", metavar="ADDRESS", help="count on a Ray cluster, or on `local`")
+
+
+def run(args: Namespace) -> int:
+    _check_outputs(args)
+    corpus = inputs.corpus(args)
+    tokenizers, status = options.tokenizers(args)
+    names = [tokenizer.name for tokenizer in tokenizers]
+    prices = _prices(args.price, names)
+    for name in set(args.tokenizer or ()) - set(names):  # it did not load, as has been said
+        prices.pop(name, None)
+    with _progress(corpus) as progress:
+        result = stats(
+            tokenizers,
+            corpus,
+            parallel=args.parallel,
+            context_window=args.context_window,
+            prices=prices,
+            add_special=args.add_special,
+            parse_special=args.parse_special,
+            engine=args.engine,
+            ray=args.ray,
+            progress=progress,
+        )
+    for message in result.notes:
+        note(message)
+    _print(result, args)
+    if args.chart:
+        kind = "groups" if len(result.group_names) > 1 else "totals"
+        with library_errors(f"{args.chart} cannot be written", "Check the path."):
+            result.chart(kind, args.metric).save(args.chart, args.chart.suffix[1:].lower())
+    return 2 if result.failures else status
+
+
+def _check_outputs(args: Namespace) -> None:
+    if args.details and args.format not in ("table", "json"):
+        raise TokcoreError("--details needs --format table or json. Use one of them.")
+    if args.chart and args.chart.suffix.lower() not in (".html", ".json", *_PICTURES):
+        raise TokcoreError("--chart cannot tell the format. Use .html, .json, .svg, .png or .pdf.")
+    if args.chart and args.chart.suffix.lower() in _PICTURES and not find_spec("vl_convert"):
+        raise TokcoreError(
+            "Saving a picture needs a renderer. Run `pip install vl-convert-python`, or use .html."
+        )
+
+
+def _prices(given: Sequence[str], names: Sequence[str]) -> dict[str, float]:
+    prices: dict[str, float] = {}
+    for entry in sorted(given, key=lambda entry: "=" in entry):
+        name, _, price = entry.rpartition("=")
+        try:
+            prices |= dict.fromkeys([name] if name else names, float(price))
+        except ValueError:
+            raise TokcoreError(f"{price!r} is not a price. Write it as in 2.50.") from None
+    return prices
+
+
+@contextmanager
+def _progress(corpus: Corpus) -> Iterator[Callable[[Progress], None]]:
+    """One line that is rewritten in a terminal; in a log, a new one now and then."""
+    terminal = sys.stderr.isatty()
+    due, shown = time.monotonic() + (0.5 if terminal else 2), False
+
+    def show(progress: Progress) -> None:
+        nonlocal due, shown
+        if time.monotonic() >= due:
+            due, shown = time.monotonic() + (0.2 if terminal else 10), True
+            line = export.progress_line(progress, corpus.share_read)
+            print(
+                f"\r\x1b[K{line}" if terminal else f"{line}\n", end="", file=sys.stderr, flush=True
+            )
+
+    try:
+        yield show
+    finally:
+        if shown and terminal:
+            print("\r\x1b[K", end="", file=sys.stderr)
+
+
+def _print(result: Stats, args: Namespace) -> None:
+    if args.format == "table":
+        _print_tables(result, args)
+    elif args.format == "json":
+        print(result.to_json(args.details), end="")
+    elif args.format == "csv":
+        print(result.to_csv(), end="")
+    else:
+        write = result.to_markdown if args.format == "markdown" else result.to_latex
+        print(write(args.metric), end="")
+
+
+def _print_tables(result: Stats, args: Namespace) -> None:
+    print(visible(result.verdict))
+    for caption, grid in export.tables(result, args.metric):
+        print(f"\n{visible(caption)}")
+        _print_grid(grid)
+    engines = ", ".join(f"{count.name} on {count.engine}" for count in result.counts)
+    print(f"\nEngines: {visible(engines)}.")
+    for count in result.counts if args.details else ():
+        for title, rows in result.details(count.name).items():
+            if rows:
+                print(f"\n{title.replace('_', ' ').capitalize()}: {visible(count.name)}")
+                shown = [{**row, "text": str(row.get("text"))[:60]} for row in rows[:_DETAIL_ROWS]]
+                print_rows([column for column in rows[0] if column != "whole"], shown)
+
+
+def _print_grid(grid: export.Grid) -> None:
+    """Names on the left, and figures lined up on the right."""
+    rows = [[visible(cell) for cell in row] for row in grid]
+    widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        gaps = [" " * (most - width(cell)) for cell, most in zip(row, widths, strict=True)]
+        print(row[0] + gaps[0], *map(str.__add__, gaps[1:], row[1:]), sep="  ")

@@ -1,0 +1,108 @@
+"""Zip archives and compressed files. Nothing is extracted to disk."""
+
+import bz2
+import gzip
+import lzma
+import weakref
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import lru_cache, partial
+from typing import IO, cast
+
+import pyarrow as pa
+
+from tokcore import limits
+from tokcore.errors import library_errors
+from tokcore.operations.corpus.read.decoding import CHUNK
+from tokcore.operations.corpus.read.files import File, is_hidden
+from tokcore.operations.corpus.read.report import Report
+from tokcore.text import clean
+
+_COMPRESSED = ("gz", "zst", "zstd", "bz2", "xz")
+_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], object]] = {
+    b"\x1f\x8b\x08": gzip.open,
+    b"\x28\xb5\x2f\xfd": lambda raw: pa.CompressedInputStream(pa.PythonFile(raw, "r"), "zstd"),
+    b"\xfd7zXZ\0": lzma.open,
+    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
+}
+
+
+def split_name(name: str) -> tuple[str, str]:
+    """`data/en.JSONL.gz` is `data/en` and `jsonl`."""
+    stem, dot, extension = name.rpartition(".")
+    if not dot or "/" in extension or not stem.rpartition("/")[2]:
+        return name, ""
+    return split_name(stem) if extension.lower() in _COMPRESSED else (stem, extension.lower())
+
+
+def decompressed(raw: IO[bytes]) -> IO[bytes]:
+    """Told by content, since a download may have been unpacked and kept its name."""
+    start = raw.read(10)
+    raw.seek(0)
+    for magic, decompressor in _DECOMPRESSORS.items():
+        if start.startswith(magic):
+            return cast("IO[bytes]", decompressor(raw))
+    return raw
+
+
+def damage(name: str) -> AbstractContextManager[None]:
+    return library_errors(
+        f"{name} cannot be read", "If it is damaged or cut short, get it again or leave it out."
+    )
+
+
+class Budget:
+    """How far a visitor's uploads have expanded."""
+
+    def __init__(self, spent: int = 0) -> None:
+        self.spent = spent
+        self._most = limits.UNPACKED_MB.value * limits.MB
+
+    def charge(self, size: int) -> None:
+        self.spent += size
+        if self.spent > self._most:
+            raise limits.UNPACKED_MB.error("Unpacked, the upload", "Upload a part of it.")
+
+    def measure(self, file: File) -> None:
+        """Compressed streams do not state a size that can be believed, so this reads them."""
+        with damage(file.name), file.open() as raw:
+            stream = decompressed(raw)
+            if stream is raw:
+                self.charge(file.size)
+            while stream is not raw and (data := stream.read(CHUNK)):
+                self.charge(len(data))
+
+
+def unzip(files: list[File], report: Report) -> Iterator[File]:
+    """The files, with each archive's members in its place."""
+
+    @lru_cache(maxsize=1)  # opening reads the whole index, but there may be thousands of archives
+    def archive(number: int) -> zipfile.ZipFile:
+        stream = files[number].open()
+        opened = zipfile.ZipFile(stream)
+        weakref.finalize(opened, stream.close)
+        return opened
+
+    def open_member(number: int, member: zipfile.ZipInfo) -> IO[bytes]:
+        return archive(number).open(member)
+
+    for number, file in enumerate(files):
+        if not file.name.lower().endswith(".zip"):
+            yield file
+            continue
+        with damage(file.name):
+            members = [member for member in archive(number).infolist() if not member.is_dir()]
+        for member in sorted(members, key=lambda member: member.filename):
+            name = clean(f"{file.name}/{member.filename}")[0]
+            if any(map(is_hidden, member.filename.split("/"))):
+                report.skip("file", "hidden", name)
+            elif member.flag_bits & 1:
+                report.skip("file", "needs a password", name)
+            elif file.uploaded and member.compress_type > zipfile.ZIP_DEFLATED:
+                # `zipfile` unpacks these with no bound on a single step.
+                report.skip("file", "zipped with another method than Deflate", name)
+            else:
+                opener = partial(open_member, number, member)
+                yield replace(file, name=name, size=member.file_size, open=opener, zipped=True)

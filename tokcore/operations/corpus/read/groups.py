@@ -1,0 +1,73 @@
+"""The names of groups, from files or from a column."""
+
+import os
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from tokcore import limits
+from tokcore.operations.corpus.read.columns import plain_name
+from tokcore.operations.corpus.read.containers import split_name
+from tokcore.operations.corpus.read.report import Report
+from tokcore.operations.corpus.read.rows import spans
+
+EVERYTHING = "all"
+NO_VALUE = "(no value)"
+MOST_FILE_GROUPS = 250  # unless the user asks for groups by file
+
+
+def file_groups(names: Sequence[str], asked: bool, report: Report) -> list[str]:
+    """A file's name without its extension; where two would share one, more of the path."""
+    if len(names) > MOST_FILE_GROUPS and not asked:
+        report.remark(
+            f"With over {MOST_FILE_GROUPS} files, they are one group unless you ask for one each "
+            "(--group-by file)"
+        )
+        return [EVERYTHING] * len(names)
+    shared = os.path.commonprefix(list(names)).rfind("/") + 1  # noqa: RUF071 (cut at a slash)
+    groups = [split_name(name)[0].rpartition("/")[2] for name in names]
+    for longer in (lambda name: split_name(name[shared:])[0], lambda name: name[shared:]):
+        uses = Counter(groups)
+        groups = [g if uses[g] == 1 else longer(n) for g, n in zip(groups, names, strict=True)]
+        if len(uses) < len(names):
+            report.remark("Files that share a name are grouped by more of their paths")
+    return [unicodedata.normalize("NFC", group) for group in groups]
+
+
+def one_group(name: str, rows: int) -> pa.DictionaryArray:
+    data = name.encode()
+    indices = pa.Array.from_buffers(pa.int32(), rows, [None, pa.py_buffer(np.zeros(rows, "i4"))])
+    return pa.DictionaryArray.from_arrays(indices, spans(data, [0, len(data)]), safe=False)
+
+
+class Labels:
+    """A column's values as groups. Outer spaces, and how an accent is stored, make no new one."""
+
+    def __init__(self, report: Report) -> None:
+        self._report = report
+        self._seen: set[str] = set()
+        self._spellings: dict[str, str] = {}
+
+    def groups(self, cells: pa.Array) -> pa.DictionaryArray:
+        coded = cells.dictionary_encode(null_encoding="encode")
+        given = coded.dictionary.to_pylist()
+        labels = [unicodedata.normalize("NFC", cell or "").strip() or NO_VALUE for cell in given]
+        for label in labels:
+            if label not in self._seen:
+                self._add(label)
+        return (
+            coded if labels == given else pa.array(labels).dictionary_encode().take(coded.indices)
+        )
+
+    def _add(self, label: str) -> None:
+        self._seen.add(label)
+        advice = "Group by a column with fewer values, such as the language."
+        limits.GROUPS.check(len(self._seen), "The group column", advice)
+        first = self._spellings.setdefault(plain_name(label).rstrip("."), label)
+        if first != label:
+            self._report.remark(
+                "Groups that are spelled almost alike were kept apart", f"{first} and {label}"
+            )

@@ -1,0 +1,45 @@
+"""How a corpus is to be read."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from tokcore.errors import TokcoreError
+
+Unit = Literal["file", "paragraph", "line"]
+UNITS: tuple[Unit, ...] = get_args(Unit)
+BY_FILE = "file"
+
+
+@dataclass(frozen=True)
+class Options:
+    """What is left at None is worked out from the input, or asked for."""
+
+    unit: Unit | None = None  # what one document of a text file is
+    text_columns: tuple[str, ...] = ()  # with several, each is a group
+    conversation_column: str | None = None
+    group_by: str | None = None  # a column, or "file"
+    encoding: str | None = None
+    header: bool | None = None  # whether tables name their columns
+    as_text: bool = False  # read CSV and JSON files as they stand, not as tables
+    skip_malformed: bool = False
+
+    def __post_init__(self) -> None:
+        if self.unit not in (None, *UNITS):
+            raise TokcoreError(f"{self.unit!r} is not a unit. Use file, paragraph or line.")
+        if self.text_columns and self.conversation_column:
+            raise TokcoreError("There is both a text column and a conversation column. Name one.")
+        try:
+            b"\0\0\0\0".decode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise TokcoreError(
+                f"{self.encoding!r} is not a text encoding. Try utf-8, utf-16 or windows-1252."
+            ) from None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that were named as holding the documents."""
+        return (self.conversation_column,) if self.conversation_column else self.text_columns
+
+    @property
+    def group_column(self) -> str | None:
+        return None if self.group_by == BY_FILE else self.group_by

@@ -1,0 +1,66 @@
+"""What was counted and how: enough to repeat a run."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Self
+
+from tokcore.operations.corpus.read import Corpus, Options, Report
+
+Setting = str | int | bool | Sequence[str] | Mapping[str, float] | None
+
+_FLAGS = {"text_columns": "text-column", "prices": "price"}
+_ON_UNLESS_SAID = ("parse_special",)
+
+
+@dataclass(frozen=True)
+class Run:
+    """Holds none of the text."""
+
+    source: str
+    paths: tuple[str, ...]
+    size: int  # of the files, in bytes
+    options: Options
+    reading: Report
+    add_special: bool = False
+    parse_special: bool = True
+    engine: str = "auto"
+
+    @classmethod
+    def of(cls, corpus: Corpus, add_special: bool, parse_special: bool, engine: str) -> Self:
+        """After a whole pass over the corpus."""
+        source = "sample" if corpus.is_sample else "files" if corpus.files else "memory"
+        read = (corpus.size, corpus.options, corpus.report)
+        return cls(source, tuple(corpus.paths), *read, add_special, parse_special, engine)
+
+    def settings(self) -> dict[str, Setting]:
+        return {
+            **asdict(self.options),
+            "add_special": self.add_special,
+            "parse_special": self.parse_special,
+            "engine": self.engine,
+        }
+
+    def command(self, tokenizers: Sequence[str], settings: Mapping[str, Setting]) -> str:
+        """The `tokcore stats` line with these settings, quoted for a POSIX shell."""
+        words = ["tokcore", "stats"]
+        for name in tokenizers:
+            words += _option("-t", name)
+        for name, value in settings.items():
+            flag = _FLAGS.get(name, name.replace("_", "-"))
+            if isinstance(value, bool):
+                if name == "header" or value != (name in _ON_UNLESS_SAID):
+                    words.append(f"--{flag}" if value else f"--no-{flag}")
+            elif isinstance(value, Mapping):
+                words += [w for k, v in value.items() for w in _option(f"--{flag}", f"{k}={v}")]
+            elif isinstance(value, tuple):
+                words += [word for item in value for word in _option(f"--{flag}", item)]
+            elif value is not None and (name, value) != ("engine", "auto"):
+                words += _option(f"--{flag}", str(value))
+        paths = [f"./{p}" if p.startswith("-") and p != "-" else p for p in self.paths]
+        # Without a path, the command would count the sample.
+        return shlex.join(words + (["YOUR_FILE"] if self.source == "memory" else paths))
+
+
+def _option(flag: str, value: str) -> list[str]:
+    return [f"{flag}={value}"] if value.startswith("-") else [flag, value]

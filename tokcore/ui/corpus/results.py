@@ -1,0 +1,200 @@
+"""A corpus's results: the verdict, then tabs. Nothing here counts."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import pandas as pd
+import streamlit as st
+
+from tokcore.charts import corpus as charts
+from tokcore.charts.common import tokens_per_character
+from tokcore.operations.corpus.export import TITLES, by_rank
+from tokcore.operations.corpus.metrics import DEFINITIONS
+from tokcore.operations.corpus.read.sources import SAMPLE_REFERENCE, sample_groups
+from tokcore.operations.corpus.results import Count, Failure
+from tokcore.operations.corpus.run import Run
+from tokcore.operations.corpus.summary import Stats, summarise
+from tokcore.ui import state, widgets
+from tokcore.ui.corpus import drill, tables
+from tokcore.ui.corpus.source import on_page
+
+_FIRST = ("rank", "tokens", "tokens_per_character", "lost_share", "fertility", "premium", "gini")
+_COLUMNS = (*dict.fromkeys([*_FIRST, "unranked", *TITLES, "engine"]),)
+_LENGTHS = ("fit_share", "length_p50", "length_p90", "length_p99", "length_max")
+_BY_GROUP = [metric for metric in TITLES if metric not in ("gini", "documents", "characters")]
+_DEFAULT_WINDOW = 8192
+
+
+def show(results: Sequence[Count | Failure], run: Run) -> None:
+    stats = _with_choices(results, run)
+    with st.container(border=True, gap="xsmall"):
+        ranked = any(row["rank"] for row in stats.totals)
+        widgets.message("Verdict", stats.verdict, "green" if ranked else "orange")
+        if run.source != "sample":
+            widgets.message("Input", run.reading.summary(), "gray")
+        for omission in run.reading.omissions():
+            widgets.message("Left out", on_page(omission), "orange")
+        for note in [*run.reading.details()[len(run.reading.skipped) :], *stats.counting_notes]:
+            widgets.note(on_page(note))
+    panels = {
+        "Ranking": _ranking,
+        "Lengths": _lengths,
+        "Cost": _cost,
+        "Drill down": drill.show,
+        "Export": _export,
+    }
+    tabs = st.tabs(list(panels), key="corpus_tab", on_change="rerun")
+    for tab, panel in zip(tabs, panels.values(), strict=True):
+        if tab.open:
+            with tab, widgets.contained():
+                panel(stats)
+
+
+def _with_choices(results: Sequence[Count | Failure], run: Run) -> Stats:
+    """The tabs' widgets are read here, before they are drawn, since all tabs depend on them."""
+    chosen = st.session_state
+    plain = summarise(results, run)
+    reference = chosen.get(_reference_key(plain))
+    prices = {name: chosen.get(f"corpus_price_{name}") for name in plain.names}
+    return summarise(
+        results,
+        run,
+        reference if reference in plain.group_names else None,
+        chosen.get("corpus_window", _DEFAULT_WINDOW),
+        {name: price for name, price in prices.items() if price is not None},
+    )
+
+
+def _reference_key(stats: Stats) -> str:
+    """That one corpus is parallel says nothing of the next."""
+    return f"corpus_reference_{hash(tuple(stats.group_names))}"
+
+
+def _metric(stats: Stats) -> str:
+    chosen = str(st.session_state.get("corpus_metric"))
+    return chosen if chosen in _metrics(stats) else "tokens_per_character"
+
+
+def _metrics(stats: Stats) -> list[str]:
+    varying = (metric for metric in _BY_GROUP if metric not in ("bytes", "words"))
+    return [m for m in varying if any(row[m] is not None for row in stats.groups)]
+
+
+def _ranking(stats: Stats) -> None:
+    st.altair_chart(
+        tokens_per_character(stats.frame(stats.totals), state.tokenizers()),
+        alt="Tokens per character by tokenizer",
+    )
+    tables.show(by_rank(stats.totals), ["tokenizer", *_COLUMNS], "Totals for each tokenizer")
+    if len(stats.group_names) > 1:
+        _groups(stats)
+
+
+def _groups(stats: Stats) -> None:
+    st.subheader("By group", anchor=False)
+    sample = stats.run.source == "sample"
+    references = sample_groups() if sample else stats.group_names
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        metric = st.session_state.corpus_metric = _metric(stats)
+        st.selectbox(
+            "Metric",
+            _metrics(stats),
+            format_func=TITLES.__getitem__,
+            key="corpus_metric",
+            persist_state="session",
+            help=DEFINITIONS[metric],
+            width=230,
+        )
+        st.selectbox(
+            "Translations of",
+            references,
+            index=references.index(SAMPLE_REFERENCE) if sample else None,
+            placeholder="Not parallel text",
+            key=_reference_key(stats),
+            persist_state="session",
+            help="If all groups say the same thing, choose one to get each other's premium over "
+            "it, and the Gini coefficient.",
+            width=230,
+        )
+        only = st.multiselect(
+            "Only these groups",
+            stats.group_names,
+            key=f"{_reference_key(stats)}_only",
+            persist_state="session",
+            placeholder="All",
+            select_all=False,
+        )
+    rows = [row for row in stats.groups if not only or row["group"] in only]
+    if len(only or stats.group_names) > charts.MOST_GROUPS:
+        st.caption(f"The chart has the {charts.MOST_GROUPS} largest groups; the table has all.")
+    names = [str(row["tokenizer"]) for row in by_rank(stats.totals)]
+    across = 2 if len(names) <= 6 else 1
+    panels = charts.heatmaps(stats.frame(rows), metric, names, across)
+    for start in range(0, len(panels), across):
+        for column, panel in zip(st.columns(across), panels[start:], strict=False):
+            column.altair_chart(panel, alt=f"{TITLES[metric]} by group and tokenizer")
+    table = st.expander("Every metric, by group", key="corpus_table", on_change="rerun")
+    if table.open:
+        with table:
+            tables.show(rows, ["group", "tokenizer", *_COLUMNS], "Figures for each group")
+
+
+def _lengths(stats: Stats) -> None:
+    st.session_state.setdefault("corpus_window", _DEFAULT_WINDOW)
+    st.number_input(
+        "Context window (tokens)",
+        min_value=1,
+        value=None,
+        step=512,
+        key="corpus_window",
+        persist_state="session",
+        width=230,
+    )
+    columns = ["tokenizer", *_LENGTHS, "lost_share"]
+    tables.show(by_rank(stats.totals), columns, "Document lengths in tokens")
+    bins = pd.DataFrame(stats.length_histogram())
+    st.altair_chart(
+        charts.lengths(bins, state.tokenizers(), stats.window),
+        width="stretch",
+        alt="Histogram of document lengths",
+    )
+
+
+def _cost(stats: Stats) -> None:
+    st.caption("Enter the price of a million tokens for each, in any one currency.")
+    with st.container(horizontal=True):
+        for number, count in enumerate(stats.counts, 1):
+            with st.container(width=230, gap="xxsmall"):
+                st.text(count.name)  # a label would be read as Markdown
+                st.number_input(
+                    f"Price for tokenizer {number}",
+                    min_value=0.0,
+                    value=None,
+                    step=0.05,
+                    format="%g",
+                    placeholder="Price",
+                    key=f"corpus_price_{count.name}",
+                    persist_state="session",
+                    label_visibility="collapsed",
+                )
+    rows = sorted(by_rank(stats.totals), key=lambda row: (row["cost"] is None, row["cost"] or 0))
+    tables.show(rows, ["tokenizer", "cost", "tokens", "lost_share", "unranked"], "Cost")
+
+
+def _export(stats: Stats) -> None:
+    metric = _metric(stats)
+    exports: dict[str, tuple[str, Callable[[], str]]] = {
+        "CSV": ("csv", stats.to_csv),
+        "JSON": ("json", stats.to_json),
+        "Markdown": ("md", partial(stats.to_markdown, metric)),
+        "LaTeX": ("tex", partial(stats.to_latex, metric)),
+    }
+    with st.container(horizontal=True):
+        for label, (extension, make) in exports.items():
+            widgets.download(label, make, "tokcore-stats", extension, f"corpus_{extension}")
+    st.caption(
+        "Each records the settings and the tokenizers' revisions. "
+        "To save a chart as a picture, point at it and use its toolbar. To repeat this run:"
+    )
+    st.code(stats.command, language="bash", wrap_lines=True)
+    st.dataframe(stats.revisions, hide_index=True, alt="Tokenizer revisions")

@@ -1,0 +1,294 @@
+"""The corpus picker: the sample, pasted text, uploads or paths, and how to read them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
+
+import pandas as pd
+import streamlit as st
+
+from tokcore import limits, settings
+from tokcore.errors import TokcoreError
+from tokcore.operations.corpus.read import UNITS, Corpus, Document, Options, Paths, Upload
+from tokcore.operations.corpus.read.columns import ColumnError, obvious_text, plain_name
+from tokcore.operations.corpus.read.rows import Sheet
+from tokcore.text import clean, counted, visible
+from tokcore.ui import jobs, visitor, widgets
+
+SAMPLE, PASTE, UPLOAD, PATH = "Sample", "Paste", "Upload", "Files on the server"
+
+_ENCODINGS = ["utf-8", "utf-16", "windows-1252", "windows-1251", "cp874", "gb18030", "cp932"]
+_GROUP_NAMES = ("language", "lang", "locale", "group")
+_HEADERS = {"Detect": None, "Column names": True, "Data": False}
+
+Source = Paths | tuple[Upload, ...] | None
+
+
+@dataclass
+class _Picked:
+    """What was found for one kind of input, kept so that a rerun reads nothing."""
+
+    source: Source
+    found: Corpus | None = None
+    layout: Options | None = None  # those under which `table` was read
+    table: Sheet | None = None
+    corpus: Corpus | None = None
+    preview: list[Document] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    error: TokcoreError | None = None
+
+
+def pick_corpus(key: str, grouped: bool = False) -> Corpus | None:
+    """None while there is nothing to read. The same object, until the visitor changes the input.
+
+    `grouped` also offers a column of groups.
+    """
+    kinds = [SAMPLE, PASTE]
+    kinds += [UPLOAD] * settings.uploads_allowed()
+    kinds += [PATH] * bool(visitor.access().trusted or settings.data_folders())
+    with st.container(border=True):
+        row = st.container(horizontal=True, vertical_alignment="center")
+        kind = row.segmented_control(
+            "Input",
+            kinds,
+            default=SAMPLE,
+            required=True,
+            key=f"{key}_kind",
+            persist_state="session",
+            label_visibility="collapsed",
+        )
+        if kind == SAMPLE:
+            row.caption("30 sentences in 30 languages, with code, maths and emoji. Model-written.")
+            return _pick(f"{key}_{kind}", None, grouped)
+        ask = _pasted if kind == PASTE else _uploaded if kind == UPLOAD else _typed_paths
+        source = ask(key)
+        if not source:
+            st.session_state.pop(f"{key}_{kind}", None)
+            return None
+        return _pick(f"{key}_{kind}", source, grouped)
+
+
+def look_again(key: str) -> None:
+    """Files on the server may have changed."""
+    st.session_state.pop(f"{key}_{st.session_state[f'{key}_kind']}", None)
+
+
+def is_typed_in(key: str) -> bool:
+    """The sample or pasted text: small for certain, so it waits for no button and no turn."""
+    return st.session_state[f"{key}_kind"] in (SAMPLE, PASTE)
+
+
+def is_on_disk(key: str) -> bool:
+    return bool(st.session_state[f"{key}_kind"] == PATH)
+
+
+def on_page(message: object) -> str:
+    """Without the command line's flags, which the widgets here stand for."""
+    return re.sub(r" \(--[a-z-]+\)", "", str(message))
+
+
+def _pasted(key: str) -> Source:
+    text = st.text_area(
+        "Pasted text",
+        height=140,
+        key=f"{key}_pasted",
+        persist_state="session",
+        placeholder="Paste text, then click outside the box.",
+        label_visibility="collapsed",
+    )
+    try:
+        limits.EDITOR_CHARACTERS.check(len(text), "The text", "Upload it as a file.")
+    except TokcoreError as error:
+        widgets.problem(error)
+        return None
+    return (Upload("Pasted text", clean(text)[0].encode()),) if text else None
+
+
+def _uploaded(key: str) -> Source:
+    """Kept outside the widget, which forgets its files when the visitor looks at another page."""
+    kept, box = f"{key}_uploads", f"{key}_files"
+
+    def keep() -> None:
+        st.session_state[kept] = tuple(Upload(f.name, f.getvalue()) for f in st.session_state[box])
+
+    files = st.file_uploader(
+        "Text or source files, CSV, TSV, xlsx, JSON, JSON Lines or Parquet; also gz, zst and zip",
+        accept_multiple_files=True,
+        max_upload_size=limits.UPLOAD_MB.value,
+        key=box,
+        on_change=keep,
+    )
+    uploads: tuple[Upload, ...] = st.session_state.get(kept, ())
+    if uploads and not files:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            more = f" and {counted(len(uploads) - 1, 'more file')}" * (len(uploads) > 1)
+            st.text(f"Using {visible(uploads[0].name)}{more}.")
+            st.button("Remove", key=f"{key}_remove", on_click=st.session_state.pop, args=(kept,))
+    return uploads
+
+
+def _typed_paths(key: str) -> Source:
+    access = visitor.access()
+    offered = [] if access.trusted else [str(folder) for folder in settings.data_folders()]
+    typed = st.multiselect(
+        "Files, folders or globs",
+        offered,
+        accept_new_options=True,
+        key=f"{key}_paths",
+        persist_state="session",
+        placeholder="Type a path, such as data/**/*.jsonl, and press Enter",
+        help=None if access.trusted else "They must lie within the listed folders.",
+    )
+    return Paths(tuple(typed), access) if typed else None
+
+
+@contextmanager
+def _reading(picked: _Picked, light: bool) -> Iterator[None]:
+    picked.error = None
+    try:
+        with nullcontext() if light else jobs.turn():
+            yield
+    except TokcoreError as error:
+        picked.error = error
+
+
+def _pick(key: str, source: Source, grouped: bool) -> Corpus | None:
+    picked: _Picked | None = st.session_state.get(key)
+    light = key.endswith((SAMPLE, PASTE))
+    if picked is None or picked.source != source:
+        picked = _Picked(source)
+        with _reading(picked, light):
+            picked.found = Corpus(source)
+        st.session_state[key] = picked
+    if picked.found is None:
+        widgets.problem(on_page(picked.error))
+        if isinstance(source, Paths):
+            st.button("Look again", key=f"{key}_again", on_click=st.session_state.pop, args=(key,))
+        return None
+    if source is None:
+        return picked.found
+
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    fields = row.container(horizontal=True, vertical_alignment="bottom")
+    with row:
+        layout = Options() if light else _layout(key)
+    if layout != picked.layout:
+        picked.table = picked.corpus = None
+        with _reading(picked, light):  # the preview meets the same error, and shows it
+            picked.table = picked.found.with_options(layout).first_table()
+        picked.layout = layout
+    with fields:
+        options = _columns(key, picked.table, layout, grouped) if picked.table else layout
+        if picked.found.with_options(layout).has_text_files:
+            unit = st.segmented_control(
+                "One document is a",
+                UNITS,
+                default="file",
+                required=True,
+                format_func=lambda unit: "whole text" if light and unit == "file" else unit,
+                key=f"{key}_unit",
+                persist_state="session",
+            )
+            options = replace(options, unit=unit)
+    if picked.corpus is None or picked.corpus.options != options:
+        corpus = picked.found.with_options(options)
+        with _reading(picked, light):
+            picked.preview = corpus.preview()
+        picked.corpus = corpus
+        encodings = {*corpus.report.encodings, corpus.report.encoding} - {None}
+        picked.remarks = [f"Encoding: {', '.join(sorted(map(str, encodings)))}."] * bool(encodings)
+        picked.remarks += corpus.report.details()
+    _preview(picked, light)
+    return None if picked.error else picked.corpus
+
+
+def _layout(key: str) -> Options:
+    with st.popover("Reading", icon=":material/tune:"):
+        encoding = st.selectbox(
+            "Encoding",
+            _ENCODINGS,
+            index=None,
+            accept_new_options=True,
+            placeholder="UTF-8, or else detect",
+            key=f"{key}_encoding",
+            persist_state="session",
+        )
+        header = st.radio(
+            "A table's first row", _HEADERS, key=f"{key}_header", persist_state="session"
+        )
+        as_text = st.checkbox(
+            "Read CSV and JSON as text", key=f"{key}_as_text", persist_state="session"
+        )
+        skip = st.checkbox("Skip malformed records", key=f"{key}_skip", persist_state="session")
+    options = Options(header=_HEADERS[header], as_text=as_text, skip_malformed=skip)
+    with widgets.contained():
+        options = replace(options, encoding=encoding)
+    return options
+
+
+def _columns(key: str, table: Sheet, layout: Options, grouped: bool) -> Options:
+    names = _names(table.columns)
+    key = f"{key}_{hash(tuple(names))}"  # a table with other columns starts afresh
+    obvious = [names[n] for n in [obvious_text(table)] if n is not None]
+    chosen = st.multiselect(
+        "Text column",
+        names,
+        default=obvious,
+        accept_new_options=True,
+        select_all=False,
+        key=f"{key}_text",
+        persist_state="session",
+        placeholder="Choose one or more",
+        help="With several, such as one for each language, each is a group.",
+        width=340,
+    )
+    # Left unnamed, each further file may have its own obvious column.
+    options = replace(layout, text_columns=() if chosen == obvious else tuple(chosen))
+    if not grouped:
+        return options
+    likely = (n for n, name in enumerate(names) if plain_name(name) in _GROUP_NAMES)
+    group = st.selectbox(
+        "Group by",
+        names,
+        index=None,
+        key=_defaulted(f"{key}_group", next((names[n] for n in likely), None)),
+        persist_state="session",
+        placeholder="Text column" if len(chosen) > 1 else "File",
+        width=220,
+    )
+    # A column that is called "file" goes by its number, or it would mean the files.
+    return replace(options, group_by=str(names.index(group) + 1) if group == "file" else group)
+
+
+def _defaulted(key: str, value: str | None) -> str:
+    """A first value that, unlike `index`, the visitor can clear."""
+    st.session_state.setdefault(key, value)
+    return key
+
+
+def _names(columns: Sequence[str]) -> list[str]:
+    return [name if columns.count(name) == 1 else str(n + 1) for n, name in enumerate(columns)]
+
+
+def _preview(picked: _Picked, light: bool) -> None:
+    table = picked.table
+    if isinstance(picked.error, ColumnError) and table:
+        widgets.message("Choose", on_page(picked.error), "orange")
+        cells = [[visible(cell[:200]) for cell in row] for row in table.sample[:5]]
+        st.dataframe(pd.DataFrame(cells, columns=_names(table.columns)), hide_index=True)
+    elif picked.error:
+        widgets.problem(on_page(picked.error))
+    elif not light:
+        with st.expander("Preview", expanded=True):
+            rows = [(d.group, visible(d.text), d.file, d.line or None) for d in picked.preview]
+            st.dataframe(
+                pd.DataFrame(rows, columns=["Group", "Text", "File", "Line"]),
+                hide_index=True,
+                height=min(178, 38 + 35 * len(rows)),
+                column_config={"Text": st.column_config.TextColumn(width="large")},
+                placeholder="",
+                alt="The first documents",
+            )
+            if picked.remarks:
+                st.text(on_page(" ".join(picked.remarks)))

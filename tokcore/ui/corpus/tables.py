@@ -1,0 +1,56 @@
+"""Rows of figures as tables, with each metric's definition one hover away."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import streamlit as st
+
+from tokcore.operations.corpus.export import SHARES, TITLES
+from tokcore.operations.corpus.metrics import DEFINITIONS
+from tokcore.table import Row, dataframe
+from tokcore.text import visible
+
+if TYPE_CHECKING:
+    from streamlit.elements.lib.column_types import ButtonColumnResult, ColumnConfig
+
+_RATIOS = (
+    *("tokens_per_character", "characters_per_token", "bytes_per_token"),
+    *("fertility", "premium", "gini", "renyi_efficiency"),
+)
+_TEXT = ("tokenizer", "group", "file", "text", "piece", "kind", "character", "code_point", "name")
+
+
+def show(
+    rows: Sequence[Row], columns: Sequence[str], alt: str, action: ButtonColumnResult | None = None
+) -> None:
+    """Columns that are empty throughout are left out. `action` is a button for each row."""
+    shown = [c for c in columns if c == "rank" or any(row[c] is not None for row in rows)]
+    frame = dataframe(shown, rows)
+    for column in set(shown) & set(_TEXT):
+        frame[column] = frame[column].map(lambda text: _legible(text[:300]))
+    for column in set(shown) & set(SHARES):
+        frame[column] = frame[column].astype(float) * 100
+    config: dict[str, ColumnConfig | ButtonColumnResult] = {
+        column: _column(column) for column in shown
+    }
+    if action:
+        frame.insert(0, "action", "Open in Compare")
+        config["action"] = action
+    st.dataframe(frame, hide_index=True, column_config=config, placeholder="–", alt=alt)
+
+
+def _legible(text: str) -> str:
+    shown = visible(text)
+    return f'"{shown}"' if shown != shown.strip() else shown
+
+
+def _column(name: str) -> ColumnConfig:
+    title, meaning = TITLES.get(name, name.replace("_", " ").capitalize()), DEFINITIONS.get(name)
+    if name in (*_TEXT, "unranked", "engine"):
+        return st.column_config.TextColumn(title, help=meaning)
+    if name in SHARES:
+        return st.column_config.NumberColumn(title, help=meaning, format="%.2f%%")
+    layout = "%.3f" if name in _RATIOS else {"cost": "%,.6f", "id": "%d"}.get(name, "%,d")
+    return st.column_config.NumberColumn(title, help=meaning, format=layout)
