@@ -1,15 +1,12 @@
 """Tokens in colour on a terminal."""
 
 import os
-from collections.abc import Iterable, Iterator
 from typing import TextIO
 
-from tokcore.text import is_whole, readable, visible
-from tokcore.tokens import Token
+from tokcore.text import visible
 
 # Black on pale backgrounds of the 256-colour palette, which reads on light and dark terminals.
 _BACKGROUNDS = (153, 223, 157, 218, 189, 229)
-_LONGEST_RUN = 8
 
 
 def wants_colour(stream: TextIO) -> bool:
@@ -31,18 +28,3 @@ def paint(text: str, position: int, colour: bool, label: str = "") -> str:
     background = _BACKGROUNDS[position % len(_BACKGROUNDS)]
     painted = f"\x1b[38;5;16;48;5;{background}m{visible(text)}\x1b[0m"
     return f"{painted}\x1b[2m{label}\x1b[0m" if label else painted
-
-
-def whole_runs(tokens: Iterable[Token]) -> Iterator[tuple[str, list[Token]]]:
-    """Each token with its text, except that tokens which share a character come together."""
-    run: list[Token] = []
-    for token in tokens:
-        if run and (token.kind != "byte" or len(run) == _LONGEST_RUN):
-            yield readable(b"".join(t.bytes for t in run)), run
-            run = []
-        run.append(token)
-        if is_whole(data := b"".join(t.bytes for t in run)):
-            yield data.decode(), run
-            run = []
-    if run:
-        yield readable(b"".join(t.bytes for t in run)), run

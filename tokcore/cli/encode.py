@@ -15,10 +15,11 @@ from tokcore.cli import options
 from tokcore.cli.output import note, print_json, print_result, print_rows
 from tokcore.errors import TokcoreError
 from tokcore.operations.explain import Explanation, explain
+from tokcore.operations.segments import segments
 from tokcore.operations.steps import Steps
-from tokcore.terminal import paint, wants_colour, whole_runs
+from tokcore.terminal import paint, wants_colour
 from tokcore.text import counted, visible
-from tokcore.tokens import Token, Tokenization
+from tokcore.tokens import Tokenization
 
 _FATES = {"unknown": "became the unknown token", "dropped": "dropped", "rewritten": "rewritten"}
 
@@ -64,7 +65,7 @@ def _print_tokens(result: Tokenization, output_format: str) -> None:
     else:
         print_result(result, "table")
         if wants_colour(sys.stdout):  # last, so that it stays in sight after a long table
-            print(f"\n{_painted(result.tokens)}")
+            print(f"\n{_painted(result)}")
         sys.stdout.flush()
         note(f"{counted(result.count, 'token')}, {counted(len(result.text), 'character')}")
 
@@ -91,8 +92,15 @@ def _note_changes(result: Tokenization) -> None:
         )
 
 
-def _painted(tokens: Iterable[Token]) -> str:
-    return _line((text, f"×{len(run)}" if len(run) > 1 else "") for text, run in whole_runs(tokens))
+def _painted(result: Tokenization) -> str:
+    """The text once, in whole characters; ×3 follows one that takes three tokens."""
+    return _line(
+        (
+            part.text or "".join(token.piece for token in part.tokens),
+            f"×{len(part.tokens)}" if len(part.tokens) != 1 and not part.text.isspace() else "",
+        )
+        for part in segments(result)
+    )
 
 
 def _line(parts: Iterable[tuple[str, str]]) -> str:

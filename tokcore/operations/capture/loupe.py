@@ -1,0 +1,240 @@
+"""A hook for transformers' `generate` that records ids and changes nothing."""
+
+import os
+import sys
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from traceback import walk_stack
+from typing import Any, Literal, TypeVar
+
+from tokcore.backends.base import Backend
+from tokcore.errors import TokcoreError
+from tokcore.loading import load
+from tokcore.operations.capture.file import default_path, save_capture
+from tokcore.operations.capture.padding import find_padding
+from tokcore.operations.capture.printer import Printer, write
+from tokcore.operations.capture.record import Capture, Sequence
+from tokcore.operations.decode import Array, id_rows
+from tokcore.text import visible
+from tokcore.tokenizer import Tokenizer
+
+Scores = TypeVar("Scores")
+Rows = list[list[int]]
+# How the ids reach the loupe. A logits processor sees only candidates in the last two.
+Route = Literal["streamer", "processor", "beams", "drafts"]
+
+_FINISH = "Call loupe.finish(output) with what generate returns."
+_UNFINISHED: dict[Route, str] = {
+    "streamer": "The generation had not ended when this was recorded.",
+    "processor": f"The last token is missing: a logits processor never sees it. {_FINISH}",
+    "beams": f"Only the prompt is recorded: a hook cannot see which beam wins. {_FINISH}",
+    "drafts": f"Only the prompt is recorded: a logits processor cannot see which drafted tokens "
+    f"are kept. {_FINISH}",
+}
+
+
+@dataclass
+class _Run:
+    """One call of `generate`."""
+
+    route: Route
+    rows: Rows
+    width: int  # of the prompts
+    complete: bool = False
+    started: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+
+class Loupe:
+    """Pass it to `generate` as `streamer=loupe`, or as `logits_processor=[loupe]`.
+
+    `tokenizer` is a name, or a tokenizer from tokcore or transformers. `show` prints tokens as
+    they come. The last capture is saved to `path`, or where the dashboard looks for it, unless
+    `save` is off. One loupe serves one `generate` at a time.
+    """
+
+    def __init__(
+        self,
+        tokenizer: str | os.PathLike[str] | Tokenizer | object,
+        *,
+        show: bool = True,
+        save: bool = True,
+        path: str | os.PathLike[str] | None = None,
+    ) -> None:
+        self.tokenizer = _as_tokenizer(tokenizer)
+        self.show = show
+        self.save = save
+        self.path = (default_path() if path is None else Path(path).expanduser()).absolute()
+        self._printer = Printer(self.tokenizer)
+        self._run: _Run | None = None
+        self._seen: Rows = []  # by the logits processor, when it was last called
+        self._save_failed = False
+
+    def __repr__(self) -> str:
+        return f"<Loupe for {self.tokenizer.name!r}>"
+
+    def __deepcopy__(self, memo: object) -> "Loupe":
+        """Hosts copy their arguments, and a copy would record where nobody looks."""
+        return self
+
+    def put(self, value: Array) -> None:
+        """The streamer hook: first the prompts, then each step's tokens."""
+        items, run = value.tolist(), self._run
+        flat = not any(isinstance(item, list) for item in items)
+        # A `generate` that raised never called `end`, and the next prompt must not extend it.
+        fresh = not flat and _callers()[:1] == ["generate"]
+        if run and run.route == "streamer" and not run.complete and not fresh:
+            new = [[i] for i in items] if flat and len(run.rows) > 1 else id_rows(items)
+            if len(new) == len(run.rows):
+                self._extend(run, new)
+                return
+        self._start("streamer", id_rows(items))
+
+    def end(self) -> None:
+        """The streamer hook's last call."""
+        if self._run and not self._run.complete:
+            self._complete(self._run)
+
+    def __call__(self, input_ids: Array, scores: Scores) -> Scores:
+        """The logits-processor hook: gets all the ids so far, and hands `scores` back untouched."""
+        callers = " ".join(_callers())
+        if "get_candidates" in callers:  # a draft model, whose ids may be another tokenizer's
+            return scores
+        rows, run = id_rows(input_ids), self._run
+        if run and run.route == "streamer" and not run.complete and _starts_with(rows, run.rows):
+            return scores  # it is in use as both hooks, and the streamer sees more
+        route: Route = "beams" if "beam" in callers else "processor"
+        route = "drafts" if "assisted" in callers else route
+        if run is None or run.complete or not self._follows(run, route, rows):
+            self._start(route, rows)
+        elif run.route == "processor":
+            if _starts_with(rows, run.rows):
+                self._extend(run, [row[-1:] for row in rows])
+            else:  # rows changed places, as beams do
+                run.route, run.rows = "beams", [row[: run.width] for row in run.rows]
+            self._save()  # no call tells a logits processor of the end, so any may be the last
+        self._seen = rows
+        return scores
+
+    def _follows(self, run: _Run, route: Route, rows: Rows) -> bool:
+        """Whether a logits processor's call belongs to the same `generate` as the one before."""
+        if run.route == "streamer" or len(rows) != len(self._seen) or len(rows[0]) <= run.width:
+            return False
+        if route == "drafts":
+            return run.route == route and _starts_with(self._seen, [row[:-1] for row in rows])
+        earlier = set(map(tuple, self._seen))
+        return all(tuple(row[:-1]) in earlier for row in rows)
+
+    def finish(self, output: Any) -> Capture:
+        """Complete a logits processor's capture with the ids that `generate` returned."""
+        run = self._current()
+        rows = id_rows(output["sequences"] if isinstance(output, dict) else output)
+        prompts = {tuple(row[: run.width]) for row in run.rows}
+        if not all(tuple(row[: run.width]) in prompts for row in rows) or (
+            run.route in ("streamer", "processor") and not _starts_with(rows, run.rows)
+        ):
+            raise TokcoreError(
+                "These ids do not continue the ones that the loupe saw. "
+                "Pass the whole output of the last generate, prompt included."
+            )
+        if not run.complete:
+            if run.route in ("streamer", "processor"):
+                self._extend(run, [row[len(run.rows[0]) :] for row in rows])
+            run.rows = rows
+            self._complete(run)
+        return self.capture
+
+    @property
+    def capture(self) -> Capture:
+        """The latest `generate`, as far as it has come."""
+        run, tokenizer = self._current(), self.tokenizer
+        prompts = [row[: run.width] for row in run.rows]
+        generated = [row[run.width :] for row in run.rows]
+        padding = find_padding(prompts, generated, tokenizer.info)
+        distinct = set().union(*run.rows)
+        tokens = {i: tokenizer.token(i) for i in sorted(distinct) if i in tokenizer}
+        notes = [] if run.complete else [_UNFINISHED[run.route]]
+        if len(tokens) < len(distinct):
+            notes.append(
+                f"Some ids have no token in {tokenizer.name}. Is it the model's tokenizer?"
+            )
+        if any(row.after_prompt for row in padding):
+            notes.append(
+                "A prompt is padded on the right, so the model continues from padding. "
+                'Set padding_side="left".'
+            )
+        if all(i in tokens and tokens[i].kind == "special" for row in prompts for i in row):
+            notes.append(
+                "The prompt has no text. What goes to an encoder, or comes as embeddings, "
+                "does not pass through generate's hooks."
+            )
+        sequences = list(map(Sequence, prompts, generated, padding))
+        return Capture(tokenizer.name, run.started, sequences, tokens, run.complete, notes)
+
+    def _current(self) -> _Run:
+        if self._run is None:
+            raise TokcoreError("Nothing is captured yet. Pass the loupe to generate first.")
+        return self._run
+
+    def _start(self, route: Route, prompts: Rows) -> None:
+        self._run = _Run(route, [list(row) for row in prompts], len(prompts[0]))
+        if self.show:
+            if route != "streamer":
+                write(f"\n{_UNFINISHED[route]}")
+            self._printer.sequences(self.capture, "prompt")
+        self._save()
+
+    def _extend(self, run: _Run, new: Rows) -> None:
+        for row, ids in zip(run.rows, new, strict=True):
+            row += ids
+        if self.show:
+            self._printer.step(new)
+
+    def _complete(self, run: _Run) -> None:
+        run.complete = True
+        if self.show:
+            capture = self.capture
+            if len(run.rows) > 1 or run.route in ("beams", "drafts"):
+                self._printer.sequences(capture, "generated")
+            self._printer.end(capture)
+        self._save()
+
+    def _save(self) -> None:
+        if not self.save:
+            return
+        try:
+            save_capture(self.capture, self.path)
+        except OSError as error:  # a full disk must not cost the generation
+            if not self._save_failed:
+                place = visible(str(self.path))
+                write(f"\ntokcore: {place} cannot be saved: {error.strerror}. Pass another path.\n")
+            self._save_failed = True
+
+
+def _as_tokenizer(tokenizer: object) -> Tokenizer:
+    if isinstance(tokenizer, str | os.PathLike):
+        return load(tokenizer)
+    if isinstance(tokenizer, Backend):
+        return tokenizer
+    from tokcore.backends.loaded import from_transformers
+
+    return from_transformers(tokenizer)
+
+
+def _starts_with(rows: Rows, starts: Rows) -> bool:
+    return len(rows) == len(starts) and all(
+        row[: len(start)] == start for row, start in zip(rows, starts, strict=True)
+    )
+
+
+def _callers() -> list[str]:
+    """The functions of transformers' generation code that led here, the nearest first.
+
+    A hook is told neither how tokens are being chosen nor when a call starts, and from the ids
+    alone a beam or a rejected draft looks like output.
+    """
+    return [
+        frame.f_code.co_name
+        for frame, _ in walk_stack(sys._getframe())
+        if frame.f_globals.get("__name__", "").startswith(("transformers.gen", "transformers_mod"))
+    ]

@@ -1,0 +1,167 @@
+"""Ids back to text, and a table in which to edit them."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+
+import pandas as pd
+import streamlit as st
+
+from tokcore import limits
+from tokcore.operations.decode import IGNORE_INDEX, Decoded, Decoding, decode
+from tokcore.operations.pairs import SPACE, Pair, pairs, read_pairs
+from tokcore.operations.segments import from_ids
+from tokcore.text import counted
+from tokcore.tokenizer import Tokenizer
+from tokcore.ui import state, view, widgets
+
+_EXAMPLE_CHARACTERS = 5_000
+_EDITED_ROWS = 5_000
+_NOTES = 6
+# A token of one character takes up to eight as an id with its separator.
+_ID_WIDTH = 8
+
+
+def send_ids(ids: Sequence[int]) -> None:
+    """Put ids in the decoder's box. Call it from a callback."""
+    st.session_state.pasted_ids = json.dumps(list(ids))
+
+
+def show(tokenizer: Tokenizer, on_text: Callable[[str], None]) -> None:
+    with widgets.contained():
+        given, answer = st.columns(2)
+        with given:
+            pasted = _ids_box(tokenizer)
+        limits.EDITOR_CHARACTERS.check(
+            len(pasted) / _ID_WIDTH, "The text of these ids", "Use `tokcore decode --file`."
+        )
+        result = decode(tokenizer, pasted)
+        if not result.sequences:
+            widgets.note("Paste some ids to see their text.")
+            return
+        with answer:
+            _text(result, on_text)
+        _warnings(result.notes)
+        marks = list(_marks(result))
+        view.show(from_ids(tokenizer, result.ids), key="decoded_tokens", marks=marks, height=300)
+        _editor(result)
+
+
+def _ids_box(tokenizer: Tokenizer) -> str:
+    """Until the visitor gives ids of their own, it follows their text."""
+    pasted = st.session_state.get("pasted_ids")
+    text = state.text()
+    example = pasted is None
+    if pasted is None:
+        pasted = json.dumps(tokenizer.encode(text[:_EXAMPLE_CHARACTERS]))
+    st.session_state.ids_box = pasted
+    st.text_area(
+        "Ids",
+        key="ids_box",
+        height=170,
+        on_change=lambda: st.session_state.update(pasted_ids=st.session_state.ids_box),
+        placeholder="[9906, 11, 1917]",
+        help="JSON; numbers with commas, spaces or line breaks; a printed tensor or NumPy array; "
+        "or a dict with `input_ids`. Press Ctrl+Enter, or leave the box, to decode.",
+    )
+    if example:
+        part = "the start of " * (len(text) > _EXAMPLE_CHARACTERS)
+        st.caption(f"The ids of {part}your text. Paste a list, a tensor or a dict over them.")
+    return str(pasted)
+
+
+def _text(result: Decoding, on_text: Callable[[str], None]) -> None:
+    with st.container(gap="xsmall"):
+        st.markdown(f":small[Text of {counted(len(result.ids), 'id')}]")
+        with st.container(key="decoded_text"):
+            st.code(result.text, language=None, wrap_lines=True, height=170)
+    with st.container(horizontal=True):
+        st.button(
+            "Encode this text", icon=":material/arrow_back:", on_click=on_text, args=(result.text,)
+        )
+        widgets.download("Download table", result.to_csv, "decoded", "csv", "decoded_csv")
+
+
+def _warnings(notes: Sequence[str]) -> None:
+    with st.container():  # one slot however many, so that what follows keeps its place
+        for note in notes[:_NOTES]:
+            widgets.message("Check", note, "orange")
+        if len(notes) > _NOTES:
+            st.caption(f"And {len(notes) - _NOTES:,} more like these.")
+
+
+def _marks(result: Decoding) -> Iterator[view.Mark]:
+    start = 0
+    for number, sequence in enumerate(result.sequences, 1):
+        if len(result.sequences) > 1:
+            yield view.Mark(start, start + len(sequence.ids), f"Sequence {number}", "section")
+        labels = (
+            None if token else "Masked (-100)" if i == IGNORE_INDEX else "No token"
+            for i, token in zip(sequence.ids, sequence.tokens, strict=True)
+        )
+        for label, run in groupby(labels):
+            stop = start + len(list(run))
+            if label:
+                yield view.Mark(start, stop, label, "error")
+            start = stop
+
+
+def _editor(result: Decoding) -> None:
+    st.subheader("Edit pieces and ids", anchor=False)
+    st.caption(f"Change either column, or add and delete rows. {SPACE} is a space.")
+    sequence = result.sequences[0]
+    if len(result.sequences) > 1:
+        number = st.number_input("Sequence", 1, len(result.sequences), width=160)
+        sequence = result.sequences[number - 1]
+    if len(sequence.ids) > _EDITED_ROWS:
+        widgets.note(f"The table has the first {_EDITED_ROWS:,} ids.")
+        sequence = Decoded(sequence.tokenizer, sequence.ids[:_EDITED_ROWS])
+    table, outcome = st.columns([2, 3])
+    with table:
+        edited = read_pairs(sequence.tokenizer, _edited_pairs(sequence))
+    with outcome, st.container(key="edited_pairs"):
+        _outcome("Ids of the edited pieces", json.dumps(edited.from_pieces.ids))
+        _outcome("Text of the edited pieces", edited.from_pieces.text)
+        _outcome("Text of the edited ids", edited.from_ids.text)
+        _warnings([*edited.notes, *(n for n in edited.from_ids.notes if n not in sequence.notes)])
+
+
+def _edited_pairs(sequence: Decoded) -> list[Pair]:
+    # Other ids get a new table. A hidden tab loses its widgets, so the edits are also kept here.
+    key = f"pairs_{hash((sequence.tokenizer.info.fingerprint, *sequence.ids))}"
+    kept_key, opened, latest = st.session_state.get("kept_pairs", (None, None, None))
+    if kept_key != key:
+        opened = pairs(sequence)
+    elif key not in st.session_state:
+        opened = latest
+    frame = pd.DataFrame(
+        {
+            "piece": pd.array([pair.piece for pair in opened], dtype="string"),
+            "id": pd.array([pair.id for pair in opened], dtype="Int64"),
+        }
+    )
+    edited = st.data_editor(
+        frame,
+        key=key,
+        num_rows="dynamic",
+        hide_index=True,
+        height=390,
+        column_config={
+            "piece": st.column_config.TextColumn("Piece"),
+            "id": st.column_config.NumberColumn(
+                "Id", step=1, format="%d", min_value=-(2**53) + 1, max_value=2**53 - 1
+            ),
+        },
+    )
+    latest = [
+        Pair(None if pd.isna(piece) else piece, None if pd.isna(i) else int(i))
+        for piece, i in zip(edited["piece"], edited["id"], strict=True)
+    ]
+    st.session_state.kept_pairs = (key, opened, latest)
+    return latest
+
+
+def _outcome(label: str, text: str) -> None:
+    with st.container(gap="xsmall"):
+        st.markdown(f":small[{label}]")
+        st.code(text, language=None, wrap_lines=True, height=94)
