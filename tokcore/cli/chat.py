@@ -1,0 +1,135 @@
+"""Show what a chat model receives: the text, counts for each message, and warnings.
+
+FILE holds OpenAI-style or ShareGPT JSON. `--format json` adds the ids and the assistant mask.
+With several -t, it compares what their formats spend on the conversation.
+
+examples:
+  echo '[{"role": "user", "content": "Hi"}]' | tokcore chat -t llama-3 --generation-prompt
+  tokcore chat -t ./my-model train.jsonl --number 1 --check-auto
+  tokcore chat -t ./my-model chat.json --template fixed.jinja --var enable_thinking=false
+  tokcore chat -t llama-3 -t mistral-tekken chat.json
+"""
+
+import json
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from tokcore.cli import options, output
+from tokcore.errors import TokcoreError
+from tokcore.loading import TRUSTED, build, locate
+from tokcore.operations.chat import Chat, chat, compare_chats
+from tokcore.operations.chat.auto import auto_source, difference
+from tokcore.operations.chat.conversation import Conversation, parse, split
+from tokcore.operations.chat.formats import own_templates
+from tokcore.operations.chat.single import read_file
+from tokcore.text import counted, visible
+from tokcore.tokenizer import Tokenizer
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_tokenizer(parser)
+    add = parser.add_argument
+    add("file", nargs="?", default="-", metavar="FILE", help="default: standard input")
+    add("--template", metavar="FILE", help="a Jinja file, or one of the tokenizer's own by name")
+    add("--generation-prompt", action="store_true", default=None, help="end by opening an answer")
+    add("--var", action="append", default=[], metavar="NAME=VALUE", help="JSON or text; repeats")
+    add("--context-window", type=int, metavar="N", help="default: the model's, where it is known")
+    add("--number", type=int, metavar="N", help="which of the file's conversations, from 1")
+    add("--tokens", action="store_true", help="a row for each token, not for each message")
+    add("--check-auto", action="store_true", help="say if AutoTokenizer gives other ids (slow)")
+    options.add_format(parser)
+
+
+def run(args: Namespace) -> int:
+    conversation = _conversation(args.file, args.number)
+    conversation = replace(
+        conversation,
+        variables={**conversation.variables, **dict(map(_variable, args.var))},
+        generation_prompt=args.generation_prompt or conversation.generation_prompt,
+    )
+    tokenizers, status = options.tokenizers(args)
+    template = _template(args.template, tokenizers[0])
+    if len(set(args.tokenizer)) > 1:
+        compared = compare_chats(tokenizers, conversation, template=template)
+        output.print_result(compared, args.format)
+        return 2 if any(row["problem"] for row in compared.rows()) else status
+    result = chat(
+        tokenizers[0], conversation, template=template, context_window=args.context_window
+    )
+    if args.check_auto:
+        result.notes.append(_auto_note(result))
+    rows = result.token_rows() if args.tokens else result.rows()
+    columns = list(rows[0]) if args.tokens and rows else result.columns
+    if args.format == "json":
+        output.print_json({**result.record(), **({"tokens": rows} if args.tokens else {})})
+    elif args.format == "csv":
+        output.print_rows(columns, rows, "csv")
+        for line in _warnings(result):
+            output.note(line)
+    else:
+        print(_lines(result.text), end="\n\n")
+        output.print_rows(columns, rows)
+        print(*map(_lines, [f"\n{_summary(result)}", *_warnings(result)]), sep="\n")
+    for note in result.notes:
+        output.note(note)
+    return 0
+
+
+def _conversation(path: str, number: int | None) -> Conversation:
+    if path.lstrip().startswith(("[{", '{"')):
+        raise TokcoreError("FILE is a path. Send JSON text through standard input instead.")
+    found = split(options.read_text(path) if path == "-" else read_file(Path(path)))
+    if not 1 <= (number or 0) <= len(found) and (number is not None or len(found) > 1):
+        raise TokcoreError(
+            f"The file holds {counted(len(found), 'conversation')}. Choose one with --number N, "
+            "from 1, or count them all with `tokcore stats`."
+        )
+    return parse(found[(number or 1) - 1])
+
+
+def _template(given: str | None, tokenizer: Tokenizer) -> str | None:
+    if given is None or (given in own_templates(tokenizer) and not Path(given).is_file()):
+        return given
+    return options.read_text(given).removeprefix("\ufeff")
+
+
+def _variable(setting: str) -> tuple[str, object]:
+    name, equals, value = setting.partition("=")
+    if not equals or not name.isidentifier():
+        raise TokcoreError(f"--var {setting} is not NAME=VALUE. Write enable_thinking=false.")
+    try:
+        # As text, Python's False would count as true.
+        return name, json.loads(
+            {"True": "true", "False": "false", "None": "null"}.get(value, value)
+        )
+    except (ValueError, RecursionError):
+        return name, value
+
+
+def _auto_note(result: Chat) -> str:
+    source = auto_source(locate(result.tokenizer, TRUSTED))
+    if source is None:
+        return "AutoTokenizer has no other reading of this tokenizer."
+    return difference(result, build(source)) or "AutoTokenizer gives the same ids."
+
+
+def _lines(text: str) -> str:
+    return "\n".join(map(visible, text.split("\n")))
+
+
+def _summary(result: Chat) -> str:
+    window = result.context_window
+    return (
+        f"{counted(result.count, 'token')}{f' of {window:,}' if window else ''} with "
+        f"{result.format}: {result.content:,} content, {result.overhead:,} overhead, "
+        f"{result.trained:,} trained on{' (a derived mask)' * result.mask_derived}."
+    )
+
+
+def _warnings(result: Chat) -> list[str]:
+    return [
+        f"\n{warning.code}{f' (at {warning.where})' * bool(warning.tokens)}: {warning.message}\n"
+        f"Fix: {warning.fix}"
+        for warning in result.warnings
+    ]

@@ -1,0 +1,239 @@
+"""Conversations as people hold them: OpenAI-style or ShareGPT, as JSON, JSON Lines or objects.
+
+OpenAI-style messages reach the template as they are, as they would in `apply_chat_template`.
+"""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from tokcore.errors import TokcoreError
+from tokcore.text import clean, counted, surrogate_note
+
+Json = dict[str, Any]
+
+ROLES = ("system", "user", "assistant", "tool")
+_SHAREGPT_ROLES = {
+    **dict.fromkeys(("human", "user"), "user"),
+    **dict.fromkeys(("gpt", "chatgpt", "bing", "bard", "model", "function_call"), "assistant"),
+    **dict.fromkeys(("observation", "function_response", "function"), "tool"),
+}
+_LISTS = ("messages", "conversations", "conversation")
+_KEYS = {*_LISTS, "role", "content", "from", "value", "system", "tools", "tool_calls"}
+_SHAPE = (
+    'Give a list such as [{"role": "user", "content": "Hi"}], '
+    'or an object that holds one under "messages" or "conversations".'
+)
+_SPACE = re.compile(r"[\s\ufeff]*")
+_DEEPEST = 100
+
+
+@dataclass(frozen=True)
+class Conversation:
+    messages: list[Json]
+    tools: list[Json] | None = None
+    variables: Json = field(default_factory=dict)  # for the template
+    generation_prompt: bool = False
+    notes: tuple[str, ...] = ()
+
+    def first(self, count: int, generation_prompt: bool = False) -> "Conversation":
+        return replace(self, messages=self.messages[:count], generation_prompt=generation_prompt)
+
+    def to_json(self) -> str:
+        extras = {"tools": self.tools, "chat_template_kwargs": self.variables}
+        value = {"messages": self.messages, **{k: v for k, v in extras.items() if v}}
+        return json.dumps(value, ensure_ascii=False, indent=2)
+
+
+def split(data: str | bytes) -> list[object]:
+    """The conversations in a text or file, not yet checked: one, a list, or one on each line."""
+    values = _json_values(decoded(data) if isinstance(data, bytes) else data)
+    if len(values) == 1 and isinstance(values[0], list) and values[0]:
+        values = values[0]
+    return [values] if not all(map(_holds_messages, values)) and not _broken(values) else values
+
+
+def decoded(data: bytes) -> str:
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        raise TokcoreError(
+            f"The file is not UTF-8 text (at byte {error.start:,}). Save it as UTF-8."
+        ) from None
+
+
+def parse(value: object) -> Conversation:
+    """One conversation, from JSON text or from lists and dicts."""
+    if isinstance(value, Conversation):
+        return value
+    if isinstance(value, str | bytes):
+        found = split(value)
+        if len(found) > 1:
+            raise TokcoreError(f"This is {counted(len(found), 'conversation')}. Give one of them.")
+        value = found[0]
+    value, notes = plain(value)
+    record = _lower_keys(value) if isinstance(value, dict) else {"messages": value}
+    turns = next((record[key] for key in _LISTS if record.get(key) is not None), None)
+    turns = _embedded(turns, "messages")
+    if not isinstance(turns, list):
+        raise TokcoreError(f"There is no list of messages here. {_SHAPE}")
+    if not turns:
+        raise TokcoreError("The conversation has no messages. Add one.")
+    messages = _messages(turns, notes)
+    if system := record.get("system"):
+        given = _message({"role": "system", "content": system}, "The system prompt", notes)
+        messages = messages if messages[0] == given else [given, *messages]
+    variables = _embedded(record.get("chat_template_kwargs"), "template variables") or {}
+    if not isinstance(variables, dict):
+        raise TokcoreError('The template variables are not an object. Write {"name": value}.')
+    if record.get("documents"):
+        variables = {"documents": record["documents"], **variables}
+    tools = parse_tools(record.get("tools", record.get("functions")))
+    prompt = record.get("add_generation_prompt") is True
+    return Conversation(messages, tools, variables, prompt, tuple(dict.fromkeys(notes)))
+
+
+def parse_tools(value: object) -> list[Json] | None:
+    tools = _embedded(value, "tools")
+    if tools is None:
+        return None
+    if not isinstance(tools, list) or not all(map(_is_function, tools)):
+        raise TokcoreError(
+            "The tools are not a list of named functions. Write each as "
+            '{"type": "function", "function": {"name": …, "parameters": …}}.'
+        )
+    return tools
+
+
+def function(item: Json) -> Json:
+    """A tool's or a call's function, which some data sets leave unwrapped."""
+    inner = item.get("function")
+    return inner if isinstance(inner, dict) else item
+
+
+def plain(value: object) -> tuple[Any, list[str]]:
+    """A copy in JSON's own types, with lone surrogates replaced; and a note if any were."""
+    replaced = 0
+
+    def copy(item: object, depth: int) -> Any:
+        nonlocal replaced
+        if depth > _DEEPEST:
+            raise TokcoreError("The conversation is nested too deeply. Flatten it.")
+        if isinstance(item, str):
+            text, count = clean(item)
+            replaced += count
+            return text
+        if item is None or isinstance(item, int | float):
+            return item
+        if isinstance(item, Mapping):
+            return {copy(str(key), depth): copy(inner, depth + 1) for key, inner in item.items()}
+        if isinstance(item, Sequence) and not isinstance(item, bytes):
+            return [copy(inner, depth + 1) for inner in item]
+        raise TokcoreError(
+            f"The conversation holds a {type(item).__name__}. Use lists, dicts, text and numbers."
+        )
+
+    return copy(value, 0), [surrogate_note(replaced)] if replaced else []
+
+
+def _json_values(text: str, what: str = "conversation") -> list[Any]:
+    values: list[Any] = []
+    decoder, position = json.JSONDecoder(strict=False), 0
+    while (space := _SPACE.match(text, position)) and space.end() < len(text):
+        try:
+            value, position = decoder.raw_decode(text, space.end())
+        except json.JSONDecodeError as error:
+            raise TokcoreError(
+                f"The JSON of the {what} is not valid at line {error.lineno}, column "
+                f"{error.colno}: {error.msg.removesuffix(' at')}. Correct it there."
+            ) from None
+        except (RecursionError, ValueError):
+            raise TokcoreError(
+                f"The JSON of the {what} is nested too deeply or has a huge number. Simplify it."
+            ) from None
+        values.append(value)
+    if not values:
+        raise TokcoreError(f"The {what} is empty. {_SHAPE}")
+    return values
+
+
+def _embedded(value: object, what: str) -> Any:
+    """Data sets often hold a list as JSON text within a field."""
+    if not isinstance(value, str):
+        return value
+    if not value.strip():
+        return None
+    values = _json_values(value, what)
+    return plain(values[0] if len(values) == 1 else values)[0]
+
+
+def _holds_messages(value: object) -> bool:
+    if isinstance(value, dict):
+        return any(key.strip().lower() in _LISTS for key in value)
+    return isinstance(value, list)
+
+
+def _broken(values: list[Any]) -> bool:
+    """Whether these are conversations of which some are not, rather than messages."""
+    return any(map(_holds_messages, values))
+
+
+def _lower_keys(record: Json) -> Json:
+    return {k.strip().lower() if k.strip().lower() in _KEYS else k: v for k, v in record.items()}
+
+
+def _is_function(item: object) -> bool:
+    return isinstance(item, dict) and isinstance(function(item).get("name"), str)
+
+
+def _messages(turns: list[Any], notes: list[str]) -> list[Json]:
+    messages = []
+    calls, waiting = 0, list[str]()
+    for number, turn in enumerate(turns, 1):
+        place = f"Message {number}"
+        if not isinstance(turn, dict):
+            raise TokcoreError(f"{place} is not an object. {_SHAPE}")
+        # transformers drops these too: many templates would write "None".
+        turn = {key: value for key, value in _lower_keys(turn).items() if value is not None}
+        if "role" not in turn and isinstance(turn.get("from"), str):
+            speaker = turn.pop("from").strip().lower()
+            turn = {"role": _SHAREGPT_ROLES.get(speaker, speaker), **turn}
+            if speaker == "function_call":
+                called = _embedded(turn.pop("value", None), f"call in message {number}")
+                called = called if isinstance(called, list) else [called]
+                # ShareGPT has no ids, and Mistral's format needs nine letters or digits.
+                waiting = [f"call{calls + n:05}" for n in range(1, len(called) + 1)]
+                calls += len(called)
+                turn["content"] = ""
+                turn["tool_calls"] = [
+                    {"id": call_id, "type": "function", "function": call}
+                    for call_id, call in zip(waiting, called, strict=True)
+                ]
+            elif "value" in turn:
+                turn["content"] = turn.pop("value")
+            if turn["role"] == "tool" and waiting:
+                turn.setdefault("tool_call_id", waiting.pop(0))
+        messages.append(_message(turn, place, notes))
+    return messages
+
+
+def _message(message: Json, place: str, notes: list[str]) -> Json:
+    role, content = message.get("role"), message.get("content")
+    if not isinstance(role, str) or not role.strip():
+        raise TokcoreError(f'{place} has no "role" (in ShareGPT, "from"). {_SHAPE}')
+    if role not in ROLES and role.strip().lower() in ROLES:
+        message["role"] = role.strip().lower()
+        notes.append(f"Read the role {role!r} as {message['role']!r}. Templates would not.")
+    calls = message.get("tool_calls", [])
+    if not isinstance(calls, list) or not all(map(_is_function, calls)):
+        raise TokcoreError(
+            f"{place} has tool calls that are not a list of named functions. Write each as "
+            '{"type": "function", "function": {"name": …, "arguments": …}}.'
+        )
+    if content is None and not (calls or message.get("function_call")):
+        raise TokcoreError(f'{place} has no "content" (in ShareGPT, "value"). Add it.')
+    if not isinstance(content, str | list | None) and message["role"] != "tool":
+        raise TokcoreError(f"{place} has content that is not text. Put it in quotes.")
+    return message

@@ -1,0 +1,141 @@
+"""Where each message's turn, and each piece of its text, lies in a rendered conversation."""
+
+from collections.abc import Iterator
+from itertools import groupby, pairwise
+from os.path import commonprefix
+from typing import NamedTuple
+
+from tokcore.errors import LimitError, TokcoreError
+from tokcore.operations.chat.conversation import Conversation
+from tokcore.operations.chat.formats import Render
+from tokcore.operations.chat.marks import Mark, Marker, Piece, read_marks
+from tokcore.operations.chat.sandbox import Span
+from tokcore.tokens import non_whitespace
+
+
+class Located(NamedTuple):
+    turns: dict[int, Span]  # by message
+    found: list[tuple[Piece, Span]]
+    missing: list[Piece]  # not rendered, or not in full
+
+
+def attempt(render: Render, conversation: Conversation, turns: bool = False) -> str | None:
+    """A variant's text, or None where the format refuses what the user never asked for."""
+    try:
+        return render(conversation, turns).text
+    except LimitError:
+        raise
+    except TokcoreError:
+        return None
+
+
+def shared_start(a: str, b: str) -> int:
+    if a.startswith(b) or b.startswith(a):
+        return min(len(a), len(b))
+    return len(commonprefix([a, b]))  # noqa: RUF071 (these are not paths)
+
+
+def shared_end(a: str, b: str) -> int:
+    return shared_start(a[::-1], b[::-1])
+
+
+def locate(render: Render, conversation: Conversation, text: str) -> Located:
+    marker = Marker(conversation)
+    copy, marks = read_marks(attempt(render, marker.marked, True) or "")
+    exact = copy == text
+    turn_marks = _turn_marks(marks)
+    if not exact:  # the template reacts to the marks, as by parsing or measuring a text
+        real, turn_marks = read_marks(attempt(render, conversation, True) or "")
+        if real != text:
+            turn_marks = []
+            copy, marks = read_marks(attempt(render, marker.marked) or "")
+            exact = copy == text
+        if [m.number for m in _turn_marks(marks)] != [m.number for m in turn_marks]:
+            marks = []
+    placed = list(_place(marker.pieces, copy, marks, text, turn_marks))
+    found = [(marker.pieces[number], span) for number, span, _ in placed]
+    turns = _turns(text, turn_marks, found, len(conversation.messages))
+    whole = {number for number, _, is_whole in placed if is_whole}
+    missing = []
+    for number, piece in enumerate(marker.pieces):
+        if number in whole or piece.text.isspace():
+            continue
+        start = -1 if exact else text.rfind(piece.text, *turns.get(piece.owner, (0, len(text))))
+        if start < 0:
+            missing.append(piece)
+        else:
+            found.append((piece, (start, start + len(piece.text))))
+    return Located(turns, [(piece, piece.widened(text, *span)) for piece, span in found], missing)
+
+
+def _turn_marks(marks: list[Mark]) -> list[Mark]:
+    return [mark for mark in marks if mark.kind == "t"]
+
+
+def _place(
+    pieces: list[Piece], copy: str, marks: list[Mark], text: str, turn_marks: list[Mark]
+) -> Iterator[tuple[int, Span, bool]]:
+    """Each marked piece's span in `text`, and whether it is all there. Turns line the two up."""
+    inside: list[list[Mark]] = [[]]
+    for mark in marks:
+        if mark.kind == "t":
+            inside.append([])
+        elif mark.number is not None and mark.number < len(pieces):
+            inside[-1].append(mark)
+    theirs = pairwise([0, *(mark.position for mark in _turn_marks(marks)), len(copy)])
+    ours = pairwise([0, *(mark.position for mark in turn_marks), len(text)])
+    for some, (first, last), (start, end) in zip(inside, theirs, ours, strict=False):
+        if some:
+            a, b = copy[first:last], text[start:end]
+            moved = [mark._replace(position=mark.position - first) for mark in some]
+            for number, (left, right), is_whole in _fit(pieces, a, moved, b):
+                yield number, (start + left, start + right), is_whole
+
+
+def _fit(
+    pieces: list[Piece], copy: str, marks: list[Mark], text: str
+) -> Iterator[tuple[int, Span, bool]]:
+    """Positions carry over where the two agree. Between, a piece is looked for, or takes all."""
+    head = shared_start(copy, text)
+    tail = 0 if copy == text else shared_end(copy[head:], text[head:])
+
+    def carry(position: int, otherwise: int) -> int:
+        if position <= head:
+            return position
+        return position + len(text) - len(copy) if position >= len(copy) - tail else otherwise
+
+    for key, group in groupby(marks, lambda mark: mark.number):
+        number, run = key or 0, list(group)
+        piece = pieces[number].text
+        pairs = [(a.position, b.position) for a, b in pairwise(run) if a.kind + b.kind == "se"]
+        for first, last in pairs:
+            span = carry(first, head), carry(last, len(text) - tail)
+            if copy != text and text[slice(*span)] != copy[first:last]:
+                at = text.find(piece, span[0])
+                span = span if at < 0 else (at, at + len(piece))
+            written = copy[first:last]
+            yield number, span, written == piece or non_whitespace(written) >= non_whitespace(piece)
+        if not pairs:  # one end was cut off
+            at = carry(run[0].position, head)
+            if run[0].kind == "s":
+                yield number, (at, at + shared_start(text[at : at + len(piece)], piece)), False
+            else:
+                kept = shared_end(text[max(at - len(piece), 0) : at], piece)
+                yield number, (at - kept, at), False
+
+
+def _turns(
+    text: str, marks: list[Mark], found: list[tuple[Piece, Span]], count: int
+) -> dict[int, Span]:
+    """Several loops may pass over a message. Its turn holds its text, or else is the longest."""
+    ends = [*(mark.position for mark in marks[1:]), len(text)]
+    written = [(m.number, m.position, end) for m, end in zip(marks, ends, strict=False)]
+    anchors = {piece.owner: span[0] for piece, span in reversed(found)}
+    best: dict[int, tuple[bool, int, Span]] = {}
+    for index, group in groupby((w for w in written if w[1] < w[2]), lambda w: w[0]):
+        run = list(group)
+        start, end = run[0][1], run[-1][2]
+        if index is not None and index < count and not text[start:end].isspace():
+            rank = (start <= anchors.get(index, -1) < end, end - start, (start, end))
+            best[index] = max(rank, best.get(index, rank))
+    return {index: best[index][2] for index in sorted(best)}

@@ -1,0 +1,199 @@
+"""Many conversations through one format, and one conversation through many."""
+
+import os
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from tokcore.errors import LimitError, TokcoreError
+from tokcore.loading import as_tokenizer
+from tokcore.operations.chat.checks import CODES, ChatWarning, Code, check
+from tokcore.operations.chat.conversation import Conversation, parse, plain
+from tokcore.operations.chat.formats import Format
+from tokcore.operations.chat.probe import Probe
+from tokcore.operations.chat.reading import Reading
+from tokcore.operations.chat.single import chat, window_of
+from tokcore.table import Row, Table, ratio
+from tokcore.text import counted
+from tokcore.tokenizer import Tokenizer
+
+_FAILURES_KEPT = 20
+
+
+class Placed(NamedTuple):
+    """A conversation, as JSON text or lists and dicts, and where it came from."""
+
+    conversation: object
+    place: str  # such as "train.jsonl, line 7"
+
+
+@dataclass(eq=False, repr=False)
+class ChatCounts(Table):
+    """Conversations counted through a tokenizer's format. `add` takes one more."""
+
+    tokenizer: Tokenizer
+    template: str | None = None
+    variables: Mapping[str, object] = field(default_factory=dict)
+    context_window: int | None = None
+
+    columns = (
+        *("tokenizer", "conversations", "failed", "tokens", "shortest", "median", "p95"),
+        *("longest", "context_window", "overhead_share", "trained_share", "untrained", *CODES),
+    )
+
+    def __post_init__(self) -> None:
+        self.lengths = array("q")
+        self.content = self.trained = self.failed = 0
+        self.untrained = 0  # conversations whose mask is empty
+        self.warnings = Counter[Code]()
+        self.examples: dict[Code, tuple[str, ChatWarning]] = {}  # the first of each, and its place
+        self.failures: list[tuple[str, str]] = []  # the first few: each one's place and cause
+        self.context_window = window_of(self.tokenizer, self.context_window)
+        self.variables = plain(self.variables)[0]
+        self._formats = [Format.choose(self.tokenizer, self.template, t) for t in (False, True)]
+        self._probes: dict[bool, Probe] = {}
+        with self._formats[0].renderer():  # a template that does not compile stops everything
+            pass
+
+    def add(self, conversation: object, place: str) -> None:
+        """One that cannot be read or rendered is counted as failed. A limit stops the run."""
+        try:
+            given = parse(conversation)
+            given = replace(given, variables={**given.variables, **self.variables})
+            reading = Reading(self._formats[given.tools is not None], given)
+            warnings = check(reading, self._probe(given), self.context_window)
+        except LimitError as error:
+            raise LimitError(f"{place}: {error}") from None
+        except TokcoreError as error:
+            self.failed += 1
+            if len(self.failures) < _FAILURES_KEPT:
+                self.failures.append((place, str(error)))
+            return
+        self.lengths.append(len(reading.ids))
+        self.content += int(reading.content.sum())
+        self.trained += int(reading.trained.sum())
+        self.untrained += not reading.trained.any()
+        for warning in warnings:
+            self.warnings[warning.code] += 1
+            self.examples.setdefault(warning.code, (place, warning))
+
+    def _probe(self, conversation: Conversation) -> Probe:
+        with_tools = conversation.tools is not None
+        probe = self._probes.get(with_tools)
+        if probe is None or probe.variables != conversation.variables:
+            probe = Probe(self._formats[with_tools], conversation.variables)
+            self._probes[with_tools] = probe
+        return probe
+
+    @property
+    def conversations(self) -> int:
+        """Those that were counted, so without the failed ones."""
+        return len(self.lengths)
+
+    @property
+    def tokens(self) -> int:
+        return sum(self.lengths)
+
+    @property
+    def trained_share(self) -> float | None:
+        return ratio(self.trained, self.tokens)
+
+    def rows(self) -> list[Row]:
+        marks: Sequence[int | None] = [None] * 4
+        if self.lengths:
+            marks = np.percentile(self.lengths, [0, 50, 95, 100], method="inverted_cdf").tolist()
+        values = (
+            *(self.tokenizer.name, self.conversations, self.failed, self.tokens, *marks),
+            *(self.context_window, ratio(self.tokens - self.content, self.tokens)),
+            *(self.trained_share, self.untrained, *(self.warnings[code] for code in CODES)),
+        )
+        return [dict(zip(self.columns, values, strict=True))]
+
+    def notes(self) -> list[str]:
+        """Each warning with its count, first place and fix; then the first failures."""
+        name = self.tokenizer.name
+        raised = [(code, *self.examples[code]) for code in CODES if code in self.examples]
+        return [
+            *(
+                f"{name}: {code} in {counted(self.warnings[code], 'conversation')}, first at "
+                f"{place}. {warning.message} Fix: {warning.fix}"
+                for code, place, warning in raised
+            ),
+            *(f"{name}: not counted, {place}. {cause}" for place, cause in self.failures),
+        ]
+
+    def __repr__(self) -> str:
+        size = f"{counted(self.conversations, 'conversation')}, {counted(self.tokens, 'token')}"
+        return f"<ChatCounts on {self.tokenizer.name!r}: {size}>"
+
+
+def count_chats(
+    tokenizer: str | Tokenizer,
+    conversations: Iterable[object],
+    *,
+    template: str | None = None,
+    variables: Mapping[str, object] | None = None,
+    context_window: int | None = None,
+) -> ChatCounts:
+    """Lengths, the share of tokens trained on, and how many conversations raise each warning."""
+    if isinstance(conversations, str | bytes | Mapping | os.PathLike):
+        raise TokcoreError("Pass a list of conversations. For files, use tokcore.stats.")
+    counts = ChatCounts(as_tokenizer(tokenizer), template, variables or {}, context_window)
+    for number, item in enumerate(conversations, 1):
+        counts.add(*(item if isinstance(item, Placed) else (item, f"conversation {number:,}")))
+    return counts
+
+
+@dataclass(frozen=True, repr=False)
+class Overheads(Table):
+    """A row for each tokenizer. One that cannot render the conversation says why in `problem`."""
+
+    entries: list[Row]
+
+    columns = ("tokenizer", "tokens", "content", "overhead", "overhead_share", "dropped", "problem")
+
+    def rows(self) -> list[Row]:
+        return self.entries
+
+    def __repr__(self) -> str:
+        return f"<Overheads of {counted(len(self.entries), 'tokenizer')}>"
+
+
+def compare_chats(
+    tokenizers: Iterable[str | Tokenizer],
+    conversation: object,
+    *,
+    template: str | None = None,
+    generation_prompt: bool | None = None,
+    variables: Mapping[str, object] | None = None,
+) -> Overheads:
+    """What each tokenizer's format spends on one conversation, and whether it drops any of it."""
+    given = parse(conversation)
+    rows: list[Row] = []
+    for tokenizer in map(as_tokenizer, tokenizers):
+        row: Row = {**dict.fromkeys(Overheads.columns), "tokenizer": tokenizer.name}
+        try:
+            result = chat(
+                tokenizer,
+                given,
+                template=template,
+                generation_prompt=generation_prompt,
+                variables=variables,
+            )
+        except TokcoreError as error:
+            rows.append({**row, "problem": str(error)})
+            continue
+        codes = [warning.code for warning in result.warnings]
+        measures: Row = {
+            "tokens": result.count,
+            "content": result.content,
+            "overhead": result.overhead,
+            "overhead_share": ratio(result.overhead, result.count),
+            "dropped": "dropped-input" in codes or result.tokens.lost > 0,
+        }
+        rows.append({**row, **measures})
+    return Overheads(rows)

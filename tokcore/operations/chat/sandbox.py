@@ -1,0 +1,210 @@
+"""Every template is untrusted, so it runs in a child process with limits.
+
+A child serves one caller at a time, and only ever one template: a template can neither hold up
+another's caller nor leave anything behind for it. Children that finish cleanly are kept warm.
+"""
+
+import atexit
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from tokcore import limits
+from tokcore.errors import TokcoreError
+from tokcore.text import clean
+
+Span = tuple[int, int]
+
+_KEPT_WARM = 4
+_AT_ONCE = 8
+_SLOWEST_START = 60
+# What Python needs in order to start, and `strftime_now` to tell the local time.
+_INHERITED = ("SYSTEMROOT", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "TZ")
+_ADVICE = "Look for a loop that does not end or a value that keeps growing."
+
+
+class TemplateError(TokcoreError):
+    """A template failed, or refused a conversation. `line` counts from 1."""
+
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+class Child:
+    def __init__(self) -> None:
+        specs = filter(None, map(find_spec, ("jinja2", "markupsafe")))
+        folders = [str(Path(str(spec.origin)).parents[1]) for spec in specs]
+        script = Path(__file__).with_name("worker.py")
+        try:
+            self._process = subprocess.Popen(
+                [sys.executable, "-I", "-S", "-B", script, *folders],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env={name: os.environ[name] for name in _INHERITED if name in os.environ},
+                cwd=script.anchor,
+            )
+        except OSError as error:
+            raise TokcoreError(
+                f"The process that runs templates could not start: {error.strerror}. Try again."
+            ) from None
+        self.source: str | None = None
+        self.variables: list[str] = []  # those that the template reads
+        self._late = False
+
+    @property
+    def alive(self) -> bool:
+        return not self._late and self._process.poll() is None
+
+    def stop(self) -> None:
+        self._process.kill()
+        with suppress(OSError), self._process:  # closes the pipes, and waits
+            pass
+
+    @contextmanager
+    def deadline(self, seconds: float) -> Iterator[None]:
+        def expire() -> None:
+            self._late = True
+            self._process.kill()
+
+        timer = threading.Timer(seconds, expire)
+        timer.daemon = True
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+
+    def wait_until_ready(self) -> None:
+        """A slow start is the machine's doing, so it does not count against the template."""
+        assert self._process.stdout
+        with self.deadline(_SLOWEST_START):
+            if not self._process.stdout.readline():
+                raise TokcoreError(
+                    "The process that runs templates did not start. "
+                    "Check that Jinja is installed: pip install jinja2"
+                )
+
+    def compile(self, source: str) -> None:
+        memory = limits.TEMPLATE_MEMORY_MB.value * limits.MB
+        self.variables = self._ask(source, source=source, memory_bytes=memory)["variables"]
+        self.source = source
+
+    def render(
+        self, context: Mapping[str, object], turn_mark: str | None = None
+    ) -> tuple[str, list[Span] | None]:
+        """The text, and its generation blocks if the template has any.
+
+        `turn_mark`, formatted with a message's index or with "", is written wherever a loop
+        moves on to a message or leaves the last one.
+        """
+        most = limits.TEMPLATE_OUTPUT_MB.value * limits.MB
+        reply = self._ask(self.source, context=context, turn_mark=turn_mark, output_bytes=most)
+        blocks = reply["generated"]
+        return clean(reply["text"])[0], blocks and [(start, end) for start, end in blocks]
+
+    def _ask(self, template: str | None, **request: object) -> Any:
+        assert self._process.stdin and self._process.stdout
+        line = json.dumps({**request, "seconds": limits.TEMPLATE_SECONDS.value}).encode()
+        with suppress(OSError):  # a child that has died shows in the missing reply
+            self._process.stdin.write(line + b"\n")
+            self._process.stdin.flush()
+        answer = self._process.stdout.readline()
+        reply: Any = json.loads(answer) if answer.endswith(b"\n") else {"limit": "memory"}
+        if "limit" in reply:
+            self.stop()
+            if self._late:
+                raise limits.TEMPLATE_SECONDS.error("The template's running time", _ADVICE)
+            limit = {"memory": limits.TEMPLATE_MEMORY_MB, "output": limits.TEMPLATE_OUTPUT_MB}
+            raise limit[reply["limit"]].error(f"The template's {reply['limit']}", _ADVICE)
+        if "error" in reply:
+            raise _failure(template or "", clean(reply["error"])[0], reply["line"])
+        return reply
+
+
+def _failure(source: str, cause: str, line: int | None) -> TemplateError:
+    place = f" on line {line}" if line else ""
+    quoted = "".join(source.split("\n")[line - 1 : line]).strip() if line else ""
+    if len(quoted) > 160:
+        quoted = f"{quoted[:160]}…"
+    return TemplateError(
+        f"The template failed{place}: {cause.rstrip('.')}. Change the template or the conversation."
+        + f"\nLine {line}: {quoted}" * bool(quoted),
+        line,
+    )
+
+
+_lock = threading.Lock()
+_places = threading.BoundedSemaphore(_AT_ONCE)
+_idle: list[Child] = []  # the most recently used is last; a spare has no source
+
+
+def warm() -> None:
+    """Start a spare child, so that the next new template does not wait for Python."""
+    with _lock:
+        if all(child.source is not None for child in _idle):
+            _idle.append(Child())
+
+
+@contextmanager
+def running(source: str) -> Iterator[Child]:
+    """A child that holds this template. All that is asked of it shares one time limit."""
+    seconds = limits.TEMPLATE_SECONDS.value
+    if not _places.acquire(timeout=2 * seconds):
+        raise TokcoreError("Too many templates are running on this server. Try again shortly.")
+    child, reusable = None, False
+    try:
+        child = _take(source)
+        if child.source is None:
+            child.wait_until_ready()
+        with child.deadline(seconds):
+            if child.source is None:
+                child.compile(source)
+            yield child
+        reusable = True
+    except TemplateError:
+        reusable = True
+        raise
+    finally:
+        _places.release()
+        if child and reusable and child.source is not None and child.alive:
+            _keep(child)
+        elif child:
+            child.stop()
+
+
+def _take(source: str) -> Child:
+    with _lock:
+        for wanted in (source, None):
+            for child in [child for child in _idle if child.source == wanted]:
+                _idle.remove(child)
+                if child.alive:
+                    return child
+                child.stop()
+    return Child()
+
+
+def _keep(child: Child) -> None:
+    with _lock:
+        _idle.append(child)
+        if len(_idle) > _KEPT_WARM:
+            _idle.pop(0).stop()
+
+
+@atexit.register
+def _stop_all() -> None:
+    while _idle:
+        _idle.pop().stop()
+
+
+if sys.platform != "win32":
+    # A forked process, as in `datasets.map`, would otherwise talk through its parent's pipes.
+    os.register_at_fork(after_in_child=_idle.clear)

@@ -1,0 +1,188 @@
+"""The child process that compiles and renders one chat template, as transformers would.
+
+It is run by path and imports only Jinja. Each request and reply is a line of JSON.
+"""
+
+import json
+import signal
+import sys
+import traceback
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import datetime
+from typing import Any, NoReturn
+
+if __name__ == "__main__":
+    sys.path += sys.argv[1:]  # where the parent found Jinja; the child reads no site settings
+
+import jinja2
+from jinja2 import meta, nodes
+from jinja2.ext import Extension, loopcontrols
+from jinja2.parser import Parser
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.visitor import NodeTransformer
+
+Json = dict[str, Any]
+
+
+class OutputLimitError(Exception):
+    pass
+
+
+class Progress:
+    """What one rendering has done so far."""
+
+    def __init__(self, messages: Iterable[object] = (), mark: str | None = None) -> None:
+        self.length = 0
+        self.generated: list[tuple[int, int]] = []
+        self._mark = mark
+        self._numbers = {id(message): n for n, message in enumerate(messages)} if mark else {}
+        self._loops: dict[int, int] = {}  # each open loop over messages, and its current one
+
+    def enter(self, item: object, loop: int) -> str:
+        if id(item) not in self._numbers:
+            return ""
+        self._loops[loop] = self._numbers[id(item)]
+        return self._turn()
+
+    def leave(self, loop: int) -> str:
+        return "" if self._loops.pop(loop, None) is None else self._turn()
+
+    def _turn(self) -> str:
+        return str(self._mark).format(next(reversed(self._loops.values()), ""))
+
+
+progress = Progress()
+
+
+class Generation(Extension):
+    """`{% generation %}`, whose text is the assistant's."""
+
+    tags = {"generation"}  # noqa: RUF012 (Jinja's own declaration)
+    used = False
+
+    def parse(self, parser: Parser) -> nodes.Node:
+        Generation.used = True
+        line = next(parser.stream).lineno
+        body = parser.parse_statements(("name:endgeneration",), drop_needle=True)
+        return nodes.CallBlock(self.call_method("_record"), [], [], body).set_lineno(line)
+
+    def _record(self, caller: Callable[[], str]) -> str:
+        text = caller()
+        progress.generated.append((progress.length, progress.length + len(text)))
+        return text
+
+
+class MarkTurns(NodeTransformer):
+    """Lets each loop say, on request, which message it is writing."""
+
+    def visit_For(self, loop: nodes.For) -> list[nodes.Node]:
+        self.generic_visit(loop)
+        if not isinstance(loop.target, nodes.Name):
+            return [loop]
+
+        def output(name: str, value: nodes.Expr, *arguments: nodes.Expr) -> nodes.Node:
+            call = nodes.Filter(value, name, list(arguments), [], None, None)
+            return nodes.Output([call]).set_lineno(loop.lineno)
+
+        number = nodes.Const(id(loop))
+        loop.body.insert(0, output("enter loop", nodes.Name(loop.target.name, "load"), number))
+        return [loop, output("leave loop", number)]
+
+
+def raise_exception(message: object) -> NoReturn:
+    raise jinja2.TemplateError(str(message))
+
+
+def tojson(
+    value: object,
+    ensure_ascii: bool = False,
+    indent: int | None = None,
+    separators: tuple[str, str] | None = None,
+    sort_keys: bool = False,
+) -> str:
+    """Jinja's own would escape HTML and sort keys."""
+    return json.dumps(
+        value, ensure_ascii=ensure_ascii, indent=indent, separators=separators, sort_keys=sort_keys
+    )
+
+
+def compile_template(source: str) -> tuple[jinja2.Template, list[str]]:
+    """The template, and the variables that it reads."""
+    environment = ImmutableSandboxedEnvironment(
+        trim_blocks=True, lstrip_blocks=True, extensions=[Generation, loopcontrols]
+    )
+    environment.globals["raise_exception"] = raise_exception
+    environment.globals["strftime_now"] = lambda pattern: datetime.now().strftime(pattern)
+    environment.filters["tojson"] = tojson
+    # No template can spell these names. Taking the context keeps Jinja from folding the calls.
+    environment.filters["enter loop"] = jinja2.pass_context(lambda _, *a: progress.enter(*a))
+    environment.filters["leave loop"] = jinja2.pass_context(lambda _, *a: progress.leave(*a))
+    tree = MarkTurns().visit(environment.parse(source)).set_environment(environment)
+    variables = sorted(meta.find_undeclared_variables(tree))
+    return environment.from_string(tree), variables
+
+
+def render(template: jinja2.Template, request: Json) -> Json:
+    global progress
+    progress = Progress(request["context"]["messages"], request["turn_mark"])
+    parts, size = [], 0
+    for part in template.generate(request["context"]):
+        parts.append(part)
+        progress.length += len(part)
+        size += len(part.encode(errors="replace"))
+        if size > request["output_bytes"]:
+            raise OutputLimitError
+    return {"text": "".join(parts), "generated": progress.generated if Generation.used else None}
+
+
+def describe(error: Exception) -> Json:
+    if isinstance(error, MemoryError | OutputLimitError):
+        return {"limit": "memory" if isinstance(error, MemoryError) else "output"}
+    if isinstance(error, jinja2.TemplateSyntaxError):
+        return {"error": str(error.message)[:500], "line": error.lineno}
+    frames = traceback.walk_tb(error.__traceback__)
+    lines = [line for frame, line in frames if frame.f_code.co_filename == "<template>"]
+    return {"error": str(error)[:500] or type(error).__name__, "line": lines[-1] if lines else None}
+
+
+def confine(memory_bytes: int) -> None:
+    """Windows has no such limits, and macOS refuses or ignores the one on memory."""
+    if sys.platform != "win32":
+        import resource
+
+        kinds = (resource.RLIMIT_AS, resource.RLIMIT_CORE, resource.RLIMIT_FSIZE)
+        for kind, most in zip(kinds, (memory_bytes, 0, 0), strict=True):
+            with suppress(ValueError, OSError):
+                resource.setrlimit(kind, (most, most))
+
+
+def set_alarm(seconds: int) -> None:
+    """The parent keeps the time. This ends an endless template whose parent has died."""
+    if sys.platform != "win32":
+        signal.alarm(seconds)
+
+
+def main() -> None:
+    global progress
+    print("{}", flush=True)
+    template = None
+    for line in sys.stdin.buffer:
+        try:
+            request = json.loads(line)
+            set_alarm(request["seconds"] + 1)
+            if template is None:
+                confine(request["memory_bytes"])
+                template, variables = compile_template(request["source"])
+                reply = json.dumps({"variables": variables})
+            else:
+                reply = json.dumps(render(template, request))
+        except Exception as error:  # a template can raise anything; the parent reports it
+            reply = json.dumps(describe(error))
+        progress = Progress()
+        set_alarm(0)
+        print(reply, flush=True)
+
+
+if __name__ == "__main__":
+    main()
