@@ -32,7 +32,8 @@ def _tiktoken_cache(tmp_path_factory):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
-    if report.skipped and os.environ.get("TOKCORE_TEST_NO_SKIP"):
+    lacks_data = "TOKCORE_TEST_DATA" in str(report.longrepr) and not SHARED.exists()
+    if report.skipped and os.environ.get("TOKCORE_TEST_NO_SKIP") and not lacks_data:
         report.outcome = "failed"
         report.longrepr = f"No test may skip here: {report.longrepr}"
     return report

@@ -1,7 +1,9 @@
 """Every limit. The operator sets one through the variable `TOKCORE_LIMIT_<NAME>`."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from tokcore.errors import LimitError, TokcoreError
 
@@ -39,11 +41,27 @@ class Limit:
             raise self.error(subject, advice)
 
 
+def _memory() -> int:
+    """The bytes of memory that this machine, or this container, has."""
+    sizes = [8_000 * MB]
+    with suppress(AttributeError, ValueError):  # not on Windows
+        sizes.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    for file in ("memory.max", "memory/memory.limit_in_bytes"):
+        with suppress(OSError, ValueError):  # absent, or "max"
+            sizes.append(int(Path("/sys/fs/cgroup", file).read_text()))
+    return min(sizes)
+
+
 EDITOR_CHARACTERS = Limit("EDITOR_CHARACTERS", 1_000_000, "characters")
 TOKENIZERS = Limit("TOKENIZERS", 12, "tokenizers")
 TOKENIZER_MB = Limit("TOKENIZER_MB", 100, "MB")
+TOKENIZER_MEMORY_MB = Limit("TOKENIZER_MEMORY_MB", 1_000, "MB")
+TOKENIZER_SECONDS = Limit("TOKENIZER_SECONDS", 3, "seconds")
+CACHE_MB = Limit("CACHE_MB", max(450, _memory() // 4 // MB), "MB")
+DOWNLOADS_MB = Limit("DOWNLOADS_MB", 1_000, "MB")
 UPLOAD_MB = Limit("UPLOAD_MB", 200, "MB")
 UNPACKED_MB = Limit("UNPACKED_MB", 2_000, "MB")
+GROUPS = Limit("GROUPS", 5_000, "groups")
 TEMPLATE_SECONDS = Limit("TEMPLATE_SECONDS", 5, "seconds")
 TEMPLATE_MEMORY_MB = Limit("TEMPLATE_MEMORY_MB", 512, "MB")
 TEMPLATE_OUTPUT_MB = Limit("TEMPLATE_OUTPUT_MB", 10, "MB")

@@ -9,8 +9,10 @@ from typing import Any
 
 import tokenizers
 
+from tokcore.backends import structure
 from tokcore.backends.base import MAX_ID, UNKNOWN_BYTE, Backend
 from tokcore.backends.config import Config, Json, content
+from tokcore.backends.structure import steps as steps
 from tokcore.text import is_whole
 from tokcore.tokenizer import Info
 from tokcore.tokens import Kind, Token
@@ -27,18 +29,6 @@ def _byte_alphabet() -> dict[int, int]:
 
 
 BYTE_OF_CHARACTER = _byte_alphabet()
-
-
-def steps(component: Any) -> list[Json]:
-    """The settings of a normaliser, pre-tokenizer or decoder, with sequences flattened."""
-
-    def flatten(step: Json) -> list[Json]:
-        if step["type"] != "Sequence":
-            return [step]
-        inner = next(value for value in step.values() if isinstance(value, list))
-        return [leaf for item in inner for leaf in flatten(item)]
-
-    return [] if component is None else flatten(json.loads(component.__getstate__()))
 
 
 def from_json(data: bytes, config: Config, info: Info) -> "HuggingFace":
@@ -95,9 +85,25 @@ def _make_deterministic(native: tokenizers.Tokenizer) -> list[str]:
     if isinstance(model, tokenizers.models.BPE) and model.dropout:
         found.append("BPE dropout")
         model.dropout = None
-    return [f"The file sets {' and '.join(found)}: switched off, so that counts are exact."] * bool(
-        found
-    )
+    if not found:
+        return []
+    return [f"The file sets {' and '.join(found)}: switched off, so that counts are exact."]
+
+
+def _check(native: tokenizers.Tokenizer) -> None:
+    vocabulary, added = native.get_vocab(), native.get_added_tokens_decoder()
+    if all(i in added for i in vocabulary.values()):
+        raise ValueError("its vocabulary is empty")
+    structure.check_vocabulary(max(vocabulary.values()), len(vocabulary), vocabulary)
+    structure.check_pipeline(steps(native.normalizer) + steps(native.pre_tokenizer))
+    structure.check_pipeline(steps(native.decoder))
+    if native.num_special_tokens_to_add(False) > structure.MAX_WRAPPING:
+        raise ValueError(f"it adds over {structure.MAX_WRAPPING} tokens to every text")
+    model = native.model
+    if isinstance(model, tokenizers.models.WordPiece) and (
+        model.max_input_chars_per_word > structure.MAX_WORD
+    ):
+        raise ValueError(f"its max_input_chars_per_word is above {structure.MAX_WORD:,}")
 
 
 class HuggingFace(Backend):
@@ -108,8 +114,7 @@ class HuggingFace(Backend):
         self.algorithm = type(native.model).__name__
         notes = _make_deterministic(native)
         self.added: dict[int, tokenizers.AddedToken] = native.get_added_tokens_decoder()
-        if all(i in self.added for i in range(native.get_vocab_size(with_added_tokens=False))):
-            raise ValueError("its vocabulary is empty")
+        _check(native)
         self._decoder = native.decoder
         decoding = {step["type"] for step in steps(self._decoder)}
         splitting = {step["type"] for step in steps(native.pre_tokenizer)}
@@ -133,13 +138,14 @@ class HuggingFace(Backend):
     def _find_unknown(self) -> int | None:
         model = self.native.model
         if self.algorithm != "Unigram":
-            return self.native.token_to_id(model.unk_token) if model.unk_token else None
+            unknown: int | None = model.token_to_id(model.unk_token) if model.unk_token else None
+            return unknown
         # A Unigram model does not tell its unknown id, but gives it for an unassigned character.
         try:
             found = model.tokenize("\U0010fffe")
         except Exception:  # the library's bare type, for a model that has no unknown token
             return None
-        return found[0].id if len(found) == 1 else model.token_to_id("<unk>")
+        return int(found[0].id) if len(found) == 1 else self.native.token_to_id("<unk>")
 
     def _wrapping(self) -> tuple[list[int], list[int]]:
         """The ids that the post-processor puts before and after a text."""

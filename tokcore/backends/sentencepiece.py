@@ -3,15 +3,19 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
-from itertools import compress, groupby
+from itertools import groupby
 
 import sentencepiece
+from sentencepiece import sentencepiece_model_pb2 as schema
 
 from tokcore.backends.base import Backend
 from tokcore.backends.config import Config
+from tokcore.backends.structure import charsmap_growth, check_growth
 from tokcore.tokenizer import Info
 from tokcore.tokens import Kind, Token
+
+_ALGORITHMS = {1: "Unigram", 2: "BPE", 3: "WordLevel", 4: "Character"}
+_UNKNOWN, _CONTROL, _USER_DEFINED = 2, 3, 4
 
 
 class SentencePiece(Backend):
@@ -24,14 +28,19 @@ class SentencePiece(Backend):
 
     def __init__(self, data: bytes, config: Config, info: Info) -> None:
         self.native = native = sentencepiece.SentencePieceProcessor(model_proto=data)
+        proto = schema.ModelProto.FromString(data)  # type: ignore[attr-defined]
+        for spec in (proto.normalizer_spec, proto.denormalizer_spec):
+            check_growth(charsmap_growth(spec.precompiled_charsmap))
+        self.algorithm = _ALGORITHMS[proto.trainer_spec.model_type]
+        types = [piece.type for piece in proto.pieces]
+        self._user_defined = frozenset(i for i, type_ in enumerate(types) if type_ == _USER_DEFINED)
         own = {
             "bos": native.bos_id(),
             "eos": native.eos_id(),
             "pad": native.pad_id(),
             "unk": native.unk_id(),
         }
-        every = list(self._ids())
-        special = [*compress(every, native.IsControl(every)), native.unk_id()]
+        special = [i for i, type_ in enumerate(types) if type_ in (_UNKNOWN, _CONTROL)]
         self.special: dict[str, int] = {native.IdToPiece(i): i for i in special}
         self._special_ids = frozenset(special)
         longest_first = sorted(self.special, key=len, reverse=True)
@@ -46,20 +55,6 @@ class SentencePiece(Backend):
         prefix = [roles["bos"]] if "bos" in roles else []
         suffix = [roles["eos"]] if "eos" in roles and not prefix else []
         super().__init__(info, *config.wrap(prefix, suffix, info))
-
-    @cached_property
-    def _details(self) -> tuple[str, frozenset[int]]:
-        """The algorithm and the user-defined ids, which only the model's proto holds."""
-        from sentencepiece import sentencepiece_model_pb2 as schema
-
-        proto = schema.ModelProto.FromString(self.native.serialized_model_proto())  # type: ignore[attr-defined]
-        names = {1: "Unigram", 2: "BPE", 3: "WordLevel", 4: "Character"}
-        defined = (i for i, piece in enumerate(proto.pieces) if piece.type == piece.USER_DEFINED)
-        return names[proto.trainer_spec.model_type], frozenset(defined)
-
-    @property
-    def algorithm(self) -> str:  # type: ignore[override]
-        return self._details[0]
 
     def _stretches(self, text: str, parse_special: bool) -> Iterator[tuple[int, int, int | None]]:
         """The start and end of each stretch of text, or of a typed special token with its id."""
@@ -122,5 +117,5 @@ class SentencePiece(Backend):
             return Token(token_id, piece, piece.encode(), kind)
         if self.native.IsByte(token_id):
             return Token(token_id, piece, bytes.fromhex(piece[3:5]), "byte")
-        kind = "added" if token_id in self._details[1] else "normal"
+        kind = "added" if token_id in self._user_defined else "normal"
         return Token(token_id, piece, piece.replace("▁", " ").encode(), kind)

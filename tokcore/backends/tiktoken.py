@@ -8,6 +8,7 @@ from dataclasses import replace
 import tiktoken
 
 from tokcore.backends.base import Backend
+from tokcore.backends.structure import check_vocabulary
 from tokcore.text import is_whole, readable
 from tokcore.tokenizer import Info
 from tokcore.tokens import Token
@@ -39,6 +40,9 @@ class Tiktoken(Backend):
         ids = {*ranks.values(), *special.values()}
         if len(ids) != len(ranks) + len(set(special.values())):
             raise ValueError("two tokens share a rank")
+        if min(ids, default=0) < 0:
+            raise ValueError("a rank is negative")
+        check_vocabulary(max(ids, default=0), len(ids), [*ranks, *special])
         if missing := [b for b in range(256) if bytes([b]) not in ranks]:
             raise ValueError(f"the byte 0x{missing[0]:02x} has no rank, so it may be cut short")
         native = tiktoken.Encoding(

@@ -128,8 +128,8 @@ def _from_rank_file(data: bytes, source: Source, info: Info) -> Tokenizer:
         pattern = llama.pattern(chosen)
     else:
         raise LoadError(
-            f"{source.name} is a rank file, which holds no split pattern. Name one: add #cl100k_base "
-            f"to its name, or choose it beside the upload. The patterns are "
+            f"{source.name} is a rank file, which holds no split pattern. Name one: add "
+            f"#cl100k_base to its name, or choose it beside the upload. The patterns are "
             f"{', '.join(PATTERN_NAMES)}, or regex: followed by your own."
         )
     note = "A rank file holds no special tokens, so this tokenizer has none."

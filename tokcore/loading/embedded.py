@@ -33,4 +33,4 @@ def locate(name: str, typed: str) -> Source:
             f"{name} needs the {package} package. Install it: pip install {package}", "not-found"
         )
     files = {Path(file).name: folder / file}
-    return Source(typed, "embedded", name, content_hash(files), files)
+    return Source(typed, "embedded", name, content_hash(files), files, vouched=True)

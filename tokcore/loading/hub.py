@@ -6,6 +6,7 @@ here because the hub library is slow to import and sleeps 23 s in retries when r
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote
@@ -13,7 +14,7 @@ from urllib.parse import quote
 import requests
 from huggingface_hub import constants
 
-from tokcore import limits
+from tokcore import limits, settings
 from tokcore.errors import LoadError, library_errors
 from tokcore.loading import hub_cache
 from tokcore.loading.access import Access
@@ -27,21 +28,23 @@ from tokcore.loading.source import Source
 _PATIENCE_WHEN_CACHED = 3
 
 
+Paths = dict[str, Path]
+
+
 def locate(typed: str, name: Name, target: HubName, access: Access) -> Source:
     known = hub_cache.recall(target, access)
     notes: tuple[str, ...] = ()
     try:
-        client, listing = _connect(target, access, cached=known is not None)
-        files = client.fetch(listing, _wanted(listing, target, name.auto))
+        listing, files = _connect(target, name, access, cached=known is not None)
         hub_cache.remember(target, listing)
     except LoadError as error:
         if error.reason != "offline" or known is None:
             raise
         listing, wanted = known, _wanted(known, target, name.auto)
-        files = {file: hub_cache.path(target.repo, known.commit, file) for file in wanted}
-        if not all(path.is_file() for path in files.values()):
+        files = hub_cache.find(target.repo, known.commit, wanted)
+        if len(files) < len(wanted):
             raise
-        if not constants.HF_HUB_OFFLINE:
+        if settings.hub_allowed() and not constants.HF_HUB_OFFLINE:
             notes = (f"The hub is out of reach, so this is the cached commit {known.commit[:7]}.",)
     check_size((path.stat().st_size for path in files.values()), target.repo)
     by_name = {PurePosixPath(file).name: path for file, path in files.items()}
@@ -64,29 +67,37 @@ def _wanted(listing: Listing, target: HubName, auto: bool) -> list[str]:
     return [folder + file for file in tokenizer_files(names, f"the repo {target.repo}", auto)]
 
 
-def _connect(target: HubName, access: Access, cached: bool) -> tuple["_Client", Listing]:
-    """Ask anonymously first: that tells whether the repo is public, and needs no login."""
+def _connect(target: HubName, name: Name, access: Access, cached: bool) -> tuple[Listing, Paths]:
     if constants.HF_HUB_OFFLINE:
         raise _offline(target.repo, "HF_HUB_OFFLINE is set")
+    if not settings.hub_allowed():
+        raise LoadError(
+            f"{target.repo} is not on this server, and hub access is switched off. Use an "
+            "embedded tokenizer, or ask the operator to run `tokcore fetch` for this one.",
+            "offline",
+        )
     limit = limits.NETWORK_SECONDS.value
-    anonymous = _Client(target, None, min(limit, _PATIENCE_WHEN_CACHED) if cached else limit)
-    try:
-        listing = anonymous.listing()
-        if listing.public:
-            return _Client(target, None, limit), listing
-    except _Refused:
-        if not _token(access):
-            raise
-    client = _Client(target, _token(access), limit)
-    return client, client.listing()
+    refusals = []
+    for token in _tokens(access):
+        client = _Client(target, token, limit)
+        try:
+            listing = client.listing(min(limit, _PATIENCE_WHEN_CACHED) if cached else limit)
+            return listing, client.fetch(listing, _wanted(listing, target, name.auto), access)
+        except _Refused as refusal:
+            refusals.append(refusal)
+    raise refusals[-1]
 
 
-def _token(access: Access) -> str | None:
-    if access.hub_token or not access.trusted:
-        return access.hub_token
-    from huggingface_hub import get_token
+def _tokens(access: Access) -> Iterator[str | None]:
+    """None comes first: most repos need no login, and looking for the saved one is slow."""
+    yield None
+    if access.hub_token:
+        yield access.hub_token
+    if access.trusted:
+        from huggingface_hub import get_token
 
-    return get_token()
+        if saved := get_token():
+            yield saved
 
 
 class _Refused(LoadError):
@@ -107,10 +118,10 @@ class _Client:
     token: str | None
     seconds: float
 
-    def listing(self) -> Listing:
+    def listing(self, seconds: float) -> Listing:
         repo, revision, _ = self.target
         suffix = f"/revision/{quote(revision, safe='')}" if revision else ""
-        response = self._request("GET", f"api/models/{repo}{suffix}")
+        response = self._request("GET", f"api/models/{repo}{suffix}", seconds)
         try:
             answer = response.json()
             commit = re.fullmatch("[0-9a-f]{40}", answer["sha"])
@@ -120,34 +131,35 @@ class _Client:
         except (ValueError, KeyError, TypeError):
             raise _offline(repo, "something other than the hub answered") from None
 
-    def fetch(self, listing: Listing, names: list[str]) -> dict[str, Path]:
-        repo = self.target.repo
-        paths = {name: hub_cache.path(repo, listing.commit, name) for name in names}
-        missing = [name for name, path in paths.items() if not path.is_file()]
+    def fetch(self, listing: Listing, names: list[str], access: Access) -> Paths:
+        repo, commit = self.target.repo, listing.commit
+        paths = hub_cache.find(repo, commit, names)
+        missing = [name for name in names if name not in paths]
         # Anyone may list a gated repo; only asking for a file shows who may read it.
         asked = missing or ([] if listing.public else names[:1])
-        answers = [
-            self._request("HEAD", f"{repo}/resolve/{listing.commit}/{quote(n)}") for n in asked
-        ]
-        check_size((int(answer.headers.get("Content-Length", 0)) for answer in answers), repo)
+        urls = [f"{repo}/resolve/{commit}/{quote(name)}" for name in asked]
+        answers = [self._request("HEAD", url, self.seconds) for url in urls]
+        sizes = [int(answer.headers.get("Content-Length", 0)) for answer in answers]
+        check_size(sizes, repo)
         if missing:
             from huggingface_hub import hf_hub_download
             from huggingface_hub.utils import silent_tqdm  # type: ignore[attr-defined]
 
+            folder = hub_cache.folder_for(access, sum(sizes))
             with library_errors(f"Downloading {repo} failed", "Try again.", LoadError):
                 for name in missing:
-                    paths[name] = Path(
-                        hf_hub_download(
-                            repo,
-                            name,
-                            revision=listing.commit,
-                            token=self.token or False,
-                            tqdm_class=silent_tqdm,
-                        )
+                    file = hf_hub_download(
+                        repo,
+                        name,
+                        revision=commit,
+                        cache_dir=folder,
+                        token=self.token or False,
+                        tqdm_class=silent_tqdm,
                     )
-        return paths
+                    paths[name] = Path(file)
+        return {name: paths[name] for name in names}
 
-    def _request(self, method: str, path: str) -> requests.Response:
+    def _request(self, method: str, path: str, seconds: float) -> requests.Response:
         repo, revision, _ = self.target
         if self.token and not re.fullmatch(r"[!-~]+", self.token):
             raise LoadError(
@@ -160,10 +172,10 @@ class _Client:
                 if self.token:
                     headers["Authorization"] = f"Bearer {self.token}"
                 url = f"{constants.ENDPOINT}/{path}"
-                return session.request(method, url, headers=headers, timeout=self.seconds)
+                return session.request(method, url, headers=headers, timeout=seconds)
 
         try:
-            response = in_background(send).result(self.seconds)
+            response = in_background(send).result(seconds)
         except (requests.RequestException, TimeoutError):
             raise _offline(repo, "the Hugging Face hub is out of reach") from None
         status, code = response.status_code, response.headers.get("X-Error-Code")
@@ -205,5 +217,5 @@ class _Session(requests.Session):
         self.auth = lambda request: request
 
     def rebuild_auth(self, prepared: requests.PreparedRequest, response: requests.Response) -> None:
-        if self.should_strip_auth(response.request.url or "", prepared.url or ""):
+        if self.should_strip_auth(response.request.url or "", prepared.url or ""):  # type: ignore[no-untyped-call]
             prepared.headers.pop("Authorization", None)

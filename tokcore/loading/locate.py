@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import PureWindowsPath
 
+from tokcore import settings
 from tokcore.backends import openai
 from tokcore.backends.config import CONFIG_FILES
 from tokcore.errors import LoadError
@@ -19,33 +20,31 @@ from tokcore.loading.source import Source, content_hash
 def locate(typed: str, access: Access) -> Source:
     name = names.parse(typed)
     entry = catalogue().entries.get(name.target)
-    if entry and entry.by_operator:
-        # The operator vouches for their entries, so these may use the server's files and login.
-        access = replace(access, trusted=True)
-        meant = names.parse(entry.source or entry.name)
-        name = Name(meant.target, name.auto or meant.auto, name.pattern or meant.pattern)
+    if entry is None:
+        return _locate(typed, name, access, may_be_local=True)
+    # The catalogue is the operator's, so its entries may use the server's files and hub login.
+    meant = names.parse(entry.source or entry.name)
+    final = Name(meant.target, name.auto or meant.auto, name.pattern or meant.pattern)
+    source = _locate(typed, final, replace(access, trusted=True), may_be_local=entry.by_operator)
+    return replace(source, vouched=name.pattern is None)
+
+
+def _locate(typed: str, name: Name, access: Access, may_be_local: bool) -> Source:
     target = name.target
-    if not name.auto:
-        if target.lower() in embedded.PACKAGES:
-            return embedded.locate(target.lower(), typed)
-        if encoding := openai.encoding_name(target.lower()):
-            if not (names.looks_like_path(target) or _is_local(target, access)):
-                return Source(typed, "openai", encoding, openai.VERSION)
-    elif target.lower() in embedded.PACKAGES:
-        raise LoadError(f"auto: is for hub repos and folders. Name {target} without it.")
-    packaged = entry is not None and not entry.by_operator
+    if target.lower() in embedded.PACKAGES:
+        if name.auto:
+            raise LoadError(f"auto: is for hub repos and folders. Name {target} without it.")
+        return embedded.locate(target.lower(), typed)
+    if names.is_path(target):
+        return _locate_path(typed, name, access)
+    encoding = None if name.auto else openai.encoding_name(target.lower())
     hub_name = names.hub_name(target)
-    if names.is_explicit_path(target) or (
-        not hub_name and "://" not in target and _is_local(target, access)
-    ):
-        return _locate_path(typed, name, access)
-    if not packaged and _is_local(target, access):
+    if may_be_local and _is_local(target, access):
         source = _locate_path(typed, name, access)
-        if names.looks_like_path(target):
-            return source
-        return replace(source, notes=(f"Read from the local path {target}, not from the hub.",))
-    if names.looks_like_path(target) and not (hub_name and "huggingface.co" in target):
-        return _locate_path(typed, name, access)
+        note = f"Read from the local path {target}, which hides any other tokenizer of that name."
+        return replace(source, notes=(note,)) if encoding or hub_name else source
+    if encoding:
+        return Source(typed, "openai", encoding, openai.VERSION, vouched=True)
     if hub_name is None:
         raise LoadError(
             f"{target} was not found: it is no known name, hub repo or path. "
@@ -97,6 +96,8 @@ def locate_upload(
     name: str, uploads: Mapping[str, bytes], scope: str, pattern: str | None = None
 ) -> Source:
     """A visitor's files. `scope` identifies the visitor."""
+    if not settings.uploads_allowed():
+        raise LoadError("This server takes no uploads. Choose from the catalogue.", "forbidden")
     check_size(map(len, uploads.values()), "the upload")
     files = {PureWindowsPath(file).name.lower(): data for file, data in uploads.items()}
     others = [file for file in files if file not in CONFIG_FILES]

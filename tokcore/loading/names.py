@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from tokcore.errors import LoadError
 
-FILE_ENDINGS = (".json", ".model", ".tiktoken", ".txt", ".spm")
+_FILE_ENDINGS = (".json", ".model", ".tiktoken", ".txt", ".spm")
 _LONGEST_NAME = 2_000
 
 _PART = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,95}"
@@ -54,13 +54,12 @@ def parse(typed: str) -> Name:
     return Name(target, text.startswith("auto:"), pattern)
 
 
-def is_explicit_path(target: str) -> bool:
-    """Whether it is spelled as only a path could be."""
-    return bool(re.match(r"[./\\~]|[A-Za-z]:[/\\]", target))
-
-
-def looks_like_path(target: str) -> bool:
-    return ":" not in target and (target.lower().endswith((*FILE_ENDINGS, "/", "\\")))
+def is_path(target: str) -> bool:
+    """Whether it is spelled as only a path would be."""
+    if re.match(r"[./\\~]|[A-Za-z]:[/\\]", target):
+        return True
+    ends_so = target.lower().endswith((*_FILE_ENDINGS, "/", "\\"))
+    return ends_so and ":" not in target and not _HUB_URL.fullmatch(target)
 
 
 def hub_name(target: str) -> HubName | None:

@@ -18,6 +18,7 @@ class Source:
     auto: bool = False  # read it as AutoTokenizer does
     pattern: str | None = None  # for a rank file
     notes: tuple[str, ...] = ()
+    vouched: bool = False  # embedded, OpenAI's or in the catalogue: not a visitor's choice
     scope: str = ""  # whose upload this is, so that no cache shares it
 
     @cached_property

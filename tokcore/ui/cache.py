@@ -1,17 +1,81 @@
-"""Every cache that visitors share. Each is bounded, and keyed by a full hash."""
+"""Every cache that visitors share: the loaded tokenizers, bounded by memory."""
+
+import gc
+import threading
+from collections import OrderedDict
+from weakref import WeakKeyDictionary
 
 import streamlit as st
 
 from tokcore import limits
 from tokcore.loading import Source, build
+from tokcore.loading.catalogue import default_tokenizers
+from tokcore.loading.trial import try_out
 from tokcore.tokenizer import Tokenizer
+
+# Resident bytes for each token, with the tables that pages derive. Unigram's trie is the outlier.
+_BYTES_PER_TOKEN = {"tokenizers": 550, "tiktoken": 500, "sentencepiece": 320}
+_BYTES_PER_UNIGRAM_TOKEN = 1_300
+
+_lock = threading.RLock()
+_recent: OrderedDict[str, None] = OrderedDict()  # fingerprints, least recently used first
+# Megabytes. A tokenizer that the cache has let go takes memory for as long as a page holds it.
+_alive: WeakKeyDictionary[Tokenizer, float] = WeakKeyDictionary()
 
 
 def tokenizer(source: Source) -> Tokenizer:
     """Holding a `Source` is the proof that a visitor may have this tokenizer."""
-    return _tokenizer(source.fingerprint, source)
+    if source.scope:
+        return _private(source.fingerprint, source)
+    loaded = _shared(source.fingerprint, source)
+    with _lock:
+        _recent[source.fingerprint] = None
+        _recent.move_to_end(source.fingerprint)
+    return loaded
 
 
-@st.cache_resource(max_entries=limits.TOKENIZERS.value + 4, show_spinner=False)
-def _tokenizer(fingerprint: str, _source: Source) -> Tokenizer:
-    return build(_source)
+@st.cache_resource(show_spinner=False)
+def _shared(fingerprint: str, _source: Source) -> Tokenizer:
+    """Streamlit makes visitors who ask at once wait for the one load."""
+    return _load(_source)
+
+
+@st.cache_resource(show_spinner=False, scope="session", max_entries=limits.TOKENIZERS.value)
+def _private(fingerprint: str, _source: Source) -> Tokenizer:
+    return _load(_source)
+
+
+def _load(source: Source) -> Tokenizer:
+    with _lock:
+        for held in list(_alive):
+            if held.info.fingerprint == source.fingerprint:
+                return held
+    if not source.vouched:
+        try_out(source)
+    loaded = build(source)
+    size = _megabytes(loaded, source)
+    with _lock:
+        if not _make_room(size) and source.name not in default_tokenizers():
+            raise limits.CACHE_MB.error(
+                f"With {source.name}, the memory that tokenizers in use take",
+                "Remove another tokenizer, or try again later.",
+            )
+        _alive[loaded] = size
+    return loaded
+
+
+def _make_room(size: float) -> bool:
+    while sum(_alive.values()) + size > limits.CACHE_MB.value:
+        if not _recent:
+            return False
+        _shared.clear(_recent.popitem(last=False)[0], None)
+        gc.collect()  # a tokenizer refers to itself
+    return True
+
+
+def _megabytes(loaded: Tokenizer, source: Source) -> float:
+    has_trie = loaded.library == "tokenizers" and loaded.algorithm == "Unigram"
+    each = _BYTES_PER_UNIGRAM_TOKEN if has_trie else _BYTES_PER_TOKEN[loaded.library]
+    files = sum(len(f) if isinstance(f, bytes) else f.stat().st_size for f in source.files.values())
+    # Few but long tokens show in the files' size instead.
+    return max(loaded.vocab_size * each, files * (30 if has_trie else 4)) / limits.MB

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 
 import streamlit as st
 
-from tokcore import limits
+from tokcore import limits, settings
 from tokcore.errors import LoadError, TokcoreError
 from tokcore.loading.build import PATTERN_NAMES
 from tokcore.loading.catalogue import catalogue
@@ -108,34 +108,44 @@ def _failure(name: str, error: TokcoreError, key: str) -> None:
 
 
 def _own_tokenizer(on_add: Callable[[str], None]) -> None:
+    if not (settings.uploads_allowed() or settings.hub_allowed()):
+        return
     with st.popover("Your own", icon=":material/upload:"):
-        files = st.file_uploader(
-            "Tokenizer files",
-            accept_multiple_files=True,
-            max_upload_size=limits.TOKENIZER_MB.value,
-            key=f"tokenizer_files_{len(visitor.uploads())}",  # a new key empties it
-            help="A `tokenizer.json`, SentencePiece model, rank file, `tekken.json`, `vocab.txt`, "
-            "or `vocab.json` with `merges.txt`. Add `tokenizer_config.json` if there is one.",
-        )
-        pattern = st.selectbox(
-            "Split pattern",
-            PATTERN_NAMES,
-            index=None,
-            accept_new_options=True,
-            placeholder="Only for an unknown rank file",
-            help="Choose one, or type `regex:` and your own.",
-        )
-        if st.button("Add tokenizer", type="primary", disabled=not files):
-            with widgets.contained():
-                label = max(files, key=lambda file: file.size).name
-                on_add(visitor.add_upload(label, {f.name: f.getvalue() for f in files}, pattern))
-                st.rerun()
-        st.text_input(
-            "Hugging Face token",
-            type="password",
-            key="hub_token",
-            persist_state="session",
-            autocomplete="off",
-            on_change=lambda: visitor.set_hub_token(st.session_state.hub_token),
-            help="For gated and private repos. It is used for you alone, and goes when you leave.",
-        )
+        if settings.uploads_allowed():
+            _upload(on_add)
+        if settings.hub_allowed():
+            st.text_input(
+                "Hugging Face token",
+                type="password",
+                key="hub_token",
+                persist_state="session",
+                autocomplete="off",
+                on_change=lambda: visitor.set_hub_token(st.session_state.hub_token),
+                help="For gated and private repos. It serves you alone, and goes when you leave.",
+            )
+
+
+def _upload(on_add: Callable[[str], None]) -> None:
+    files = st.file_uploader(
+        "Tokenizer files",
+        accept_multiple_files=True,
+        max_upload_size=limits.TOKENIZER_MB.value,
+        key=f"tokenizer_files_{len(visitor.uploads())}",  # a new key empties it
+        help="A `tokenizer.json`, SentencePiece model, rank file, `tekken.json`, `vocab.txt`, "
+        "or `vocab.json` with `merges.txt`. Add `tokenizer_config.json` if there is one.",
+    )
+    pattern = st.selectbox(
+        "Split pattern",
+        PATTERN_NAMES,
+        index=None,
+        accept_new_options=True,
+        placeholder="Only for an unknown rank file",
+        help="Choose one, or type `regex:` and your own.",
+    )
+    if st.button("Add tokenizer", type="primary", disabled=not files) and files:
+        with widgets.contained():
+            label = max(files, key=lambda file: file.size).name
+            with st.spinner("Checking the files…"):
+                name = visitor.add_upload(label, {f.name: f.getvalue() for f in files}, pattern)
+            on_add(name)
+            st.rerun()

@@ -5,7 +5,7 @@ from contextvars import ContextVar
 import streamlit as st
 
 from tokcore.errors import TokcoreError
-from tokcore.ui import state, widgets
+from tokcore.ui import housekeeping, state, widgets
 
 # File stem (which is also the URL path), icon and tooltip. The first is the home page.
 _PAGES = [
@@ -35,6 +35,7 @@ def run() -> None:
     st.set_page_config(page_title=f"{page.title} · tokcore")
     running = _running.set(True)
     try:
+        housekeeping.keep(page.url_path)
         state.start()
         page.run()
     except TokcoreError as error:

@@ -2,14 +2,16 @@
 
 import secrets
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 import streamlit as st
 
-from tokcore import settings
+from tokcore import limits, settings
 from tokcore.errors import LoadError, TokcoreError
 from tokcore.loading import Access, Source, locate, locate_upload
+from tokcore.loading.source import read
 from tokcore.tokenizer import Tokenizer
 from tokcore.ui import cache
 
@@ -74,8 +76,9 @@ def load(name: str) -> Tokenizer:
         try:
             return cache.tokenizer(source(name))
         except TokcoreError as error:
-            me.failures[name] = error
-    raise me.failures[name].with_traceback(None)
+            # A copy: the traceback would keep alive whatever was being loaded.
+            me.failures[name] = copy(error)
+    raise copy(me.failures[name])
 
 
 def is_new(name: str) -> bool:
@@ -105,6 +108,12 @@ def add_upload(label: str, files: Mapping[str, bytes], pattern: str | None) -> s
         number += 1
         name = f"{UPLOAD_PREFIX}{label} ({number})"
     uploaded = locate_upload(name, files, me.scope, pattern)
+    kept = (read(file) for one in (uploaded, *me.uploads.values()) for file in one.files.values())
+    limits.UPLOAD_MB.check(
+        sum(map(len, kept)) / limits.MB,
+        "The size of your uploaded tokenizers",
+        "Reload the page to start afresh.",
+    )
     cache.tokenizer(uploaded)
     me.uploads[name] = uploaded
     me.failures.pop(name, None)

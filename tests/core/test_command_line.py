@@ -1,0 +1,73 @@
+"""The command line's frame, `count`, `list` and `serve`."""
+
+import csv
+import io
+
+import pytest
+
+from tests.support import tokenizers as t
+from tokcore.cli import COMMANDS
+from tokcore.table import to_csv
+
+MIXTRAL = "mixtral-8x7b"
+TEXT = "\ufeffone\r\ntwo 猫\n"
+
+
+def test_count_takes_text_exactly_as_given(cli, tmp_path):
+    (tmp_path / "a.txt").write_bytes(TEXT.encode())
+    expected = (0, f"{len(t.reference_ids(MIXTRAL, TEXT))}\n", "")
+    assert cli("count", "-t", MIXTRAL, TEXT) == expected
+    assert cli("count", "-t", MIXTRAL, "--file", tmp_path / "a.txt") == expected
+    assert cli("count", "-t", MIXTRAL, stdin=TEXT.encode()) == expected
+    assert cli("count", "-t", MIXTRAL, "").out == "0\n"
+
+
+def test_count_switches(cli):
+    assert cli("count", "-t", MIXTRAL, "</s>").json == 1
+    assert cli("count", "-t", MIXTRAL, "</s>", "--add-special").json == 2
+    literal = len(t.reference_ids(MIXTRAL, "</s>"))
+    assert cli("count", "-t", MIXTRAL, "</s>", "--no-parse-special").json == literal
+
+
+@pytest.mark.parametrize(
+    ("arguments", "stdin", "cause"),
+    [
+        (["count", "-t", "./nowhere", "x"], b"", "not found"),
+        (["count", "-t", MIXTRAL, "--file", "nowhere.txt"], b"", "nowhere.txt"),
+        (["count", "-t", MIXTRAL, "--file", "a", "x"], b"", "both"),
+        (["count", "-t", MIXTRAL], b"caf\xe9 noir", "not UTF-8"),
+        (["serve", "--data", "nowhere"], b"", "does not exist"),
+        (["serve", "--port", "70000"], b"", "port"),
+    ],
+)
+def test_bad_input_is_one_message_and_exit_2(cli, arguments, stdin, cause):
+    status, out, err = cli(*arguments, stdin=stdin)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert cause in err
+
+
+def test_notes_go_to_stderr(cli):
+    text = "word " * 300
+    t.load(t.MINILM)
+    status, out, err = cli("count", "-t", t.MINILM, text)
+    assert (status, out) == (0, f"{len(t.reference_ids(t.MINILM, text))}\n")
+    assert "truncation" in err
+
+
+def test_list_in_each_format(cli):
+    names = [row["name"] for row in cli("list", "--format", "json").json]
+    assert {*t.EMBEDDED, "o200k_base", t.GPT2, t.XLMR} <= set(names)
+    assert [
+        r["name"] for r in csv.DictReader(io.StringIO(cli("list", "--format=csv").out))
+    ] == names
+    assert [line.split()[0] for line in cli("list").out.splitlines()[1:]] == names
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_examples(cli, command):
+    assert f"tokcore {command}" in cli(command, "--help").out.partition("examples:")[2]
+
+
+def test_csv_keeps_formulas_as_text():
+    rows = [{"a": cell} for cell in ("=1+1", " @x", "-", "a=b", -1)]
+    assert to_csv(["a"], rows).splitlines() == ["a", "'=1+1", "' @x", "'-", "a=b", "-1"]

@@ -1,0 +1,71 @@
+"""Refuses tokenizers whose few bytes would blow up a text, or the process.
+
+No real tokenizer comes near these bounds. Running one past them can abort Python outright.
+"""
+
+import json
+from base64 import b64decode
+from collections.abc import Iterable
+from math import prod
+from typing import Any
+
+from tokcore.backends.config import Json
+
+MAX_STEPS = 64
+MAX_GROWTH = 256  # NFKC alone can make one character 18
+MAX_PIECE = 8_192
+MAX_WORD = 1_024  # WordPiece's time is cubic in this
+MAX_WRAPPING = 64
+_SPARE_IDS = 1_000_000
+# The most characters that one can become.
+_GROWTH = {"NFKC": 18, "NFKD": 18, "ByteLevel": 2}
+
+
+def steps(component: Any) -> list[Json]:
+    """The settings of a `tokenizers` normaliser, pre-tokenizer or decoder, sequences flattened."""
+
+    def flatten(step: Json) -> list[Json]:
+        if step["type"] != "Sequence":
+            return [step]
+        inner = next(value for value in step.values() if isinstance(value, list))
+        return [leaf for item in inner for leaf in flatten(item)]
+
+    return [] if component is None else flatten(json.loads(component.__getstate__()))
+
+
+def check_pipeline(pipeline: list[Json]) -> None:
+    if len(pipeline) > MAX_STEPS:
+        raise ValueError(f"its pipeline has more than {MAX_STEPS} steps")
+    check_growth(prod(map(_growth, pipeline)))
+
+
+def check_growth(growth: float) -> None:
+    if growth > MAX_GROWTH:
+        raise ValueError(f"its pipeline can make a text over {MAX_GROWTH} times longer")
+
+
+def charsmap_growth(charsmap: bytes) -> int:
+    """A SentencePiece character map is a trie's size, the trie, and NUL-ended replacements."""
+    replacements = charsmap[4 + int.from_bytes(charsmap[:4], "little") :]
+    return max(map(len, replacements.decode(errors="replace").split("\0"))) or 1
+
+
+def check_vocabulary(highest_id: int, size: int, pieces: Iterable[str | bytes]) -> None:
+    if highest_id > size + _SPARE_IDS:
+        raise ValueError(f"it has the id {highest_id:,} but only {size:,} tokens")
+    if max(map(len, pieces), default=0) > MAX_PIECE:
+        raise ValueError(f"it has a token longer than {MAX_PIECE:,} characters")
+
+
+def _growth(step: Json) -> float:
+    match step["type"]:
+        case "Replace":
+            pattern = step["pattern"].get("String")
+            if pattern:
+                return max(1, len(step["content"]) / len(pattern))
+            return 1 + len(step["content"])  # a regex can match between any two characters
+        case "Prepend":
+            return 1 + len(step["prepend"])
+        case "Precompiled":
+            return charsmap_growth(b64decode(step["precompiled_charsmap"] or ""))
+    return _GROWTH.get(step["type"], 1)

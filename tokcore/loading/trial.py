@@ -1,0 +1,88 @@
+"""Tries a visitor's tokenizer in a child process, where it can crash or hang harmlessly.
+
+Run as a module, this file is that child: it reads a pickled `Source` and prints its verdict.
+"""
+
+import json
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+from tokcore import limits
+from tokcore.errors import LoadError, TokcoreError
+from tokcore.loading.build import build
+from tokcore.loading.source import Source
+
+# Honest loading can be slow, as when it imports transformers. Encoding the probes never is.
+_LOADING_SECONDS = 60
+_PROBES = (
+    "Hello, world!\n\tif x == 12345: naïve 猫が好き नमस्ते 👩🏽‍💻 \x00\u200b½",
+    "".join(map(chr, range(0x3000))),
+    *(f"{run * 2_000}!" for run in ("a", " ", "1", "ab ", "\n", "猫")),
+)
+_places = threading.BoundedSemaphore(2)
+
+
+def try_out(source: Source) -> None:
+    """Raise unless the tokenizer loads and runs within the limits on time and memory."""
+    inherited = ("PATH", "SYSTEMROOT", "TMPDIR", "TEMP", "LD_LIBRARY_PATH")
+    environment = {
+        **{k: v for k, v in os.environ.items() if k in inherited or k.startswith("TOKCORE_LIMIT")},
+        "PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[2]), *filter(None, sys.path)]),
+        "TOKENIZERS_PARALLELISM": "false",
+        "OPENBLAS_NUM_THREADS": "1",
+        "HF_HUB_OFFLINE": "1",
+    }
+    advice = "Check that its files are whole and are a real tokenizer's."
+    too_slow = limits.TOKENIZER_SECONDS.error(
+        f"The time that {source.name} takes on a short text", advice
+    )
+    with _places:
+        try:
+            child = subprocess.run(
+                [sys.executable, "-P", "-m", __name__],
+                input=pickle.dumps(source),
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,  # a panic would quote the file into the server's log
+                env=environment,
+                timeout=_LOADING_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            raise too_slow from None
+    if sys.platform != "win32" and child.returncode == -signal.SIGPROF:
+        raise too_slow
+    if child.returncode:
+        raise LoadError(
+            f"{source.name} crashed when tried, or needs over {limits.TOKENIZER_MEMORY_MB.value:,} "
+            f"MB of memory ({limits.TOKENIZER_MEMORY_MB.variable}). {advice}"
+        )
+    if refusal := json.loads(child.stdout.splitlines()[-1]):
+        raise LoadError(*refusal)
+
+
+def _run(source: Source) -> None:
+    if sys.platform == "linux":
+        import resource
+
+        size = limits.TOKENIZER_MEMORY_MB.value * limits.MB
+        resource.setrlimit(resource.RLIMIT_DATA, (size, size))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    tokenizer = build(source)
+    tokenizer.tokenize("")  # imports NumPy before the clock starts
+    if sys.platform != "win32":
+        # The signal's default action ends the process even inside native code.
+        signal.setitimer(signal.ITIMER_PROF, limits.TOKENIZER_SECONDS.value)
+    for text in _PROBES:
+        tokenizer.decode(tokenizer.encode(text, add_special=True))
+
+
+if __name__ == "__main__":
+    try:
+        _run(pickle.load(sys.stdin.buffer))
+        print("null")
+    except TokcoreError as error:
+        print(json.dumps([str(error), error.reason if isinstance(error, LoadError) else "invalid"]))

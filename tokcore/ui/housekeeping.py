@@ -1,0 +1,66 @@
+"""Bounds what Streamlit keeps for a visitor, and lets it go when they leave.
+
+Streamlit has no setting for either, so this is the one file that reaches into its runtime.
+"""
+
+import gc
+from functools import cache
+from typing import Any
+
+import streamlit as st
+from starlette.exceptions import HTTPException
+from streamlit.runtime import Runtime
+from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.uploaded_file_manager import UploadedFileRec
+
+from tokcore import limits, settings
+
+_SWEEP_SECONDS = 10
+# Past the limit itself a page says so in words; this stops the bytes from piling up meanwhile.
+_UPLOAD_SLACK = 1.5
+
+
+def keep(page: str) -> None:
+    context = get_script_run_ctx()
+    if context is None or not isinstance(context.uploaded_file_mgr, MemoryUploadedFileManager):
+        return
+    _bound_uploads(context.uploaded_file_mgr)
+    if Runtime.exists() and isinstance(runtime := Runtime.instance(), Runtime):
+        _start_sweeping(runtime)
+    # A page's upload boxes come back empty, but Streamlit would keep their files.
+    if st.session_state.setdefault("last_page", page) != page:
+        st.session_state.last_page = page
+        context.uploaded_file_mgr.remove_session_files(context.session_id)
+
+
+@cache
+def _bound_uploads(manager: MemoryUploadedFileManager) -> None:
+    """Streamlit limits each file, but not how many there are."""
+    store = manager.add_file
+
+    def add_file(session_id: str, file: UploadedFileRec) -> None:
+        held = [file, *manager.file_storage.get(session_id, {}).values()]
+        room = limits.UPLOAD_MB.value * limits.MB * _UPLOAD_SLACK
+        if not settings.uploads_allowed() or sum(len(one.data) for one in held) > room:
+            raise HTTPException(413, "Past this server's limit on a visitor's uploads.")
+        store(session_id, file)
+
+    manager.add_file = add_file  # type: ignore[method-assign]
+
+
+@cache
+def _start_sweeping(runtime: Runtime) -> None:
+    """Left alone, an expired session stays in memory until some other visitor leaves."""
+    loop = runtime._get_async_objs().eventloop
+    sessions: Any = runtime._session_mgr
+
+    def sweep(before: set[str]) -> None:
+        with sessions._storage_lock:
+            sessions._session_storage._cache.expire()
+        now = {info.session.id for info in sessions.list_sessions()}
+        if before - now:
+            gc.collect()
+        loop.call_later(_SWEEP_SECONDS, sweep, now)
+
+    loop.call_soon_threadsafe(sweep, set())
