@@ -10,7 +10,6 @@ examples:
   tokcore chat -t llama-3 -t mistral-tekken chat.json
 """
 
-import json
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +22,7 @@ from tokcore.operations.chat.auto import auto_source, difference
 from tokcore.operations.chat.conversation import Conversation, parse, split
 from tokcore.operations.chat.formats import own_templates
 from tokcore.operations.chat.single import read_file
+from tokcore.operations.chat.variables import variable
 from tokcore.text import counted, visible
 from tokcore.tokenizer import Tokenizer
 
@@ -45,7 +45,7 @@ def run(args: Namespace) -> int:
     conversation = _conversation(args.file, args.number)
     conversation = replace(
         conversation,
-        variables={**conversation.variables, **dict(map(_variable, args.var))},
+        variables={**conversation.variables, **dict(map(variable, args.var))},
         generation_prompt=args.generation_prompt or conversation.generation_prompt,
     )
     tokenizers, status = options.tokenizers(args)
@@ -60,7 +60,7 @@ def run(args: Namespace) -> int:
     if args.check_auto:
         result.notes.append(_auto_note(result))
     rows = result.token_rows() if args.tokens else result.rows()
-    columns = list(rows[0]) if args.tokens and rows else result.columns
+    columns = result.token_columns if args.tokens else result.columns
     if args.format == "json":
         output.print_json({**result.record(), **({"tokens": rows} if args.tokens else {})})
     elif args.format == "csv":
@@ -94,19 +94,6 @@ def _template(given: str | None, tokenizer: Tokenizer) -> str | None:
     return options.read_text(given).removeprefix("\ufeff")
 
 
-def _variable(setting: str) -> tuple[str, object]:
-    name, equals, value = setting.partition("=")
-    if not equals or not name.isidentifier():
-        raise TokcoreError(f"--var {setting} is not NAME=VALUE. Write enable_thinking=false.")
-    try:
-        # As text, Python's False would count as true.
-        return name, json.loads(
-            {"True": "true", "False": "false", "None": "null"}.get(value, value)
-        )
-    except (ValueError, RecursionError):
-        return name, value
-
-
 def _auto_note(result: Chat) -> str:
     source = auto_source(locate(result.tokenizer, TRUSTED))
     if source is None:
@@ -123,7 +110,8 @@ def _summary(result: Chat) -> str:
     return (
         f"{counted(result.count, 'token')}{f' of {window:,}' if window else ''} with "
         f"{result.format}: {result.content:,} content, {result.overhead:,} overhead, "
-        f"{result.trained:,} trained on{' (a derived mask)' * result.mask_derived}."
+        f"{result.trained:,} trained on{' (a derived mask)' * result.mask_derived}.\n"
+        f"Generation stops at: {', '.join(result.stop_tokens) or 'no token'}"
     )
 
 

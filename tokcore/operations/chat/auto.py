@@ -13,7 +13,7 @@ from tokcore.tokenizer import Tokenizer
 
 def auto_source(source: Source) -> Source | None:
     """The `auto:` reading of the same files; None where there is no other."""
-    if source.auto or not {"tokenizer.json", "tokenizer_config.json"} <= set(source.files):
+    if source.auto or "tokenizer.json" not in source.files or len(source.files) == 1:
         return None
     return replace(source, auto=True)
 

@@ -40,11 +40,13 @@ class Chat(Table):
     stretches: list[Stretch]
     mask_derived: bool  # rather than read from generation blocks
     context_window: int | None
+    stop_tokens: list[str]
     warnings: list[ChatWarning]
     notes: list[str]
     variables: list[str]  # those that the template reads and the caller may set
 
     columns = ("message", "role", "tokens", "content", "overhead", "trained")
+    token_columns = ("position", "id", "text", "kind", "message", "role", "content", "trained")
 
     @property
     def text(self) -> str:
@@ -118,6 +120,7 @@ class Chat(Table):
             "overhead": self.overhead,
             "trained": self.trained,
             "context_window": self.context_window,
+            "stop_tokens": self.stop_tokens,
             "messages": self.rows(),
             "warnings": [warning._asdict() for warning in self.warnings],
             "notes": self.notes,

@@ -16,7 +16,7 @@ from tokcore.operations.chat.conversation import (
 )
 from tokcore.operations.chat.formats import Format
 from tokcore.operations.chat.probe import Probe
-from tokcore.operations.chat.reading import Reading
+from tokcore.operations.chat.reading import Reading, stop_ids
 from tokcore.operations.chat.result import Chat, stretches
 from tokcore.text import percent
 from tokcore.tokenizer import Tokenizer
@@ -65,6 +65,7 @@ def chat(
         stretches(reading, warnings),
         rendered.generated is None,
         window,
+        [tokenizer.token(i).piece for i in stop_ids(tokenizer)],
         warnings,
         [*given.notes, *dict.fromkeys(_notes(reading))],
         [v for v in rendered.variables or [] if v not in _SUPPLIED and not v.endswith("_token")],

@@ -1,0 +1,204 @@
+"""The Chat page's answer: counts, warnings, tokens, and other tokenizers' overhead."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
+
+import streamlit as st
+
+from tokcore import limits
+from tokcore.charts import chat as charts
+from tokcore.errors import LimitError, TokcoreError
+from tokcore.loading.catalogue import catalogue
+from tokcore.operations.chat import Chat, Overheads, chat, compare_chats
+from tokcore.operations.chat.auto import auto_source, difference
+from tokcore.operations.chat.conversation import Conversation
+from tokcore.operations.chat.variables import variables
+from tokcore.table import Row, ratio, to_csv
+from tokcore.text import percent, visible
+from tokcore.tokenizer import Tokenizer
+from tokcore.ui import cache, picker, state, view, visitor, widgets
+from tokcore.ui.chat.draft import Draft
+from tokcore.ui.chat.editor import Settings
+
+_OVERHEAD = "Tokens that the format adds around the text of messages, calls and tools."
+_TRAINED = "The assistant mask: the tokens on which the loss is computed."
+
+
+def compute(draft: Draft, tokenizer: Tokenizer, settings: Settings) -> Chat:
+    conversation = draft.checked()
+    conversation = replace(
+        conversation,
+        generation_prompt=settings.generation_prompt,
+        variables={**conversation.variables, **variables(settings.variables)},
+    )
+    template = draft.template(tokenizer.name)
+    limits.EDITOR_CHARACTERS.check(len(template or ""), "The template", "Shorten it.")
+    inputs = (tokenizer.info.fingerprint, conversation, template)
+    with draft.turn():
+        if draft.too_costly and draft.too_costly[0] == inputs:
+            raise LimitError(draft.too_costly[1])
+        try:
+            result = chat(
+                tokenizer, conversation, template=template, context_window=settings.context_window
+            )
+            # A template can write ten times what the page can show.
+            limits.EDITOR_CHARACTERS.check(len(result.text), "The prompt", "Use `tokcore chat`.")
+        except LimitError as error:
+            draft.too_costly = inputs, str(error)
+            raise
+    return result
+
+
+def summary(result: Chat) -> None:
+    def share(count: int, whole: int, noun: str) -> str:
+        return f"{percent(ratio(count, whole) or 0)} of {noun}"
+
+    window, count = result.context_window, result.count
+    derived = " Derived from where each answer starts and ends." * result.mask_derived
+    fits = share(count, window, f"the window of {window:,}") if window else "window not known"
+    metrics = [
+        ("Tokens", count, fits, "All that the model receives."),
+        ("Overhead", result.overhead, share(result.overhead, count, "tokens"), _OVERHEAD),
+        ("Trained on", result.trained, share(result.trained, count, "tokens"), _TRAINED + derived),
+    ]
+    with st.container(horizontal=True, key="chat_summary"):
+        for label, value, detail, meaning in metrics:
+            st.metric(label, f"{value:,}", detail, "off", help=meaning, delta_arrow="off")
+
+
+def warnings(result: Chat) -> None:
+    with st.container(border=True, key="chat_warnings"):
+        for warning in result.warnings:
+            where = f" See {warning.where}." * bool(warning.tokens)
+            text = f"{warning.message}{where}\nFix: {warning.fix}"
+            widgets.message(warning.code, text, "orange")
+        if not result.warnings:
+            widgets.message("No warnings", "None of the checks found a fault.", "green")
+        for note in result.notes:
+            widgets.note(note)
+
+
+def details(result: Chat, draft: Draft) -> None:
+    tokens, counts, text, others = st.tabs(
+        ["Tokens", "Counts", "Text", "Compare"], key="chat_output", on_change="rerun"
+    )
+    if tokens.open:
+        with tokens:
+            view.show(result.tokens, key="chat_tokens", marks=list(_marks(result)), height=520)
+            _facts(result)
+    if counts.open:
+        with counts:
+            _counts(result)
+    if text.open:
+        with text:
+            st.code(result.text, language=None, wrap_lines=True, height=420)
+    if others.open:
+        with others:
+            _compare(result.conversation, draft)
+
+
+def _marks(result: Chat) -> Iterator[view.Mark]:
+    for (number, role), group in groupby(result.stretches, lambda s: (s.message, s.role)):
+        run = list(group)
+        label = f"{number} · {role}" if number else role.capitalize()
+        yield view.Mark(run[0].start, run[-1].end, label, "section")
+    for stretch in result.stretches:
+        if not stretch.content:
+            yield view.Mark(stretch.start, stretch.end, "Overhead", "muted")
+        if stretch.trained:
+            yield view.Mark(stretch.start, stretch.end, "Trained on", "accent")
+    for warning in result.warnings:
+        if warning.code != "no-generation-block":  # whose tokens are the underlined ones
+            for span in warning.runs:
+                yield view.Mark(span.start, span.stop, warning.code, "warning")
+
+
+def _facts(result: Chat) -> None:
+    stops = ", ".join(map(visible, result.stop_tokens)) or "no token"
+    reads = f" It reads: {', '.join(result.variables)}." * bool(result.variables)
+    st.text(f"Written by {result.format}.{reads}\nGeneration stops at {stops}.")
+    with st.container(horizontal=True):
+        widgets.download(
+            "Ids and mask (JSON)",
+            lambda: json.dumps(result.record(), ensure_ascii=False),
+            *("chat", "json", "chat_record"),
+        )
+        widgets.download(
+            "Tokens (CSV)",
+            lambda: to_csv(result.token_columns, result.token_rows()),
+            *("chat-tokens", "csv", "chat_csv"),
+        )
+
+
+def _counts(result: Chat) -> None:
+    number = st.column_config.NumberColumn
+    st.dataframe(
+        result.to_dataframe(),
+        hide_index=True,
+        placeholder="",
+        column_config={
+            "message": number("Message"),
+            "role": "Role",
+            "tokens": number("Tokens"),
+            "content": number("Content"),
+            "overhead": number("Overhead", help=_OVERHEAD),
+            "trained": number("Trained on", help=_TRAINED),
+        },
+    )
+
+
+def _compare(conversation: Conversation, draft: Draft) -> None:
+    names = st.session_state.chat_compared = state.tokenizers()
+    st.multiselect(
+        "Tokenizers to compare",
+        list(dict.fromkeys([*visitor.uploads(), *catalogue().entries, *names])),
+        key="chat_compared",
+        on_change=lambda: state.set_tokenizers(st.session_state.chat_compared),
+        max_selections=limits.TOKENIZERS.value,
+        accept_new_options=True,
+        select_all=False,
+    )
+    rows: list[Row] = []
+    for tokenizer in picker.load(names, "chat_compare"):
+        template = draft.template(tokenizer.name)
+        with draft.turn():
+            rows += compare_chats([tokenizer], conversation, template=template).rows()
+    if any(row["problem"] is None for row in rows):
+        st.altair_chart(charts.overhead(Overheads(rows).to_dataframe(), names))
+    for row in rows:
+        if problem := row["problem"]:
+            name = str(row["tokenizer"])
+            text = str(problem) if name in str(problem) else f"{name}: {problem}"
+            widgets.message("Left out", text, "gray")
+
+
+def auto_check(result: Chat, draft: Draft) -> None:
+    """The first call imports transformers, so it comes after all else is on the page."""
+    name = result.tokenizer
+    source = auto_source(visitor.source(name))
+    if source is None:
+        return
+    if source.fingerprint not in draft.unchecked:
+        try:
+            with st.spinner("Checking against AutoTokenizer…"):
+                found = difference(result, cache.tokenizer(source))
+        except TokcoreError as error:
+            draft.unchecked[source.fingerprint] = str(error)
+    if cause := draft.unchecked.get(source.fingerprint):
+        widgets.note(f"Not checked against AutoTokenizer. {cause}")
+    elif found:
+        with st.container(border=True):
+            widgets.message("Other ids", found, "orange")
+            if source.kind != "upload":
+                st.button(
+                    "Use AutoTokenizer's reading",
+                    on_click=_use_auto,
+                    args=(draft, name),
+                )
+
+
+def _use_auto(draft: Draft, name: str) -> None:
+    draft.set_template(f"auto:{name}", draft.templates.get(name))
+    state.set_tokenizer(f"auto:{name}")
