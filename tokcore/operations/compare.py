@@ -1,0 +1,163 @@
+"""Several tokenizers on one text: what each costs and loses, and where their cuts differ."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple, get_args
+
+import numpy as np
+
+from tokcore.errors import TokcoreError
+from tokcore.loading import as_tokenizer
+from tokcore.operations.segments import Positions, Segments, segments
+from tokcore.table import Cell, Row, Table, ratio
+from tokcore.text import clean, counted
+from tokcore.tokenizer import Tokenizer
+from tokcore.tokens import ChangeKind, Token, Tokenization
+
+
+class Reading(NamedTuple):
+    """One tokenizer's tokens, or why it has none."""
+
+    tokenizer: Tokenizer
+    tokenization: Tokenization | None
+    error: str | None = None
+
+
+class Alignment(NamedTuple):
+    """The text in stretches that begin and end where every tokenizer cuts it."""
+
+    bounds: Positions  # in the text; a stretch of tokens that have no text has no width
+    differing: Positions  # the stretches that are not cut alike by all
+    segments: dict[str, Segments]
+    firsts: dict[str, Positions]  # each tokenizer's first segment in each stretch
+
+
+class Difference(NamedTuple):
+    text: str
+    start: int
+    end: int
+    tokens: dict[str, list[Token]]  # by tokenizer
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Table):
+    """A row for each tokenizer. `change` and `boundary_agreement` are against the baseline."""
+
+    text: str
+    readings: Sequence[Reading]
+    baseline: str
+
+    columns = (
+        *("tokenizer", "tokens", "tokens_per_character", "change", "boundary_agreement"),
+        *("vocab_size", "lossless", "lost_share", "unknown", "dropped", "rewritten", "error"),
+    )
+
+    def __repr__(self) -> str:
+        counts = {name: tokens.count for name, tokens in self.tokenizations.items()}
+        return f"<Comparison of {counted(len(self.text), 'character')}: {counts}>"
+
+    @cached_property
+    def tokenizations(self) -> dict[str, Tokenization]:
+        """By name, for the tokenizers that did not fail."""
+        return {t.name: tokens for t, tokens, _ in self.readings if tokens is not None}
+
+    def rows(self) -> list[Row]:
+        return list(map(self._row, self.readings))
+
+    @cached_property
+    def alignment(self) -> Alignment:
+        cut = {name: segments(tokens) for name, tokens in self.tokenizations.items()}
+        size = 2 * len(self.text) + 2
+        # Place 2p lies just before character p, and place 2p + 1 is that character.
+        places = {name: 2 * s.bounds[:-1] + (np.diff(s.bounds) > 0) for name, s in cut.items()}
+        sharing, used = np.zeros(size // 2, np.int64), np.zeros(size, bool)
+        for name, own in places.items():
+            sharing[cut[name].bounds] += 1
+            used[own] = True
+        starts = np.flatnonzero(used & (sharing == len(cut)).repeat(2))
+        unlike = np.zeros(size, bool)
+        for ours, theirs in pairwise(map(_token_ends, self.tokenizations.values())):
+            unlike |= ours != theirs
+        differing = np.unique(starts.searchsorted(np.flatnonzero(unlike), "right") - 1)
+        starts = np.append(starts, size - 1)
+        firsts = {name: own.searchsorted(starts) for name, own in places.items()}
+        return Alignment(starts // 2, differing, cut, firsts)
+
+    def differences(self) -> list[Difference]:
+        """The stretches that the tokenizers do not all cut alike, with each one's tokens."""
+        bounds, differing, cut, firsts = self.alignment
+        edges = {name: cut[name].firsts[own].tolist() for name, own in firsts.items()}
+        found = []
+        for n in differing.tolist():
+            start, end = bounds[n : n + 2].tolist()
+            tokens = {
+                name: tokenization.tokens[edges[name][n] : edges[name][n + 1]]
+                for name, tokenization in self.tokenizations.items()
+            }
+            found.append(Difference(self.text[start:end], start, end, tokens))
+        return found
+
+    def _row(self, reading: Reading) -> Row:
+        tokenizer, own, error = reading
+        row: dict[str, Cell] = dict.fromkeys(self.columns)
+        row |= {"tokenizer": tokenizer.name, "vocab_size": tokenizer.vocab_size, "error": error}
+        if own is None:
+            return row
+        row |= {
+            "tokens": own.count,
+            "tokens_per_character": own.tokens_per_character,
+            "lossless": own.lossless,
+            "lost_share": own.lost_share,
+        }
+        for kind in get_args(ChangeKind):
+            row[kind] = sum(max(1, c.end - c.start) for c in own.changes if c.kind == kind)
+        if (base := self.tokenizations.get(self.baseline)) is not None:
+            ours, theirs = (tokens.ends[tokens.starts >= 0] for tokens in (own, base))
+            row["change"] = ratio(len(ours) - len(theirs), len(theirs))
+            # Counted by position, since tokens that share a character all end where it does.
+            cuts = [np.bincount(ends[:-1], minlength=len(self.text) + 1) for ends in (ours, theirs)]
+            row["boundary_agreement"] = ratio(
+                int(np.min(cuts, axis=0).sum()), int(np.max(cuts, axis=0).sum())
+            )
+        return row
+
+
+def compare(
+    tokenizers: Iterable[str | Tokenizer],
+    text: str,
+    *,
+    baseline: str | None = None,
+    add_special: bool = False,
+    parse_special: bool = True,
+) -> Comparison:
+    """Compare tokenizers on a text. `baseline` names one of them; the default is the first.
+
+    One that cannot encode the text has the reason in its row's `error`.
+    """
+    if isinstance(tokenizers, str) or not isinstance(text, str):
+        raise TokcoreError("Pass a list of tokenizers or their names, and then one str.")
+    loaded = {t.name: t for t in map(as_tokenizer, dict.fromkeys(tokenizers))}
+    if not loaded:
+        raise TokcoreError("There is no tokenizer to compare. Name at least one.")
+    if baseline is not None and baseline not in loaded:
+        raise TokcoreError(
+            f"The baseline {baseline} is not among the tokenizers. Name one of {', '.join(loaded)}."
+        )
+    readings = [read(t, text, add_special, parse_special) for t in loaded.values()]
+    return Comparison(clean(text)[0], readings, baseline or next(iter(loaded)))
+
+
+def read(tokenizer: Tokenizer, text: str, add_special: bool, parse_special: bool) -> Reading:
+    try:
+        return Reading(tokenizer, tokenizer.tokenize(text, add_special, parse_special))
+    except TokcoreError as error:
+        return Reading(tokenizer, None, str(error))
+
+
+def _token_ends(tokenization: Tokenization) -> Positions:
+    """How many of the text's own tokens end at each place."""
+    own = tokenization.starts >= 0
+    starts, ends = tokenization.starts[own], tokenization.ends[own]
+    return np.bincount(2 * ends - (ends > starts), minlength=2 * len(tokenization.text) + 2)

@@ -1,0 +1,1 @@
+"""The parts of the two pages that update as you type: Tokenize and Compare."""

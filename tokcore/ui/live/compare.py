@@ -1,0 +1,132 @@
+"""The Compare page's live rows, and its chart and tables."""
+
+import json
+from collections.abc import Sequence
+
+import streamlit as st
+
+from tokcore.charts.common import colours, tokens_per_character
+from tokcore.operations.compare import Comparison, Reading, compare
+from tokcore.text import clean, percent
+from tokcore.tokenizer import Tokenizer
+from tokcore.ui import state, widgets
+from tokcore.ui.live import readings, token_table
+from tokcore.ui.view import component, editor
+
+TABLES_IN_A_ROW = 4
+
+_number = st.column_config.NumberColumn
+_COLUMNS = {
+    "tokenizer": st.column_config.TextColumn("Tokenizer", pinned=True),
+    "tokens": _number("Tokens", format="localized"),
+    "tokens_per_character": _number(
+        "Per character", format="%.3f", help="Tokens divided by code points. Fewer is better."
+    ),
+    "change": _number(
+        "Change", format="%+.1f%%", help="In tokens, against the baseline, without added specials."
+    ),
+    "boundary_agreement": _number(
+        "Boundary agreement",
+        format="%.1f%%",
+        help="Of the cuts that this tokenizer or the baseline makes, the share that both make.",
+    ),
+    "vocab_size": _number("Vocabulary", format="localized", help="Ids that have a token."),
+    "lossless": st.column_config.CheckboxColumn(
+        "Lossless", help="Whether the tokens decode to exactly the text."
+    ),
+    "lost_share": _number(
+        "Lost",
+        format="%.3g%%",
+        help="The share of non-whitespace characters that became the unknown token or vanished.",
+    ),
+    "unknown": _number("Unknown", help="Characters that became the unknown token."),
+    "dropped": _number("Dropped", help="Characters that vanished."),
+    "rewritten": _number("Rewritten", help="Characters that decode as others, and insertions."),
+}
+
+
+def _comparison(
+    tokenizers: Sequence[Tokenizer], switches: editor.Switches, baseline: str = ""
+) -> Comparison:
+    return Comparison(clean(state.text())[0], readings.every(tokenizers, switches), baseline)
+
+
+@st.fragment
+def view(tokenizers: Sequence[Tokenizer], switches: editor.Switches) -> None:
+    with widgets.contained():
+        comparison = _comparison(tokenizers, switches)
+        bounds, differing, segments, firsts = comparison.alignment
+        message = component.Message("compare", comparison.text, switches.whitespace)
+        message.add(columns=message.positions(bounds), differences=message.array(differing))
+        palette = colours(state.tokenizers())
+        for reading in comparison.readings:
+            name = reading.tokenizer.name
+            tone, remark = _remark(reading)
+            message.add_row(
+                segments.get(name),
+                name=name,
+                colour=palette.get(name),
+                tone=tone,
+                remark=remark,
+                columns=message.array(firsts[name]) if name in firsts else None,
+            )
+        notes: list[editor.Note] = [("problem", r.error) for r in comparison.readings if r.error]
+        waiting = any(map(_working, comparison.readings))
+        editor.show(message, "compare_view", state.tokenizers(), switches, notes, waiting)
+
+
+def _working(reading: Reading) -> bool:
+    return reading.tokenization is None and not reading.error and not editor.refusal()
+
+
+def _remark(reading: Reading) -> editor.Note:
+    tokens = reading.tokenization
+    if tokens is None:
+        return ("problem", "failed") if reading.error else ("note", "working…" * _working(reading))
+    if tokens.lost:
+        return "problem", f"loses {percent(tokens.lost_share or 0)}"
+    return "note", "token" if tokens.count == 1 else "tokens"
+
+
+def summary(tokenizers: Sequence[Tokenizer], switches: editor.Switches) -> None:
+    names = [tokenizer.name for tokenizer in tokenizers]
+    text = editor.latest_text()
+
+    def latest() -> Comparison:
+        _, add, parse = switches
+        return compare(tokenizers, text(), baseline=baseline, add_special=add, parse_special=parse)
+
+    chart = st.container()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        baseline = st.selectbox("Baseline", names, key="baseline", width=320)
+        st.space("stretch")
+        if not editor.refusal():
+            widgets.download("CSV", lambda: latest().to_csv(), "comparison", "csv", "compare_csv")
+            widgets.download("JSON", lambda: _json(latest()), "comparison", "json", "compare_json")
+    frame = _comparison(tokenizers, switches, baseline).to_dataframe()
+    if frame["tokens_per_character"].notna().any():
+        chart.altair_chart(tokens_per_character(frame, state.tokenizers()), width="stretch")
+    shares = ["change", "boundary_agreement", "lost_share"]
+    frame[shares] = frame[shares].astype(float) * 100
+    st.dataframe(frame[list(_COLUMNS)], column_config=_COLUMNS, hide_index=True, placeholder="–")
+
+
+def _json(comparison: Comparison) -> str:
+    ids = {name: tokens.ids for name, tokens in comparison.tokenizations.items()}
+    rows = [{**row, "ids": ids.get(str(row["tokenizer"]))} for row in comparison.rows()]
+    return json.dumps(rows, ensure_ascii=False)
+
+
+def token_tables(tokenizers: Sequence[Tokenizer], switches: editor.Switches) -> None:
+    ready = _comparison(tokenizers, switches).tokenizations
+    longest = max((tokens.count for tokens in ready.values()), default=0)
+    if not longest:
+        st.caption("There are no tokens to list.")
+        return
+    page = token_table.choose_page(longest, "compare_page")
+    for number, (name, tokens) in enumerate(ready.items()):
+        if number % TABLES_IN_A_ROW == 0:
+            columns = st.columns(min(len(ready), TABLES_IN_A_ROW))
+        with columns[number % TABLES_IN_A_ROW]:
+            st.text(name)
+            token_table.show(tokens, page, ("id", "text", "piece"))

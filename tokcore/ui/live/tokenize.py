@@ -1,0 +1,53 @@
+"""The Tokenize page's live view and token table."""
+
+import streamlit as st
+
+from tokcore.operations.segments import segments
+from tokcore.text import clean, percent
+from tokcore.tokenizer import Tokenizer
+from tokcore.tokens import Tokenization
+from tokcore.ui import state, widgets
+from tokcore.ui.live import readings, token_table
+from tokcore.ui.view import component, editor
+
+
+@st.fragment
+def view(tokenizer: Tokenizer | None, switches: editor.Switches) -> None:
+    """The box stays, with its text, even where there is no tokenizer or no result."""
+    with widgets.contained():
+        text = clean(state.text())[0]
+        _, tokens, error = readings.one(tokenizer, switches) if tokenizer else (None, None, None)
+        message = component.Message("tokenize", text, switches.whitespace)
+        message.add_row(None if tokens is None else segments(tokens))
+        rate = None if tokens is None else tokens.tokens_per_character
+        counts = {
+            "tokens": None if tokens is None else tokens.count,
+            "characters": len(text),
+            "bytes": len(text.encode()),
+            "ratio": None if rate is None else f"{rate:.3f}",
+            "lost": None if tokens is None else _lost(tokens),
+        }
+        message.add(counts=counts)
+        notes: list[editor.Note] = [("problem", error)] if error else []
+        editor.show(message, "tokenize_view", [state.tokenizer()], switches, notes)
+
+
+def _lost(tokens: Tokenization) -> str:
+    return percent(tokens.lost_share or 0) if tokens.lost else "0%"
+
+
+def table(tokenizer: Tokenizer, switches: editor.Switches) -> Tokenization | None:
+    tokens = readings.one(tokenizer, switches).tokenization
+    if tokens is None or not tokens.count:
+        st.caption("There are no tokens to list.")
+        return None
+    text = editor.latest_text()
+
+    def csv() -> str:
+        return tokenizer.tokenize(text(), switches.add_special, switches.parse_special).to_csv()
+
+    with st.container(horizontal=True, vertical_alignment="center"):
+        widgets.download("Download the table", csv, "tokens", "csv", "tokens_download")
+        page = token_table.choose_page(tokens.count, "tokens_page")
+    token_table.show(tokens, page)
+    return tokens

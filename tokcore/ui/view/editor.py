@@ -1,0 +1,125 @@
+"""The text box's side on the server. `assets/editor.js` is the other.
+
+A keystroke reruns only the fragment that calls `show`. When typing pauses, the browser says so,
+and the whole page reruns to bring its tables and charts up to date.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import streamlit as st
+
+from tokcore import limits
+from tokcore.errors import LimitError
+from tokcore.text import clean, surrogate_note
+from tokcore.ui import state, visitor
+from tokcore.ui.view import component
+
+Note = tuple[Literal["note", "problem"], str]
+
+
+class Switches(NamedTuple):
+    whitespace: bool = False
+    add_special: bool = False
+    parse_special: bool = True
+
+
+_LABELS = {
+    "whitespace": ("Show whitespace", "Mark spaces, tabs and line ends."),
+    "add_special": ("Add special tokens", "Add the BOS, EOS or CLS tokens that the model expects."),
+    "parse_special": (
+        "Parse special tokens",
+        "Read a typed `<|endoftext|>` as its control token, not as ordinary characters.",
+    ),
+}
+
+
+@dataclass
+class _Box:
+    """What the browser's box is known to hold."""
+
+    text: str
+    revision: int = 0  # rises when something other than typing sets the text
+    serial: int = 0  # of the last edit received
+    surrogates: int = 0
+    settled: bool = True  # whether the rest of the page shows this text
+
+
+def _box() -> _Box:
+    box: _Box = st.session_state.setdefault("editor_box", _Box(state.text()))
+    if box.text != state.text():
+        box.text, box.surrogates = state.text(), 0
+        box.revision += 1
+    return box
+
+
+def switches() -> Switches:
+    values = {}
+    for name, default in Switches()._asdict().items():
+        label, explanation = _LABELS[name]
+        st.session_state.setdefault(key := f"editor_{name}", default)
+        values[name] = st.toggle(label, key=key, help=explanation, persist_state="session")
+    return Switches(**values)
+
+
+def latest_text() -> Callable[[], str]:
+    """For a download, which is made outside the script, and perhaps just after a keystroke."""
+    box = _box()
+    return lambda: box.text
+
+
+def refusal() -> LimitError | None:
+    """Why the text is not tokenized, if it is too long. It stays in the box all the same."""
+    size = len(state.text())
+    if size <= limits.EDITOR_CHARACTERS.value:
+        return None
+    return limits.EDITOR_CHARACTERS.error(
+        f"This text, at {size:,} characters,", "Shorten it, or count it on the Corpus page."
+    )
+
+
+def show(
+    message: component.Message,
+    key: str,
+    names: Sequence[str],
+    chosen: Switches,
+    notes: Sequence[Note],
+    waiting: bool = False,
+) -> None:
+    """While `waiting`, the browser keeps asking for the rest of the result."""
+    box = _box()
+    box.settled &= not waiting
+    notes = list(notes)
+    if error := refusal():
+        notes.append(("problem", str(error)))
+    if box.surrogates:
+        notes.append(("note", surrogate_note(box.surrogates)))
+    uploaded = any(name.startswith(visitor.UPLOAD_PREFIX) for name in names)
+    link = {
+        "tokenizers": names,
+        "settings": {name: int(value) for name, value in chosen._asdict().items()},
+        "caveat": "It cannot hold an uploaded tokenizer." if uploaded else "",
+    }
+    message.add(link=link, notes=notes, waiting=waiting)
+    message.add(revision=box.revision, serial=box.serial, settled=box.settled)
+    component.mount(message, key, lambda: _receive(st.session_state[key].get("edit")))
+
+
+def _receive(edit: object) -> None:
+    box = _box()
+    match edit:
+        case {"text": str(typed), "revision": int(revision), "serial": int(serial), **rest}:
+            if revision != box.revision or serial < box.serial:
+                return  # the text has been replaced since
+            text, box.surrogates = clean(typed)
+            box.settled &= text == box.text
+            box.text, box.serial = text, serial
+            state.set_text(text)
+            linked = rest.get("settings")
+            if isinstance(linked, Mapping):
+                for name in linked.keys() & _LABELS:
+                    st.session_state[f"editor_{name}"] = linked[name] == "1"
+            if rest.get("paused") or linked is not None:
+                box.settled = True
+                st.rerun()
