@@ -29,6 +29,9 @@ class Table(ABC):
     def to_csv(self) -> str:
         return to_csv(self.columns, self.rows())
 
+    def _repr_html_(self) -> str:
+        return self.to_dataframe().to_html(index=False, max_rows=60, na_rep="")
+
 
 def dataframe(columns: Sequence[str], rows: Sequence[Row]) -> pd.DataFrame:
     """A frame in which whole numbers stay whole where some are missing."""

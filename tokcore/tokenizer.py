@@ -19,6 +19,8 @@ class Info:
     fingerprint: str  # equal only for the same name and files: a key for caches
     notes: tuple[str, ...] = ()  # what the user should know about how it was read
     roles: Mapping[str, int] = field(default_factory=dict)  # bos, eos, pad, unk, cls, sep, mask
+    # What a chat template sees as `bos_token` and the like; None where the file says null.
+    named_tokens: Mapping[str, str | None] = field(default_factory=dict)
     stop_ids: tuple[int, ...] = ()  # where generation stops, if the model says
     context_window: int | None = None
     model_vocab_size: int | None = None  # rows of the model's embedding

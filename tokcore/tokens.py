@@ -101,6 +101,11 @@ class Tokenization(Table):
     def rows(self) -> list[Row]:
         return [token.row() for token in self.tokens]
 
+    def _repr_html_(self) -> str:
+        from tokcore.notebook import tokens_html
+
+        return tokens_html(self)
+
 
 def non_whitespace(text: str) -> int:
     return sum(map(len, text.split()))

@@ -79,7 +79,9 @@ class Config:
         roles = dict(info.roles)
         for role in ROLES:
             piece = content(self.tokenizer.get(f"{role}_token"))
-            token_id = find(piece) if piece else model.get(f"{role}_token_id")
+            # A token set to null has no role, whatever the model's configuration numbers.
+            numbered = None if f"{role}_token" in self.tokenizer else model.get(f"{role}_token_id")
+            token_id = find(piece) if piece else numbered
             # The unknown token is whichever the tokenizer itself emits.
             if role != "unk" and isinstance(token_id, int) and exists(token_id):
                 roles[role] = token_id
@@ -94,6 +96,7 @@ class Config:
         return replace(
             info,
             roles=roles,
+            named_tokens=self._named_tokens(),
             stop_ids=tuple(i for i in stops if isinstance(i, int) and exists(i)),
             context_window=next(
                 (n for n in windows if isinstance(n, int) and 0 < n < _NO_LIMIT), None
@@ -111,6 +114,12 @@ class Config:
         if eos is not None and isinstance(add_eos, bool) and add_eos != (eos in suffix):
             suffix = [*suffix, eos] if add_eos else [i for i in suffix if i != eos]
         return prefix, suffix
+
+    def _named_tokens(self) -> dict[str, str | None]:
+        named = {key: value for key, value in self.tokenizer.items() if key.endswith("_token")}
+        if isinstance(extra := self.tokenizer.get("extra_special_tokens"), dict):
+            named |= extra
+        return {key: content(value) for key, value in named.items() if not isinstance(value, bool)}
 
     def _templates(self) -> dict[str, str]:
         given = self.template or self.tokenizer.get("chat_template")

@@ -10,6 +10,9 @@ from argparse import ArgumentParser, Namespace
 
 from tokcore.cli import options
 
+# From here on, counting in pieces repays its start-up; one call needs 180 times the text's size.
+_LARGE = 1_000_000
+
 
 def configure(parser: ArgumentParser) -> None:
     options.add_tokenizer(parser)
@@ -22,5 +25,11 @@ def run(args: Namespace) -> None:
     # All or nothing: with one missing, a script would take a number for the wrong tokenizer.
     tokenizers = [options.load_noting(name) for name in args.tokenizer]
     text = options.text(args)
-    counts = [len(t.encode(text, args.add_special, args.parse_special)) for t in tokenizers]
+    switches = {"add_special": args.add_special, "parse_special": args.parse_special}
+    if len(text) < _LARGE:
+        counts = [len(tokenizer.encode(text, **switches)) for tokenizer in tokenizers]
+    else:
+        from tokcore.operations.corpus.count import count_text
+
+        counts = count_text(text, tokenizers, **switches)
     print(*counts, sep="\n")

@@ -34,7 +34,7 @@ def print_rows(columns: Sequence[str], rows: Sequence[Row], output_format: str =
 
 def _column(heading: str, values: list[Cell]) -> list[str]:
     cells = [visible(heading), *map(_cell, values)]
-    widths = list(map(_width, cells))
+    widths = list(map(width, cells))
     widest = max(widths)
     numeric = any(type(value) in (int, float) for value in values)
     return [
@@ -54,7 +54,7 @@ def _cell(value: Cell) -> str:
     return f'"{text}"' if text != text.strip() else text
 
 
-def _width(text: str) -> int:
+def width(text: str) -> int:
     if text.isascii():
         return len(text)
     return sum(
