@@ -38,8 +38,8 @@ def _column(heading: str, values: list[Cell]) -> list[str]:
     widest = max(widths)
     numeric = any(type(value) in (int, float) for value in values)
     return [
-        " " * (widest - width) + cell if numeric else cell + " " * (widest - width)
-        for cell, width in zip(cells, widths, strict=True)
+        " " * (widest - own) + cell if numeric else cell + " " * (widest - own)
+        for cell, own in zip(cells, widths, strict=True)
     ]
 
 
