@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pyarrow.compute as pc
 
-from tokcore.backends.pipeline import pipeline
+from tokcore.backends.description import describe
 from tokcore.loading import as_tokenizer
 from tokcore.operations.vocabulary.index import CONTROL_KINDS, index
 from tokcore.operations.vocabulary.search import vocab
@@ -49,7 +49,7 @@ class Card(Table):
 def card(tokenizer: str | Tokenizer) -> Card:
     """Algorithm, source, sizes, special tokens, pipeline and missing bytes."""
     tokenizer = as_tokenizer(tokenizer)
-    info, tokens, steps = tokenizer.info, index(tokenizer), pipeline(tokenizer)
+    info, tokens, steps = tokenizer.info, index(tokenizer), describe(tokenizer)
     data = tokens["bytes"]
     single = data.filter(pc.equal(pc.binary_length(data), 1)).to_pylist()
     missing = sorted(set(range(256)) - {value[0] for value in single})

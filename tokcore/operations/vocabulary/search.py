@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from tokcore.backends.pipeline import marks_word_end
+from tokcore.backends.description import marks_word_end
 from tokcore.errors import TokcoreError
 from tokcore.operations.vocabulary import pattern
 from tokcore.operations.vocabulary.index import KINDS, Index, Tokenizers, fold, index, several

@@ -26,18 +26,18 @@ _NO_EFFECT = ("type", "trim_offsets")
 _MATCHING = ("single_word", "lstrip", "rstrip", "normalized")
 
 
-class Pipeline(NamedTuple):
+class Description(NamedTuple):
     stages: dict[str, str]
     spells_bytes: bool  # whether it can fall back on single bytes
 
 
-def pipeline(tokenizer: Tokenizer) -> Pipeline:
+def describe(tokenizer: Tokenizer) -> Description:
     if isinstance(tokenizer, HuggingFace):
         return _of_huggingface(tokenizer)
     if isinstance(tokenizer, SentencePiece):
         return _of_sentencepiece(tokenizer)
     assert isinstance(tokenizer, Tiktoken)
-    return _pipeline("none", f"Split(pattern={tokenizer.pattern})", "BPE", "ByteLevel", True)
+    return _description("none", f"Split(pattern={tokenizer.pattern})", "BPE", "ByteLevel", True)
 
 
 def marks_word_end(tokenizer: Tokenizer) -> bool:
@@ -73,12 +73,12 @@ def _scored(model: Json) -> list[tuple[str, float]]:
     return list(model["vocab"]) if model["type"] == "Unigram" else []
 
 
-def _pipeline(normaliser: str, splitter: str, model: str, decoder: str, bytes_: bool) -> Pipeline:
+def _description(normaliser: str, splitter: str, model: str, decoder: str, bytes_: bool) -> Description:
     stages = {"Normaliser": normaliser, "Pre-tokenizer": splitter, "Model": model}
-    return Pipeline({**stages, "Decoder": decoder}, bytes_)
+    return Description({**stages, "Decoder": decoder}, bytes_)
 
 
-def _of_huggingface(tokenizer: HuggingFace) -> Pipeline:
+def _of_huggingface(tokenizer: HuggingFace) -> Description:
     native = tokenizer.native
     keys = _MODEL_SETTINGS.get(tokenizer.algorithm, ())
     settings = {key: value for key in keys if (value := getattr(native.model, key))}
@@ -87,7 +87,7 @@ def _of_huggingface(tokenizer: HuggingFace) -> Pipeline:
         {"type": "ByteLevel"} if step["type"] == "ByteLevel" else step
         for step in huggingface.steps(native.decoder)
     ]
-    return _pipeline(
+    return _description(
         _steps(huggingface.steps(native.normalizer)),
         _steps(huggingface.steps(native.pre_tokenizer)),
         _steps([{"type": tokenizer.algorithm, **settings}]),
@@ -98,7 +98,7 @@ def _of_huggingface(tokenizer: HuggingFace) -> Pipeline:
     )
 
 
-def _of_sentencepiece(tokenizer: SentencePiece) -> Pipeline:
+def _of_sentencepiece(tokenizer: SentencePiece) -> Description:
     from sentencepiece import sentencepiece_model_pb2 as schema
 
     proto = schema.ModelProto.FromString(tokenizer.native.serialized_model_proto())  # type: ignore[attr-defined]
@@ -106,7 +106,7 @@ def _of_sentencepiece(tokenizer: SentencePiece) -> Pipeline:
     normaliser = {"type": spec.name, "remove_extra_whitespaces": spec.remove_extra_whitespaces}
     if spec.precompiled_charsmap:
         normaliser["precompiled_charsmap"] = spec.precompiled_charsmap.hex()
-    return _pipeline(
+    return _description(
         _steps([normaliser]),
         _steps([{"type": "Metaspace", "add_dummy_prefix": spec.add_dummy_prefix}]),
         _steps([{"type": tokenizer.algorithm, "byte_fallback": fallback}]),
