@@ -1,17 +1,19 @@
 """One tokenizer during one run: which texts go to which engine, and the check on the engine."""
 
 import re
+from importlib.util import find_spec
 from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tokcore.backends.base import Backend
-from tokcore.backends.engines import reference
-from tokcore.backends.engines.flat import Lists, Mask, Texts, offsets_of
+from tokcore.backends.engines.flat import Integers, Lists, Mask, Texts, offsets_of
 from tokcore.backends.engines.loss import Loss
 from tokcore.backends.engines.pipeline import pipeline
+from tokcore.backends.engines.reference import SLICE, Reference
+from tokcore.backends.engines.words import DistinctWords
+from tokcore.errors import TokcoreError, library_errors
 
 REFERENCE = "reference"
 # Bytes that the reference encodes again: of an engine's first texts, and of each later lot.
@@ -41,13 +43,13 @@ class Encoded(NamedTuple):
 class Encoder:
     """For one thread at a time. Its engine's memory goes when it does."""
 
-    def __init__(self, tokenizer: Backend, parse_special: bool, fast: bool, threads: int) -> None:
-        self._tokenizer = tokenizer
-        self._parse_special = parse_special
-        self._threads = threads
-        self._pipeline = pipeline(tokenizer)
-        self._loss = Loss(tokenizer, self._pipeline.id_limit, parse_special)
-        self._typed = "|".join(map(re.escape, sorted(self._pipeline.typed)))
+    def __init__(self, reference: Reference, fast: bool) -> None:
+        self._reference = reference
+        self._pipeline = pipeline(reference.tokenizer)
+        self._loss = Loss(reference)
+        # SentencePiece's kind sees a space as its mark.
+        marked = (re.escape(token.replace(" ", "▁")) for token in sorted(self._pipeline.typed))
+        self._typed = "|".join(marked).replace("▁", "[ ▁]")
         self._engine = self._start() if fast else None
         self._sample = FIRST_SAMPLE
         self._random = np.random.default_rng(0)
@@ -60,51 +62,67 @@ class Encoder:
         leads = pa.array(["", lead], pa.large_string()).take(resumed.astype(np.int8))
         joined = pc.binary_join_element_wise(leads, texts.array, pa.scalar("", pa.large_string()))
         found = self._encode(Texts(joined))
-        extra = len(self._tokenizer.encode(lead))
+        extra = len(self._reference.tokenizer.encode(lead))
         own = np.ones(len(found.ids.values), np.bool_)
         own[found.ids.offsets[:-1][resumed, None] + np.arange(extra)] = False
         offsets = offsets_of(found.ids.lengths - extra * resumed)
         return found._replace(ids=Lists(found.ids.values[own], offsets))
 
     def _start(self) -> Engine | None:
-        return None
+        if self._pipeline.family in ("words", "bert"):
+            return DistinctWords(self._reference, self._loss)
+        if self._pipeline.family is None or not find_spec("gigatoken"):
+            return None
+        try:
+            with library_errors("gigatoken", ""):
+                from tokcore.backends.engines.gigatoken import Gigatoken
+
+                return Gigatoken(self._reference.tokenizer, self._reference.threads)
+        except TokcoreError:  # it refuses this vocabulary; the result names what ran instead
+            return None
 
     def _encode(self, texts: Texts) -> Encoded:
         engine = self._engine
         if engine is None:
-            ids = self._reference(texts)
+            ids = self._reference.encode(texts)
             return Encoded(ids, self._lost(texts, ids), REFERENCE)
-        doubted = engine.doubts(texts)
-        if self._typed:
-            doubted = doubted | texts.matching(self._typed)
-        ids, lost = engine.encode(texts)
-        self._check(engine, texts, ids, doubted)
+        try:
+            with library_errors(engine.name, ""):
+                doubted = engine.doubts(texts)
+                if self._typed:
+                    doubted |= texts.matching(self._typed)
+                ids, lost = engine.encode(texts)
+                agrees = self._agrees(engine, texts, ids, np.flatnonzero(~doubted))
+        except TokcoreError:  # if the text is at fault, the reference will say so
+            agrees = False
+        if not agrees:
+            raise Mismatch(engine.name)
         if len(rows := np.flatnonzero(doubted)):
             hard = texts.take(rows)
-            right = self._reference(hard)
+            right = self._reference.encode(hard)
             ids = ids.replaced(rows, right)
-            lost = lost and lost.replaced(rows, self._lost(hard, right))
-        return Encoded(ids, lost or self._lost(texts, ids), engine.name)
+            if lost is not None:
+                lost = lost.replaced(rows, self._lost(hard, right))
+        return Encoded(ids, self._lost(texts, ids) if lost is None else lost, engine.name)
 
-    def _reference(self, texts: Texts) -> Lists:
-        return reference.encode(self._tokenizer, texts, self._parse_special, self._threads)
-
-    def _check(self, engine: Engine, texts: Texts, ids: Lists, doubted: Mask) -> None:
-        trusted = np.flatnonzero(~doubted)
+    def _agrees(self, engine: Engine, texts: Texts, ids: Lists, trusted: Integers) -> bool:
         rows = self._random.choice(trusted, min(len(trusted), 500), replace=False)
         sizes = np.diff(texts.offsets)[rows]
         rows = rows[sizes.cumsum() - sizes < self._sample]
-        if not all(map(np.array_equal, ids.take(rows), self._reference(texts.take(rows)))):
-            raise Mismatch(engine.name)
         self._sample = SAMPLE
+        sample = texts.take(rows)
+        if len(sample.data) > SLICE:  # a text that could not be cut is too much for the reference
+            sample = Texts(pc.utf8_slice_codeunits(sample.array, 0, FIRST_SAMPLE))
+            found = engine.encode(sample)[0]
+        else:
+            found = ids.take(rows)
+        return found.same_as(self._reference.encode(sample))
 
     def _lost(self, texts: Texts, ids: Lists) -> Lists:
-        lossy = self._pipeline.lossy_bytes
-        if lossy is None:
+        if self._pipeline.lossy_bytes is None:
             return self._loss(texts, ids)
-        nothing = Lists.empty(len(texts))
-        if not lossy:
-            return nothing
-        found = np.flatnonzero(np.isin(texts.data, list(lossy), kind="table"))
-        rows = np.unique(texts.holding(found))
-        return nothing.replaced(rows, self._loss(texts.take(rows), ids.take(rows)))
+        rows = np.flatnonzero(texts.having(self._pipeline.lossy_bytes))
+        lost = Lists.empty(len(texts))
+        return (
+            lost.replaced(rows, self._loss(texts.take(rows), ids.take(rows))) if len(rows) else lost
+        )

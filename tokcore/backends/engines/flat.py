@@ -57,6 +57,10 @@ class Lists(NamedTuple):
     def lengths(self) -> Integers:
         return np.diff(self.offsets)
 
+    def same_as(self, other: "Lists") -> bool:
+        same_lengths = np.array_equal(self.offsets, other.offsets)
+        return same_lengths and np.array_equal(self.values, other.values)
+
     def take(self, rows: NDArray[np.integer]) -> "Lists":
         if not len(self.values):
             return self.empty(len(rows))
@@ -124,6 +128,15 @@ class Texts:
         """The text in which each of these bytes lies."""
         return self.offsets.searchsorted(positions, "right") - 1
 
+    def having(self, byte_values: bytes) -> Mask:
+        """Which texts hold one of these bytes."""
+        found = np.zeros(len(self), np.bool_)
+        if byte_values:
+            marks = bytes(byte in byte_values for byte in range(256))
+            marked = np.frombuffer(self.data.tobytes().translate(marks), np.bool_)
+            found[self.holding(np.flatnonzero(marked))] = True
+        return found
+
     def matching(self, pattern: str) -> Mask:
         """Which texts hold a match of this RE2 pattern."""
         found: Mask = pc.match_substring_regex(self.array, pattern).to_numpy(zero_copy_only=False)
@@ -136,6 +149,15 @@ class Texts:
 
     def code_points(self) -> Lists:
         return Lists(_code_points(self.data), offsets_of(pc.utf8_length(self.array).to_numpy()))
+
+    def isolating(self, stands_alone: "Lookup") -> tuple["Texts", Integers]:
+        """Split around these characters; also the bounds of each text among the results."""
+        starts = np.append(np.flatnonzero(self.data.view(np.int8) >= -0x40), len(self.data))
+        alone = np.flatnonzero(stands_alone(_code_points(self.data)))
+        edges = np.zeros(len(self.data) + 1, np.bool_)
+        edges[self.offsets] = edges[starts[alone]] = edges[starts[alone + 1]] = True
+        offsets = np.flatnonzero(edges)
+        return Texts(strings(self.data, offsets)), offsets.searchsorted(self.offsets)
 
     def words(self) -> Words:
         """The runs between ASCII whitespace. Some are empty."""

@@ -6,15 +6,19 @@ lost. A checksum of the decoded bytes finds the other texts, and only those are 
 
 import numpy as np
 
-from tokcore.backends.base import UNKNOWN_BYTE, Backend
+from tokcore.backends.base import UNKNOWN_BYTE
 from tokcore.backends.engines.flat import Lists, Lookup, Texts, sums
+from tokcore.backends.engines.pipeline import pipeline
+from tokcore.backends.engines.reference import Reference
 from tokcore.text import SURROGATE
 
 _WEIGHTS: list[int] = np.random.default_rng(0).integers(1, 2**48, 256).tolist()
 # Spaces come and go between words, and unknown tokens fuse.
 _WEIGHTS[ord(" ")] = _WEIGHTS[ord(UNKNOWN_BYTE)] = 0
 
-is_space = Lookup(lambda point: chr(point).isspace(), np.bool_)
+_KEPT, _BLANKED, _DROPPED, _UNKNOWN = range(4)
+
+_is_space = Lookup(lambda point: chr(point).isspace(), np.bool_)
 
 
 def _checksum(data: bytes) -> int:
@@ -22,39 +26,42 @@ def _checksum(data: bytes) -> int:
 
 
 class Loss:
-    def __init__(self, tokenizer: Backend, id_limit: int, parse_special: bool) -> None:
+    def __init__(self, reference: Reference) -> None:
+        tokenizer = reference.tokenizer
+
         def of_token(token_id: int) -> int:
-            return _checksum(tokenizer.surface(tokenizer.token(token_id)))
+            return _checksum(tokenizer.surface(tokenizer._existing(token_id)))
 
         def of_character(point: int) -> int:
             return _checksum(tokenizer.fate(chr(point)).encode(errors="surrogateescape"))
 
-        def is_lost(point: int) -> bool:
-            fate = tokenizer.fate(chr(point))
-            return not chr(point).isspace() and (not fate or bool(SURROGATE.search(fate)))
+        def fate(point: int) -> int:
+            found = tokenizer.fate(chr(point))
+            if found.strip(" "):
+                return _UNKNOWN if SURROGATE.search(found) else _KEPT
+            return _DROPPED if not found else _KEPT if chr(point).isspace() else _BLANKED
 
-        self._tokenizer = tokenizer
-        self._parse_special = parse_special
-        self._of_token = Lookup(of_token, np.int64, id_limit)
+        self._reference = reference
+        self._of_token = Lookup(of_token, np.int64, pipeline(tokenizer).id_limit)
         self._of_character = Lookup(of_character, np.int64)
-        self._is_lost = Lookup(is_lost, np.bool_)
+        self._fate = Lookup(fate, np.uint8)
 
     def __call__(self, texts: Texts, ids: Lists, single_words: bool = False) -> Lists:
         """The lost code points. With `single_words`, no text is split or holds an added token."""
         points = texts.code_points()
-        lost = self._is_lost(points.values)
+        fates = self._fate(points.values)
+        lost = fates >= _DROPPED
         expected = sums(self._of_character(points.values), points.offsets)
         odd = expected != sums(self._of_token(ids.values), ids.offsets)
-        unknown = self._tokenizer.info.roles.get("unk")
-        if single_words and unknown is not None:
-            swallowed = (ids.lengths == 1) & (ids.where(ids.values == unknown).lengths == 1)
-            lost |= swallowed.repeat(points.lengths) & ~is_space(points.values)
+        unknown = ids.where(ids.values == self._reference.tokenizer.info.roles.get("unk", -1))
+        if single_words:
+            swallowed = (ids.lengths == 1) & (unknown.lengths == 1)
+            lost |= swallowed.repeat(points.lengths)
             odd &= ~swallowed
+        else:  # an unknown token's span can take in such a neighbour, or be shifted by it
+            gone = points.where((fates == _BLANKED) | (fates == _DROPPED))
+            odd |= (unknown.lengths > 0) & (gone.lengths > 0)
+        found = points.where(lost)
         rows = np.flatnonzero(odd)
-        aligned = [self._aligned(text) for text in texts.array.take(rows).to_pylist()]
-        return points.where(lost).replaced(rows, Lists.of(aligned))
-
-    def _aligned(self, text: str) -> list[int]:
-        changes = self._tokenizer.tokenize(text, parse_special=self._parse_special).changes
-        lost = "".join(text[c.start : c.end] for c in changes if c.kind != "rewritten")
-        return [ord(character) for character in lost if not character.isspace()]
+        aligned = [self._reference.lost(text) for text in texts.array.take(rows).to_pylist()]
+        return found.where(~_is_space(found.values)).replaced(rows, Lists.of(aligned))

@@ -8,8 +8,9 @@ from weakref import WeakKeyDictionary
 
 from tokcore.backends.base import Backend
 from tokcore.backends.config import Json
-from tokcore.backends.huggingface import BYTE_OF_CHARACTER, HuggingFace, steps
+from tokcore.backends.huggingface import BYTE_OF_CHARACTER, HuggingFace
 from tokcore.backends.sentencepiece import SentencePiece
+from tokcore.backends.structure import steps
 from tokcore.backends.tiktoken import Tiktoken
 
 # Kinds of place, with | for the cut, `a` for a plain letter or digit and `.` for anything visible.
@@ -66,6 +67,7 @@ class Pipeline:
     family: Literal["byte-level", "byte-fallback", "words", "bert", None] = None
     scheme: str | None = None  # of a byte-level pipeline, if it is one known pattern and no more
     composes: bool = False  # a byte-level pipeline that starts with NFC
+    splits_digits: bool = False  # one that sets each digit apart before its pattern runs
 
 
 _known: WeakKeyDictionary[Backend, Pipeline] = WeakKeyDictionary()
@@ -143,11 +145,11 @@ def _byte_fallback(plain: Pipeline, pieces: list[str], marks_start: bool) -> Pip
 
 def _of_huggingface(tokenizer: HuggingFace) -> Pipeline:
     native, added = tokenizer.native, tokenizer.added.values()
-    # Not `get_vocab`, which takes a second and 50 MB for a large vocabulary without gaps.
-    size = native.get_vocab_size(with_added_tokens=False)
-    dense = all(map(native.id_to_token, range(size)))
-    highest = max(size - 1, *tokenizer.added, 0) if dense else max(native.get_vocab().values())
-    plain = Pipeline(highest + 1, tuple(token.content for token in added))
+    # `get_vocab` is slow for a large vocabulary, and only needed if the ids have gaps.
+    limit = native.get_vocab_size()
+    if not all(map(native.id_to_token, range(limit))):
+        limit = max(native.get_vocab().values()) + 1
+    plain = Pipeline(limit, tuple(token.content for token in added))
     normalizers, splitters = steps(native.normalizer), steps(native.pre_tokenizer)
     model = native.model
     # These look past their own ends, so past a cut.
@@ -190,18 +192,17 @@ def _byte_level(
     plain = replace(plain, lossy_bytes=bytes(missing))
     if last["add_prefix_space"]:
         return replace(plain, cuts=frozenset({"space"})) if kinds == ["ByteLevel"] else plain
-    if last["use_regex"] and kinds == ["Digits", "ByteLevel"]:
-        return replace(plain, cuts=_pattern_cuts("gpt2"))
+    digits = kinds == ["Digits", "ByteLevel"] and first["individual_digits"]
     scheme = None
-    if last["use_regex"] and kinds == ["ByteLevel"]:
+    if last["use_regex"] and (digits or kinds == ["ByteLevel"]):
         scheme = "gpt2"
     elif not last["use_regex"] and kinds == ["Split", "ByteLevel"]:
         isolates = first["behavior"] == "Isolated" and not first["invert"]
         scheme = SCHEMES.get(first["pattern"].get("Regex")) if isolates else None
     if scheme is None:
         return plain
-    cuts, composes = _pattern_cuts(scheme), bool(normalizers)
-    return replace(plain, cuts=cuts, family="byte-level", scheme=scheme, composes=composes)
+    plain = replace(plain, composes=bool(normalizers), splits_digits=digits)
+    return replace(plain, cuts=_pattern_cuts(scheme), family="byte-level", scheme=scheme)
 
 
 def _converted_sentencepiece(
@@ -220,8 +221,7 @@ def _converted_sentencepiece(
     ):
         return plain
     marks_start = prepend in normalizers or (newer and splitters[0]["prepend_scheme"] != "never")
-    # The family is left out: gigatoken is only tested against SentencePiece's own files.
-    found = replace(_byte_fallback(plain, list(vocabulary), marks_start), family=None)
+    found = _byte_fallback(plain, list(vocabulary), marks_start)
     # Once normalised, such a token starts with the mark, and takes the space before it.
     if older and any(t.normalized and _has_plain_end(t.content) for t in tokenizer.added.values()):
         return replace(found, cuts=frozenset())

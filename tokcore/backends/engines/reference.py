@@ -1,6 +1,8 @@
 """Many texts on the tokenizer's own library."""
 
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
@@ -13,19 +15,41 @@ from tokcore.backends.huggingface import HuggingFace
 SLICE = 128_000
 
 
-def encode(tokenizer: Backend, texts: Texts, parse_special: bool, threads: int = 1) -> Lists:
-    def encode_slice(rows: tuple[int, int]) -> Lists:
-        some = texts.array[slice(*rows)].to_pylist()
+@dataclass(frozen=True)
+class Reference:
+    """The slow work. Once `stop` is set, it ends with a `CancelledError` at its next step."""
+
+    tokenizer: Backend
+    parse_special: bool = True
+    threads: int = 1
+    stop: threading.Event = field(default_factory=threading.Event)
+
+    def encode(self, texts: Texts) -> Lists:
+        starts = texts.holding(np.arange(SLICE, len(texts.data), SLICE))
+        bounds = sorted({0, *starts.tolist(), len(texts)})
+        slices = [Texts(texts.array[start:end]) for start, end in pairwise(bounds)]
+        with self.tokenizer.encoding_errors():
+            if self.threads > 1 and len(slices) > 1:
+                with ThreadPoolExecutor(self.threads) as pool:
+                    return Lists.join(list(pool.map(self._encode, slices)))
+            return Lists.join(list(map(self._encode, slices)))
+
+    def lost(self, text: str) -> list[int]:
+        """The code points that `Tokenization.lost` counts."""
+        self._go_on()
+        changes = self.tokenizer.tokenize(text, parse_special=self.parse_special).changes
+        lost = "".join(text[c.start : c.end] for c in changes if c.kind != "rewritten")
+        return [ord(character) for character in lost if not character.isspace()]
+
+    def _encode(self, texts: Texts) -> Lists:
+        self._go_on()
+        tokenizer, some = self.tokenizer, texts.array.to_pylist()
         if isinstance(tokenizer, HuggingFace):
-            reader = tokenizer._reader("\n".join(some), parse_special)
+            reader = tokenizer._reader("\n".join(some), self.parse_special)
             found = reader.encode_batch_fast(some, add_special_tokens=False)
             return Lists.of([encoding.ids for encoding in found])
-        return Lists.of([tokenizer._encode(text, parse_special) for text in some])
+        return Lists.of([tokenizer._encode(text, self.parse_special) for text in some])
 
-    starts = texts.holding(np.arange(SLICE, len(texts.data), SLICE))
-    slices = list(pairwise(sorted({0, *starts.tolist(), len(texts)})))
-    with tokenizer.encoding_errors():
-        if threads == 1 or len(slices) < 2:
-            return Lists.join(list(map(encode_slice, slices)))
-        with ThreadPoolExecutor(threads) as pool:
-            return Lists.join(list(pool.map(encode_slice, slices)))
+    def _go_on(self) -> None:
+        if self.stop.is_set():
+            raise CancelledError

@@ -103,7 +103,7 @@ class Cutter:
         names = pa.concat_arrays([batch.groups.cast(pa.large_string()) for batch in batches])
         found = names.dictionary_encode()
         codes = [self.groups.setdefault(n, len(self.groups)) for n in found.dictionary.to_pylist()]
-        return np.array(codes, np.int64).take(found.indices.to_numpy())
+        return np.array(codes, np.int64)[np.asarray(found.indices, np.int64)]
 
     def _cuts(self, data: NDArray[np.uint8], start: int, end: int) -> Iterator[int]:
         view = data.data[:end]

@@ -31,8 +31,8 @@ class Frequencies(NamedTuple):
         present, codes = np.unique(groups, return_inverse=True)
         limit = int(lists.values.max(initial=0)) + 1
         width = np.uint32 if len(present) * limit < 2**32 else np.int64
-        keys = (codes * limit).astype(width).repeat(lists.lengths) + lists.values
-        keys, counts = np.unique(keys, return_counts=True)
+        starts = (codes * limit).astype(width).repeat(lists.lengths)
+        keys, counts = np.unique(np.add(starts, lists.values), return_counts=True)
         return cls(present[keys // limit] << _SHIFT | keys % limit, counts)
 
     @classmethod
@@ -45,7 +45,7 @@ class Frequencies(NamedTuple):
 
     @property
     def values(self) -> Integers:
-        return self.keys & (2**_SHIFT - 1)
+        return self.keys & np.int64(2**_SHIFT - 1)
 
     def pooled(self) -> "Frequencies":
         """As one group, whose keys are the values."""

@@ -1,6 +1,7 @@
 """The map: measuring a part once, and encoding it with every tokenizer."""
 
 import os
+import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import NamedTuple, Protocol
@@ -8,6 +9,7 @@ from typing import NamedTuple, Protocol
 from tokcore.backends.base import Backend
 from tokcore.backends.engines.encoder import Encoder, Mismatch
 from tokcore.backends.engines.flat import Integers, Mask, Texts
+from tokcore.backends.engines.reference import Reference
 from tokcore.errors import TokcoreError
 from tokcore.operations.corpus.measure import measure
 from tokcore.operations.corpus.tally import Counted
@@ -50,9 +52,9 @@ def cores() -> int:
 class _Lane:
     """A tokenizer's own thread, so that its engine needs no lock."""
 
-    def __init__(self, tokenizer: Backend, parse_special: bool, fast: bool, threads: int) -> None:
+    def __init__(self, reference: Reference, fast: bool) -> None:
         self.thread = ThreadPoolExecutor(1, "tokcore-count")
-        self._encoder = self.thread.submit(Encoder, tokenizer, parse_special, fast, threads)
+        self._encoder = self.thread.submit(Encoder, reference, fast)
         self._fault: Mismatch | TokcoreError | None = None
 
     def count(self, job: Job) -> Outcome:
@@ -74,7 +76,10 @@ class Threads:
         self, tokenizers: Sequence[Backend], parse_special: bool, fast: bool, threads: int
     ) -> None:
         each = -(-threads // len(tokenizers))
-        self._lanes = [_Lane(tokenizer, parse_special, fast, each) for tokenizer in tokenizers]
+        self._stop = threading.Event()
+        self._lanes = [
+            _Lane(Reference(t, parse_special, each, self._stop), fast) for t in tokenizers
+        ]
         self._jobs: list[tuple[Integers, list[Future[Outcome]]]] = []
 
     def submit(self, job: Job) -> None:
@@ -88,7 +93,7 @@ class Threads:
         return Done(sizes, [future.result() for future in futures])
 
     def close(self) -> None:
-        for waits in (False, True):  # no lane starts another job while one is waited for
-            for lane in self._lanes:
-                lane.thread.shutdown(waits, cancel_futures=True)
+        self._stop.set()
+        for lane in self._lanes:
+            lane.thread.shutdown(cancel_futures=True)
         self._lanes, self._jobs = [], []

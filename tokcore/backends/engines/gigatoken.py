@@ -1,0 +1,171 @@
+"""BPE on gigatoken."""
+
+import json
+import unicodedata
+from binascii import b2a_base64
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from itertools import compress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import awkward as ak  # type: ignore[import-untyped]
+import gigatoken
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tokcore.backends.base import Backend
+from tokcore.backends.engines.flat import Lists, Lookup, Mask, Texts, strings
+from tokcore.backends.engines.pipeline import pipeline
+from tokcore.backends.huggingface import BYTE_OF_CHARACTER, HuggingFace
+from tokcore.backends.sentencepiece import SentencePiece
+from tokcore.backends.structure import steps
+from tokcore.backends.tiktoken import Tiktoken
+
+# Its cache of words only grows, so it is built afresh after this many bytes of text.
+LIFETIME = 160_000_000
+# Characters whose class has changed between versions of Unicode.
+_RECLASSED = {0x0295, 0x180E, 0x1171E}
+
+
+def _is_unsettled(point: int) -> bool:
+    """The libraries know different versions of Unicode, so may split around it differently."""
+    return point in _RECLASSED or unicodedata.category(chr(point)) == "Cn"
+
+
+_unsettled = Lookup(_is_unsettled, np.bool_)
+_is_digit = Lookup(lambda point: unicodedata.category(chr(point))[0] == "N", np.bool_)
+
+
+class Gigatoken:
+    name = "gigatoken"
+
+    def __init__(self, tokenizer: Backend, threads: int) -> None:
+        """Raises ValueError for a vocabulary that it cannot run exactly."""
+        self._pipeline = pipeline(tokenizer)
+        self._parallel = threads > 1
+        self._ids = None
+        self._build: Callable[[], gigatoken.Tokenizer]
+        if isinstance(tokenizer, Tiktoken) and self._pipeline.scheme == "olmo3":
+            self._build = partial(_from_llama_ranks, tokenizer)
+        elif isinstance(tokenizer, Tiktoken):
+            # It wants ranks from 0 without gaps.
+            ids = np.sort(np.fromiter(tokenizer.ranks.values(), np.uint32))
+            self._ids = ids if ids[-1] != len(ids) - 1 else None
+            self._build = partial(_from_ranks, tokenizer.ranks, self._pipeline.scheme)
+        elif isinstance(tokenizer, SentencePiece):
+            self._build = partial(_from_sentencepiece, tokenizer)
+        else:
+            assert isinstance(tokenizer, HuggingFace)
+            self._build = partial(_from_json, tokenizer)
+        self._native = self._build()
+        self._age = 0
+
+    def doubts(self, texts: Texts) -> Mask:
+        doubted = texts.having(self._pipeline.lossy_bytes or b"")
+        positions, points = texts.wide
+        if self._pipeline.family == "byte-level" and len(points):
+            doubted[texts.holding(positions[_unsettled(points)])] = True
+            if self._pipeline.composes:  # the engine runs without the normaliser
+                changed = pc.not_equal(pc.utf8_normalize(texts.array, "NFC"), texts.array)
+                doubted |= changed.to_numpy(zero_copy_only=False)
+        return doubted
+
+    def encode(self, texts: Texts) -> tuple[Lists, None]:
+        if self._age > LIFETIME:
+            del self._native
+            self._native, self._age = self._build(), 0
+        self._age += len(texts.data)
+        if not self._pipeline.splits_digits:
+            return self._encode(texts), None
+        split, bounds = texts.isolating(_is_digit)
+        return self._encode(split).merged(bounds), None
+
+    def _encode(self, texts: Texts) -> Lists:
+        characters = ak.contents.NumpyArray(texts.data, parameters={"__array__": "char"})
+        layout = ak.contents.ListOffsetArray(
+            ak.index.Index64(texts.offsets), characters, parameters={"__array__": "string"}
+        )
+        found = self._native.encode_batch(ak.Array(layout), parallel=self._parallel).layout
+        ids = found.content.data if self._ids is None else self._ids.take(found.content.data)
+        return Lists(ids, found.offsets.data)
+
+
+def _from_ranks(ranks: dict[bytes, int], scheme: str | None) -> gigatoken.Tokenizer:
+    tokens = enumerate(sorted(ranks, key=ranks.__getitem__))
+    with TemporaryDirectory(prefix="tokcore-") as folder:
+        path = Path(folder, "ranks")
+        with path.open("wb") as file:
+            file.writelines(b"%s %d\n" % (b2a_base64(t, newline=False), n) for n, t in tokens)
+        return gigatoken.Tokenizer.from_tiktoken(path, scheme, {})
+
+
+def _from_llama_ranks(tokenizer: Tiktoken) -> gigatoken.Tokenizer:
+    """gigatoken's reader of rank files panics on Llama 3's, which was added to after training.
+
+    So this says what tiktoken does: take a word whole, or merge any two parts that make a token.
+    """
+    ordered = sorted(tokenizer.ranks, key=tokenizer.ranks.__getitem__)
+    spelling = {byte: character for character, byte in BYTE_OF_CHARACTER.items()}
+    pieces = [token.decode("latin-1").translate(spelling) for token in ordered]
+    tokens = Texts(pa.array(ordered, pa.large_binary()))
+    # A copy of each token for each place inside it, seen as the two parts.
+    places = np.delete(np.arange(len(tokens.data)), tokens.offsets[:-1])
+    owners = tokens.holding(places)
+    copies = tokens.take(owners)
+    bounds = copies.offsets.repeat(2)[:-1]
+    bounds[1::2] += places - tokens.offsets[owners]
+    parts = strings(copies.data, bounds).view(pa.large_binary())
+    pairs = pc.index_in(parts, tokens.array).fill_null(-1).to_numpy().reshape(-1, 2)
+    lefts, rights = pairs[(pairs >= 0).all(1)].T.tolist()
+    model = {
+        "type": "BPE",
+        "ignore_merges": True,
+        "vocab": dict(zip(pieces, sorted(tokenizer.ranks.values()), strict=True)),
+        "merges": [f"{pieces[a]} {pieces[b]}" for a, b in zip(lefts, rights, strict=True)],
+    }
+    splitters = [
+        {"type": "Split", "pattern": {"Regex": tokenizer.pattern}},
+        {"type": "ByteLevel", "add_prefix_space": False, "use_regex": False},
+    ]
+    spec = {"model": model, "pre_tokenizer": {"type": "Sequence", "pretokenizers": splitters}}
+    data = json.dumps(spec, ensure_ascii=False).encode()
+    del spec, model, pieces, lefts, rights  # building the engine is the peak of a run's memory
+    return gigatoken.Tokenizer.from_json(data)
+
+
+def _from_json(tokenizer: HuggingFace) -> gigatoken.Tokenizer:
+    known = pipeline(tokenizer)
+    spec = json.loads(tokenizer.native.to_str()) | {"added_tokens": [], "post_processor": None}
+    if known.composes:
+        spec["normalizer"] = None
+    if known.splits_digits:
+        spec["pre_tokenizer"] = steps(tokenizer.native.pre_tokenizer)[-1]
+    # It wants a token for every byte. Texts with these are doubted, so the ids never show.
+    missing = [c for c, byte in BYTE_OF_CHARACTER.items() if byte in (known.lossy_bytes or b"")]
+    spec["model"]["vocab"] |= {chr(c): known.id_limit + n for n, c in enumerate(missing)}
+    return gigatoken.Tokenizer.from_json(json.dumps(spec))
+
+
+def _from_sentencepiece(tokenizer: SentencePiece) -> gigatoken.Tokenizer:
+    native = tokenizer.native
+    engine = gigatoken.Tokenizer.from_sentencepiece(native.serialized_model_proto())
+    # Of merges with equal scores SentencePiece takes the leftmost, and gigatoken the longest.
+    # Only runs of spaces may tie, and those are tried.
+    every = list(range(tokenizer.vocab_size))
+    ordinary = set(every).difference(
+        tokenizer.special.values(), tokenizer._user_defined, compress(every, native.IsByte(every))
+    )
+    found = zip(every, native.GetScore(every), native.IdToPiece(every), strict=True)
+    merged = [(score, piece) for i, score, piece in found if i in ordinary and len(piece) > 1]
+    scores = Counter(score for score, _ in merged)
+    runs = [f"a{' ' * length}a" for length in range(130)]
+    if (
+        any(scores[score] > 1 and piece.strip("▁") for score, piece in merged)
+        or any(native.IsUnused(every))
+        or engine.encode_batch_list(runs, parallel=False) != list(map(native.Encode, runs))
+    ):
+        raise ValueError("its merges have no single order")
+    return engine

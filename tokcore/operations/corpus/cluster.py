@@ -1,0 +1,129 @@
+"""The map on a Ray cluster. Workers get text and tokenizers from here, so share no disk."""
+
+import logging
+import os
+import socket
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import Any
+from unittest.mock import patch
+from urllib.parse import urlsplit
+
+from tokcore import limits
+from tokcore.backends.base import Backend
+from tokcore.backends.engines.portable import Portable
+from tokcore.errors import TokcoreError, library_errors
+from tokcore.operations.corpus.workers import Done, Job, Threads, Workers, cores
+
+try:
+    import ray
+except ImportError:
+    raise TokcoreError(
+        'Counting on a cluster needs Ray. Install it: pip install "tokcore[ray]"'
+    ) from None
+
+RETRIES = 5  # of a part whose worker died
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Callable[[Sequence[Backend], bool, bool], Workers]]:
+    """`local` starts a cluster for this run. A caller that is connected to Ray stays so."""
+    with ExitStack() as stack:
+        if not ray.is_initialized():
+            stack.callback(ray.shutdown)
+            advice = "Check the address, and that the cluster runs this version of Ray and Python."
+            with library_errors(f"Ray cannot be used at {address}", advice):
+                if address == "local":
+                    _start_local(stack)
+                else:
+                    _check_reachable(address)
+                    ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        yield Cluster
+
+
+def _start_local(stack: ExitStack) -> None:
+    """A cluster that listens on loopback and contacts no other host."""
+    # With clusters off, Ray takes the loopback address instead of finding its route to 8.8.8.8.
+    settings = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+    stack.enter_context(patch.dict(os.environ, settings))
+    stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
+    # Even with the dashboard and usage statistics off, this server asks clouds' metadata hosts
+    # where it is running. Ray has no setting that leaves it out.
+    with patch("ray._private.node.Node.start_api_server"):
+        ray.init(
+            "local",
+            num_cpus=cores(),
+            num_gpus=0,
+            resources={"TPU": 0},  # finding out a TPU's type also asks a metadata host
+            object_store_memory=100_000_000 + 20_000_000 * cores(),
+            include_dashboard=False,
+            logging_level=logging.ERROR,
+            log_to_driver=False,
+        )
+
+
+def _check_reachable(address: str) -> None:
+    """Ray itself would retry for many minutes."""
+    if address == "auto":
+        return
+    parts = urlsplit(address if "://" in address else f"//{address}")
+    if not (parts.hostname and parts.port):
+        raise ValueError("an address is local, auto, HOST:PORT or ray://HOST:PORT")
+    socket.create_connection((parts.hostname, parts.port), limits.NETWORK_SECONDS.value).close()
+
+
+class Worker:
+    """Holds only caches, so one that is started again carries on as if nothing had happened."""
+
+    def __init__(self, parse_special: bool, fast: bool) -> None:
+        self._options = parse_special, fast
+        self._threads: Threads | None = None
+
+    def count(self, stored: list[Any], job: Job) -> Done | None:
+        """The tokenizers come in a list, so that Ray does not fetch them for every part."""
+        if self._threads is None:
+            self._threads = Threads([each.build() for each in ray.get(stored)], *self._options, 1)
+        self._threads.submit(job)
+        return self._threads.next(None)
+
+
+class Cluster:
+    """Up to a worker for each of the cluster's processors. A part goes to the least busy."""
+
+    def __init__(self, tokenizers: Sequence[Backend], parse_special: bool, fast: bool) -> None:
+        self._size = max(1, int(ray.cluster_resources().get("CPU", 0)))
+        self.capacity = 2 * self._size
+        # A worker reserves no processor, since one that never got it would stall the run.
+        options = {"num_cpus": 0, "max_restarts": -1, "max_task_retries": RETRIES}
+        self._remote: Any = ray.remote(Worker).options(scheduling_strategy="SPREAD", **options)
+        self._stored = [ray.put(Portable.of(tokenizer)) for tokenizer in tokenizers]
+        self._options = parse_special, fast
+        self._workers: list[Any] = []
+        self._jobs: deque[tuple[Any, Any]] = deque()
+
+    def submit(self, job: Job) -> None:
+        if len(self._workers) < self._size:
+            self._workers.append(self._remote.remote(*self._options))
+        busy = [worker for worker, _ in self._jobs]
+        worker = min(self._workers, key=busy.count)
+        with _failures():
+            self._jobs.append((worker, worker.count.remote(self._stored, job)))
+
+    def next(self, timeout: float | None) -> Done | None:
+        with _failures():
+            if not ray.wait([self._jobs[0][1]], timeout=timeout)[0]:
+                return None
+            done: Done = ray.get(self._jobs.popleft()[1])
+        return done
+
+    def close(self) -> None:
+        for worker in self._workers:
+            ray.kill(worker)
+
+
+def _failures() -> AbstractContextManager[None]:
+    return library_errors(
+        "The Ray cluster could not count a part",
+        "Check that every node has this version of tokcore and enough memory.",
+    )
