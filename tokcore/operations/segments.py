@@ -3,20 +3,30 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from icu4py.breakers import CharacterBreaker
 from numpy.typing import NDArray
 
 from tokcore.text import readable
-from tokcore.tokenizer import Tokenizer
 from tokcore.tokens import Change, Token, Tokenization
 
 Positions = NDArray[np.int64]
 
 # Below this code point, only CR and LF ever join into one grapheme.
 FIRST_COMBINING = 0x300
+
+
+class Lexicon(Protocol):
+    """As much of a tokenizer as showing ids takes."""
+
+    @property
+    def marks_word_start(self) -> bool: ...
+
+    def token(self, token_id: int) -> Token: ...
+
+    def __contains__(self, token_id: int) -> bool: ...
 
 
 class Segment(NamedTuple):
@@ -78,7 +88,7 @@ def segments(tokenization: Tokenization) -> Segments:
     return Segments(tokenization, bounds, firsts)
 
 
-def from_ids(tokenizer: Tokenizer, ids: Iterable[int]) -> Tokenization:
+def from_ids(tokenizer: Lexicon, ids: Iterable[int]) -> Tokenization:
     """Ids that have no source text, laid over the text that their bytes spell.
 
     A stray byte is spelt in hex. An id with no token has no span, and neither piece nor bytes.

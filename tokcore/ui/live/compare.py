@@ -72,7 +72,9 @@ def view(tokenizers: Sequence[Tokenizer], switches: editor.Switches) -> None:
             )
         notes: list[editor.Note] = [("problem", r.error) for r in comparison.readings if r.error]
         waiting = any(map(_working, comparison.readings))
-        editor.show(message, "compare_view", state.tokenizers(), switches, notes, waiting)
+        # In a URL, a lone name would be added to the default tokenizers, and two replace them.
+        names = state.tokenizers() * (2 if len(state.tokenizers()) == 1 else 1)
+        editor.show(message, "compare_view", names, switches, notes, waiting)
 
 
 def _working(reading: Reading) -> bool:
@@ -98,7 +100,7 @@ def summary(tokenizers: Sequence[Tokenizer], switches: editor.Switches) -> None:
 
     chart = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        baseline = st.selectbox("Baseline", names, key="baseline", width=320)
+        baseline = st.selectbox("Baseline", names, key="baseline", persist_state="page", width=320)
         st.space("stretch")
         if not editor.refusal():
             widgets.download("CSV", lambda: latest().to_csv(), "comparison", "csv", "compare_csv")

@@ -1,5 +1,7 @@
 """The Tokenize page's live view and token table."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from tokcore.operations.segments import segments
@@ -36,18 +38,25 @@ def _lost(tokens: Tokenization) -> str:
     return percent(tokens.lost_share or 0) if tokens.lost else "0%"
 
 
-def table(tokenizer: Tokenizer, switches: editor.Switches) -> Tokenization | None:
+def table(
+    tokenizer: Tokenizer, switches: editor.Switches, on_ids: Callable[[list[int]], None]
+) -> None:
     tokens = readings.one(tokenizer, switches).tokenization
     if tokens is None or not tokens.count:
         st.caption("There are no tokens to list.")
-        return None
+        return
     text = editor.latest_text()
 
-    def csv() -> str:
-        return tokenizer.tokenize(text(), switches.add_special, switches.parse_special).to_csv()
+    def latest() -> Tokenization:
+        return tokenizer.tokenize(text(), switches.add_special, switches.parse_special)
+
+    def send() -> None:
+        with widgets.contained():
+            on_ids(latest().ids)
 
     with st.container(horizontal=True, vertical_alignment="center"):
-        widgets.download("Download the table", csv, "tokens", "csv", "tokens_download")
+        widgets.download("Download table", lambda: latest().to_csv(), "tokens", "csv", "tokens_csv")
+        st.button("Decode these ids", icon=":material/arrow_forward:", on_click=send)
+        st.space("stretch")
         page = token_table.choose_page(tokens.count, "tokens_page")
     token_table.show(tokens, page)
-    return tokens

@@ -70,16 +70,24 @@ class Message:
             }
         self._rows.append(fields)
 
-    def to_bytes(self) -> bytes:
-        header = json.dumps({**self._fields, "rows": self._rows}, separators=(",", ":")).encode()
-        return b"".join([len(header).to_bytes(4, "little"), header, *self._arrays])
+    def to_bytes(self, status: object) -> bytes:
+        """`status` goes apart, so that the browser can tell when there is nothing new to draw."""
+        content = _sized({**self._fields, "rows": self._rows})
+        return b"".join([_sized(status), content, *self._arrays])
 
     @cached_property
     def _astral(self) -> Positions:
         return np.flatnonzero(code_points(self._text) > 0xFFFF)
 
 
-def mount(message: Message, key: str, on_edit: Callable[[], None] | None = None) -> None:
+def _sized(value: object) -> bytes:
+    data = json.dumps(value, separators=(",", ":")).encode()
+    return len(data).to_bytes(4, "little") + data
+
+
+def mount(
+    message: Message, key: str, status: object = None, on_edit: Callable[[], None] | None = None
+) -> None:
     # Registered on each use: a registry lasts as long as its runtime, not as long as this module.
     view = st.components.v2.component("token_view", html=_HTML, css=_CSS, js=_JS)
-    view(key=key, data=message.to_bytes(), on_edit_change=on_edit)
+    view(key=key, data=message.to_bytes(status), on_edit_change=on_edit)

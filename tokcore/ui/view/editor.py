@@ -102,8 +102,8 @@ def show(
         "caveat": "It cannot hold an uploaded tokenizer." if uploaded else "",
     }
     message.add(link=link, notes=notes, waiting=waiting)
-    message.add(revision=box.revision, serial=box.serial, settled=box.settled)
-    component.mount(message, key, lambda: _receive(st.session_state[key].get("edit")))
+    status = {"revision": box.revision, "serial": box.serial, "settled": box.settled}
+    component.mount(message, key, status, lambda: _receive(st.session_state[key].get("edit")))
 
 
 def _receive(edit: object) -> None:

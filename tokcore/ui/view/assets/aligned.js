@@ -1,7 +1,7 @@
 // Several tokenizers, a row each, in columns that begin and end where all of them agree.
 // The rows wrap together, like the staves of a score.
 
-const ROW_HEIGHT = 27;
+const ROW_HEIGHT = 29;
 const RIGHT_TO_LEFT = /(?=\p{L})[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/u;
 const PLAIN = /^[ -~]*$/;
 
@@ -26,9 +26,11 @@ class Aligned {
 
   update({ text, rows, array, columns, differences, whitespace }, caret) {
     const { box } = this.pane;
-    const labels = Math.min(210, Math.round(box.clientWidth * 0.26));
+    const { fontSize, fontFamily } = getComputedStyle(box);
+    this.#ruler.font = `${fontSize} ${fontFamily}`;
+    const longest = Math.max(...rows.map(({ name }) => shortName(name).length), 0);
+    const labels = Math.round(Math.min(longest * 7 + 36, 240, box.clientWidth * 0.3));
     const width = (box.clientWidth || 900) - labels - 32;
-    this.#ruler.font = getComputedStyle(box).font;
     this.clear();
     Object.assign(this, { text, rows, style: { whitespace, oneLine: true }, visited: null });
     this.bounds = array(columns);
@@ -179,8 +181,13 @@ class Aligned {
   }
 }
 
+/** Without its owner, which the name's tooltip has. */
+function shortName(name) {
+  return name.replace(/^(auto:)?.*\/(?=.)/, "$1");
+}
+
 function drawName({ name, colour }) {
-  const node = element("div", "name", name.slice(name.lastIndexOf("/") + 1) || name);
+  const node = element("div", "name", shortName(name));
   node.style.setProperty("--colour", colour);
   node.title = name;
   return node;

@@ -54,7 +54,8 @@ class Editor {
   }
 
   /** Gives the caret's position if this message answers an edit. */
-  update({ text, revision, serial, waiting, settled }) {
+  update({ text, revision, serial, waiting, settled }, setStateValue) {
+    this.setStateValue = setStateValue;
     const answers = serial > this.#received && this.#started;
     if (revision > draft.revision) {
       draft.text = text;
@@ -139,6 +140,7 @@ class Editor {
     if (box.value !== value) box.value = value;
     box.setSelectionRange(0, 0);
     box.scrollTop = 0;
+    if (this.#started) box.scrollIntoView({ block: "nearest" });
   }
 
   #showState() {

@@ -1,6 +1,6 @@
 // One tokenizer: the text as coloured tokens, linked with their ids.
 
-const LINE_HEIGHT = 28;
+const LINE_HEIGHT = 30;
 const CHARACTER_WIDTH = 8.6;
 const IDS_PER_BLOCK = 4; // in lines
 const MARK_STYLES = ["muted", "accent", "warning", "error"];

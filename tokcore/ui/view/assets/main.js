@@ -5,8 +5,12 @@ const views = new WeakMap();
 class View {
   stop = new AbortController();
 
-  constructor(parent, mode) {
-    const root = (this.root = parent.querySelector(".view"));
+  constructor(parent) {
+    this.root = parent.querySelector(".view");
+  }
+
+  #build(mode) {
+    const { root } = this;
     root.classList.add(mode);
     for (const part of root.querySelectorAll("[data-modes]")) {
       if (!part.dataset.modes.includes(mode)) part.remove();
@@ -21,15 +25,18 @@ class View {
     });
     this.resizes = new ResizeObserver(() => root.clientWidth !== this.width && this.#draw());
     this.resizes.observe(root);
+    document.fonts.addEventListener("loadingdone", () => this.#draw(), { signal });
     // The card is fixed to the screen, so it would be left behind.
     addEventListener("wheel", () => this.tokens.clear(), { signal, passive: true });
     addEventListener("touchmove", () => this.tokens.clear(), { signal, passive: true });
   }
 
-  update(message, setStateValue) {
-    this.message = message;
-    if (this.editor) this.editor.setStateValue = setStateValue;
-    this.#draw(this.editor?.update(message));
+  update(status, content, setStateValue) {
+    const fresh = !sameBytes(content, this.content);
+    if (fresh) Object.assign(this, { content, message: readMessage(content) });
+    if (!this.tokens) this.#build(this.message.mode);
+    const caret = this.editor?.update({ ...this.message, ...status }, setStateValue);
+    if (fresh) this.#draw(caret);
   }
 
   close() {
@@ -76,10 +83,9 @@ function drawTotal(row) {
 }
 
 export default function ({ parentElement, data, setStateValue }) {
-  const message = readMessage(data);
-  if (!views.has(parentElement)) views.set(parentElement, new View(parentElement, message.mode));
+  if (!views.has(parentElement)) views.set(parentElement, new View(parentElement));
   const view = views.get(parentElement);
-  view.update(message, setStateValue);
+  view.update(...readSized(data), setStateValue);
   return () => {
     view.close();
     views.delete(parentElement);

@@ -1,9 +1,18 @@
 // Reads what component.py sends. Positions count UTF-16 units.
 
+/** The JSON at the start of these bytes, and the rest of them. */
+function readSized(bytes) {
+  const end = 4 + new DataView(bytes.buffer, bytes.byteOffset).getUint32(0, true);
+  return [JSON.parse(new TextDecoder().decode(bytes.subarray(4, end))), bytes.subarray(end)];
+}
+
+function sameBytes(ours, theirs) {
+  return ours.length === theirs?.length && ours.every((byte, n) => byte === theirs[n]);
+}
+
 function readMessage(bytes) {
-  const size = new DataView(bytes.buffer, bytes.byteOffset).getUint32(0, true);
-  const message = JSON.parse(new TextDecoder().decode(bytes.subarray(4, 4 + size)));
-  const numbers = new Int32Array(new Uint8Array(bytes.subarray(4 + size)).buffer);
+  const [message, rest] = readSized(bytes);
+  const numbers = new Int32Array(new Uint8Array(rest).buffer); // copied, to align it
   message.array = (slice) => numbers.subarray(...slice);
   message.rows = message.rows.map((row) => (row.ids ? new Row(row, message) : row));
   return message;
