@@ -10,17 +10,16 @@ examples:
 """
 
 import sys
-import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
+from time import monotonic
 from typing import get_args
 
 from tokcore.cli import inputs, options
-from tokcore.cli.output import _width as width
-from tokcore.cli.output import note, print_rows
+from tokcore.cli.output import note, print_rows, width
 from tokcore.errors import TokcoreError, library_errors
 from tokcore.operations.corpus import Stats, export, stats
 from tokcore.operations.corpus.count import EngineChoice
@@ -128,12 +127,12 @@ def _prices(given: Sequence[str], names: Sequence[str]) -> dict[str, float]:
 def _progress(corpus: Corpus) -> Iterator[Callable[[Progress], None]]:
     """One line that is rewritten in a terminal; in a log, a new one now and then."""
     terminal = sys.stderr.isatty()
-    due, shown = time.monotonic() + (0.5 if terminal else 2), False
+    due, shown = monotonic() + (0.5 if terminal else 2), False
 
     def show(progress: Progress) -> None:
         nonlocal due, shown
-        if time.monotonic() >= due:
-            due, shown = time.monotonic() + (0.2 if terminal else 10), True
+        if monotonic() >= due:
+            due, shown = monotonic() + (0.2 if terminal else 10), True
             line = export.progress_line(progress, corpus.share_read)
             print(
                 f"\r\x1b[K{line}" if terminal else f"{line}\n", end="", file=sys.stderr, flush=True

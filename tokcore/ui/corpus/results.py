@@ -18,10 +18,15 @@ from tokcore.ui import state, widgets
 from tokcore.ui.corpus import drill, tables
 from tokcore.ui.corpus.source import on_page
 
-_FIRST = ("rank", "tokens", "tokens_per_character", "lost_share", "fertility", "premium", "gini")
-_COLUMNS = (*dict.fromkeys([*_FIRST, "unranked", *TITLES, "engine"]),)
+_MAIN = (
+    *("rank", "tokens", "tokens_per_character", "lost_share", "unranked", "fertility", "premium"),
+    *("gini", "characters_per_token", "bytes_per_token", "byte_token_share", "renyi_efficiency"),
+    *("utilisation", "engine"),
+)
+_SIZES = ("documents", "words", "characters", "bytes")
+_COLUMNS = (*dict.fromkeys([*_MAIN, *TITLES]),)
 _LENGTHS = ("fit_share", "length_p50", "length_p90", "length_p99", "length_max")
-_BY_GROUP = [metric for metric in TITLES if metric not in ("gini", "documents", "characters")]
+_BY_GROUP = [metric for metric in TITLES if metric not in _SIZES]
 _DEFAULT_WINDOW = 8192
 
 
@@ -76,8 +81,7 @@ def _metric(stats: Stats) -> str:
 
 
 def _metrics(stats: Stats) -> list[str]:
-    varying = (metric for metric in _BY_GROUP if metric not in ("bytes", "words"))
-    return [m for m in varying if any(row[m] is not None for row in stats.groups)]
+    return [m for m in _BY_GROUP if any(row[m] is not None for row in stats.groups)]
 
 
 def _ranking(stats: Stats) -> None:
@@ -85,7 +89,8 @@ def _ranking(stats: Stats) -> None:
         tokens_per_character(stats.frame(stats.totals), state.tokenizers()),
         alt="Tokens per character by tokenizer",
     )
-    tables.show(by_rank(stats.totals), ["tokenizer", *_COLUMNS], "Totals for each tokenizer")
+    tables.show(by_rank(stats.totals), ["tokenizer", *_MAIN], "Totals for each tokenizer")
+    st.caption(" · ".join(f"{stats.totals[0][size]:,} {size}" for size in _SIZES))
     if len(stats.group_names) > 1:
         _groups(stats)
 

@@ -49,7 +49,7 @@ def _legible(text: str) -> str:
 def _column(name: str) -> ColumnConfig:
     title, meaning = TITLES.get(name, name.replace("_", " ").capitalize()), DEFINITIONS.get(name)
     if name in (*_TEXT, "unranked", "engine"):
-        return st.column_config.TextColumn(title, help=meaning)
+        return st.column_config.TextColumn(title, help=meaning, pinned=name == "tokenizer")
     if name in SHARES:
         return st.column_config.NumberColumn(title, help=meaning, format="%.2f%%")
     layout = "%.3f" if name in _RATIOS else {"cost": "%,.6f", "id": "%d"}.get(name, "%,d")

@@ -10,6 +10,12 @@ from tokcore.text import clean
 
 CHUNK = 1 << 20
 _UTF8 = "UTF-8"
+# Rarer ones often fit a file's start as well as these do, and then garble the rest.
+_IN_USE = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1259))),
+    *("gb18030", "big5", "euc-jp", "koi8-r", "iso8859-2", "mac-roman"),
+)
 
 
 def utf8_chunks(stream: IO[bytes], reading: Reading) -> Iterator[bytes]:
@@ -55,7 +61,9 @@ def _detect(head: bytes) -> str:
         return _UTF8
     import chardet
 
-    encoding = chardet.detect(head, max_bytes=len(head), prefer_superset=True)["encoding"]
+    encoding = chardet.detect(
+        head, max_bytes=len(head), prefer_superset=True, include_encodings=_IN_USE
+    )["encoding"]
     if encoding is None:
         raise NotTextError("not text")
     return encoding

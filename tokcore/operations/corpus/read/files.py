@@ -59,6 +59,8 @@ class Finder:
         self._seen: set[tuple[int, int]] = set()
 
     def find(self, typed: str) -> list[File]:
+        if not typed:  # as from an unset shell variable; it must not mean this folder
+            raise TokcoreError("The path is empty. Name a file, folder or glob.")
         if typed == "-" and self._access.trusted:
             return [from_stream("stdin", sys.stdin.buffer)]
         path = self._access.path(typed)

@@ -147,6 +147,8 @@ class Pass:
 
     def sheet(self, sheet: Sheet, group: str, reading: Reading) -> Iterator[Batch]:
         options, report = self._options, self._report
+        if not sheet.sample:  # a header and no rows
+            return
         chosen = columns.text_columns(sheet, reading)
         if not options.columns:
             report.remark(f"The text is column {sheet.columns[chosen[0]]!r}")

@@ -201,6 +201,9 @@ def _unwrap(value: object, reading: Reading) -> list[object]:
     lists = [k for k, v in value.items() if isinstance(v, list) and v and isinstance(v[0], dict)]
     if len(lists) != 1:
         raise NotRecordsError
+    beside = {key: inner for key, inner in value.items() if key != lists[0]}
+    if not names_text(list(value[lists[0]][0]), reading.options) and len(str(beside)) > 200:
+        raise NotRecordsError  # such as a package's description, with a list of its authors
     reading.report.remark(f"The records were taken from the key {lists[0]!r}", reading.name)
     return list(value[lists[0]])
 
