@@ -9,7 +9,7 @@ import numpy as np
 
 from tokcore.operations.chat.locate import shared_start
 from tokcore.operations.chat.marks import TOOLS, Piece
-from tokcore.operations.chat.probe import Probe
+from tokcore.operations.chat.probe import Probe, has_words
 from tokcore.operations.chat.reading import Flags, Reading, stop_ids
 from tokcore.text import counted, visible
 
@@ -262,7 +262,7 @@ class _Checks:
         end = shared_start(opening, inserted)
         given = reading.conversation.messages[0]["role"] in ("system", "developer")
         tokens = reading.over((0, end))
-        if (end == len(inserted) or not given) and self.probe.has_words(inserted[:end]):
+        if (end == len(inserted) or not given) and has_words(inserted[:end]):
             yield ChatWarning(
                 "inserted-system",
                 f"The template adds a system prompt of its own: {_quoted(inserted[:end].strip())}.",

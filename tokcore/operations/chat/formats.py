@@ -209,7 +209,7 @@ def _named_tokens(tokenizer: Tokenizer) -> dict[str, str]:
     """`bos_token` and its like, as transformers hands them to a template."""
     info = tokenizer.info
     roles = {f"{role}_token": tokenizer.token(i).piece for role, i in info.roles.items()}
-    return {name: piece for name, piece in roles.items() if piece}
+    return {name: piece for name, piece in {**roles, **info.named_tokens}.items() if piece}
 
 
 def _aliased(message: Json) -> Json:

@@ -13,8 +13,8 @@ from tokcore.operations.chat.locate import attempt, locate, shared_end, shared_s
 from tokcore.operations.chat.marks import Piece, is_media
 from tokcore.operations.chat.sandbox import Span
 
-# The end of the last whole word or tag in a text.
-_WHOLE = re.compile(r".*[\s>\]:]|", re.DOTALL)
+# A text's first line, or failing that its whole words and tags.
+_WHOLE = re.compile(r"\s*\S[^\n]*\n+|.*[\s>\]:]|", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,7 @@ def lay_out(chat_format: Format, conversation: Conversation) -> Layout:
                 return text
             return attempt(render, conversation.first(count, prompt)) if count else None
 
-        turns, found, missing = locate(render, conversation, text)
-        starts = {p.owner: span[0] for p, span in sorted(found, key=lambda f: -f[1][0])}
+        turns, found, missing, starts = locate(render, conversation, text)
         if not chat_format.maker:
             # Without a loop to watch, a turn is what one more message adds to the text.
             for index in sorted(set(starts if turns else range(len(messages))) - set(turns)):
@@ -85,7 +84,7 @@ def lay_out(chat_format: Format, conversation: Conversation) -> Layout:
 
 
 def _answer_start(text: str, header: str, start: int, content_start: int) -> int:
-    """After the generation prompt, or after as much of it as this turn opens with."""
+    """After the generation prompt, or after the part of it that names the speaker."""
     opening = text[start:content_start]
     if header in opening:
         return start + opening.index(header) + len(header)

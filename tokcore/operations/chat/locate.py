@@ -17,6 +17,7 @@ class Located(NamedTuple):
     turns: dict[int, Span]  # by message
     found: list[tuple[Piece, Span]]
     missing: list[Piece]  # not rendered, or not in full
+    starts: dict[int, int]  # where each message's first piece begins
 
 
 def attempt(render: Render, conversation: Conversation, turns: bool = False) -> str | None:
@@ -65,7 +66,8 @@ def locate(render: Render, conversation: Conversation, text: str) -> Located:
             missing.append(piece)
         else:
             found.append((piece, (start, start + len(piece.text))))
-    return Located(turns, [(piece, piece.widened(text, *span)) for piece, span in found], missing)
+    starts = {piece.owner: span[0] for piece, span in sorted(found, key=lambda f: -f[1][0])}
+    return Located(turns, [(p, p.widened(text, *span)) for p, span in found], missing, starts)
 
 
 def _turn_marks(marks: list[Mark]) -> list[Mark]:

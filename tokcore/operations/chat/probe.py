@@ -5,7 +5,7 @@ from functools import cached_property
 from tokcore.errors import LimitError, TokcoreError
 from tokcore.operations.chat.conversation import Conversation, Json
 from tokcore.operations.chat.formats import Format
-from tokcore.operations.chat.locate import shared_end
+from tokcore.operations.chat.locate import shared_end, shared_start
 from tokcore.operations.chat.marks import TAG
 from tokcore.operations.chat.reading import Reading
 
@@ -36,15 +36,15 @@ class Probe:
             return ""
         header = reading.text[reading.layout.turns.get(2, spans[0])[0] : spans[2][0]]
         opening = reading.text[: spans[0][0]]
-        return opening[: len(opening) - shared_end(opening, header)]
-
-    def has_words(self, start: str) -> bool:
-        """Whether a start of the made-up text holds more than control tokens and punctuation."""
-        if not start or self.reading is None:
-            return False
-        tokens = map(
-            self.format.tokenizer.token, self.reading.ids[self.reading.over((0, len(start)))]
-        )
+        inserted = opening[: len(opening) - shared_end(opening, header)]
+        # A header that varies, as with a turn's number, still begins like the later one.
+        after_bos = reading.tokens.ends[0] if reading.ids[0] in reading.tokenizer.prefix else 0
+        start = after_bos + shared_start(inserted[after_bos:], header)
+        tokens = map(reading.tokenizer.token, reading.ids[reading.over((start, len(inserted)))])
         words = "".join(token.text for token in tokens if token.kind not in ("special", "added"))
         # A control token that this vocabulary lacks is spelled out, and is no prompt either.
-        return any(map(str.isalpha, TAG.sub("", words)))
+        return inserted if has_words(words) and has_words(inserted) else ""
+
+
+def has_words(text: str) -> bool:
+    return any(map(str.isalpha, TAG.sub("", text)))

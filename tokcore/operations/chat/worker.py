@@ -119,7 +119,10 @@ def compile_template(source: str) -> tuple[jinja2.Template, list[str]]:
     environment.filters["enter loop"] = jinja2.pass_context(lambda _, *a: progress.enter(*a))
     environment.filters["leave loop"] = jinja2.pass_context(lambda _, *a: progress.leave(*a))
     tree = MarkTurns().visit(environment.parse(source)).set_environment(environment)
-    variables = sorted(meta.find_undeclared_variables(tree))
+    in_loops = (name for loop in tree.find_all(nodes.For) for name in loop.find_all(nodes.Name))
+    # Jinja also lists a loop's own variables, where only one branch sets them.
+    own = {name.name for name in in_loops if name.ctx == "store"}
+    variables = sorted(meta.find_undeclared_variables(tree) - own)
     return environment.from_string(tree), variables
 
 

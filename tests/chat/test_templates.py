@@ -1,0 +1,200 @@
+"""Jinja templates, against transformers."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import tokcore
+from tests.chat.support import (
+    CALL,
+    CHATML,
+    SUM,
+    TEMPLATES,
+    TOOLS,
+    WITH_CALL,
+    auto,
+    conversations,
+    model_folder,
+    run,
+    spelled,
+    text_of,
+    turns,
+    warning,
+    without_blocks,
+)
+from tests.support.data import cases
+from tests.support.tokenizers import GPT2, SMOLLM, load
+from tokcore.loading import TRUSTED, build, locate
+from tokcore.operations.chat import TemplateError, sandbox
+from tokcore.operations.chat.auto import auto_source, difference
+
+AUTO = f"auto:{SMOLLM}"
+
+
+def case(kind):
+    (found,) = cases(kind)
+    return run(found["input"], found["tokenizer"]), found["expected"]
+
+
+def test_case_mask():
+    result, expected = case("chat-mask")
+    start = expected["assistant_starts_at"]
+    assert result.assistant_mask == [0] * start + [1] * (expected["total"] - start)
+    assert [t.piece for t in result.tokens.tokens[start:]] == expected["assistant_tail_pieces"]
+    assert result.mask_derived and warning(result, "no-generation-block")
+
+
+def test_case_pad_is_eos():
+    result, expected = case("chat-pad-eos")
+    assert warning(result, "pad-is-eos").tokens == expected["positions_masked_if_pad_is_ignored"]
+
+
+def test_case_tools():
+    result, expected = case("chat-tools")
+    assert result.text == expected["rendered"]
+    message = warning(result, "dropped-input").message
+    assert "the tool “add”" in message and "the call of “add” in message 2" in message
+    assert "named SmolLM" in spelled(result, warning(result, "inserted-system").tokens)
+    assert text_of(result, trained=True) == "<|im_end|>\n"
+
+
+def test_case_count():
+    result, expected = case("chat-count")
+    assert (result.content, result.count, result.context_window) == tuple(expected.values())
+    assert [row["role"] for row in result.rows()] == ["template", "user", "generation prompt"]
+
+
+@settings(max_examples=30)
+@given(conversations(), st.booleans())
+def test_smollm_ids_equal_apply_chat_template(messages, prompt):
+    expected = auto().apply_chat_template(messages, add_generation_prompt=prompt)["input_ids"]
+    assert run(messages, AUTO, generation_prompt=prompt).ids == expected
+
+
+def check_against_transformers(template, messages, prompt, tools=None, **variables):
+    expected = auto().apply_chat_template(
+        messages,
+        tools=tools,
+        chat_template=template,
+        add_generation_prompt=prompt,
+        return_assistant_tokens_mask=True,
+        **variables,
+    )
+    # The derived mask must be the one that the template's author meant.
+    for source, derived in ((template, False), (without_blocks(template), True)):
+        result = run(
+            messages,
+            AUTO,
+            tools=tools,
+            template=source,
+            generation_prompt=prompt,
+            variables=variables,
+        )
+        assert result.mask_derived == derived
+        assert result.ids == expected["input_ids"]
+        assert result.assistant_mask == expected["assistant_masks"]
+        assert sum(row["tokens"] for row in result.rows()) == len(expected["input_ids"])
+    return result
+
+
+@pytest.mark.parametrize("name", TEMPLATES)
+@settings(max_examples=15)
+@given(conversations(), st.booleans())
+def test_ids_and_mask_equal_transformers(name, messages, prompt):
+    result = check_against_transformers(TEMPLATES[name], messages, prompt)
+    assert not warning(result, "dropped-input") and not warning(result, "inserted-system")
+
+
+def test_tools_tojson_and_strftime_now():
+    result = check_against_transformers(TEMPLATES["tools"], WITH_CALL, True, TOOLS)
+    assert "Météo <now>" in text_of(result, role="tools")
+    assert '"days": 2}}' in text_of(result, message=3, content=True)
+    assert [found.code for found in result.warnings] == ["pad-is-eos", "no-generation-block"]
+
+
+@pytest.mark.parametrize("thinking", [True, False])
+def test_variables_and_reasoning(thinking):
+    messages = turns("Why?", "<think>\nFirst\n</think>\n\nSo.", "And?", "Done.")
+    messages[-1]["thinking"] = "Second"
+    result = check_against_transformers(
+        TEMPLATES["reasoning"], messages, True, enable_thinking=thinking
+    )
+    assert result.text.endswith("</think>\n\n") != thinking
+    assert result.variables == ["enable_thinking"]
+    assert warning(result, "dropped-input").message.endswith(": part of the text of message 2.")
+
+
+@pytest.mark.parametrize("template", [None, *map(without_blocks, TEMPLATES.values())])
+def test_text_that_the_template_also_writes_is_told_apart(template):
+    contents = ["system", "user", "assistant", "assistant", "end"]
+    result = run(turns(*contents[1:], system=contents[0]), template=template)
+    found = [text_of(result, message=n, content=True).strip() for n in range(1, 6)]
+    assert found == contents
+    assert text_of(result, message=5, content=True, trained=True) == "end"
+
+
+def test_an_error_has_its_line():
+    with pytest.raises(TemplateError, match="line 2: A conversation cannot open") as raised:
+        run([{"role": "tool", "content": "1"}], template=TEMPLATES["tools"])
+    assert raised.value.line == 2
+    for source in ("a\nb\n{% if %}", "a\n{% for m in messages %}\n{{ m.x.y }}{% endfor %}"):
+        with pytest.raises(TemplateError, match=r"(?s)line 3.*Line 3: \{"):
+            run(template=source)
+
+
+@pytest.mark.parametrize("name", ["o200k_base", GPT2])
+def test_no_format_is_invented(name):
+    with pytest.raises(tokcore.TokcoreError, match="has no chat template"):
+        run(name=name)
+    result = run(name=name, template="{{ messages[0].content }}")
+    assert result.ids == load(name).encode("2+2?")
+
+
+def test_named_templates_and_tokens_are_chosen_as_transformers_does(tmp_path):
+    from transformers import AutoTokenizer
+
+    named = {"default": "{{ bos_token }}|{{ unk_token }}|{{ image_token }}", "tool_use": CHATML}
+    folder = model_folder(
+        tmp_path,
+        chat_template=[{"name": name, "template": text} for name, text in named.items()],
+        bos_token=None,
+        image_token="<filename>",
+    )
+    (folder / "config.json").write_text('{"bos_token_id": 1}')
+    theirs, ours = AutoTokenizer.from_pretrained(folder), tokcore.load(folder)
+    for tools, name in ((None, None), (TOOLS, None), (None, "tool_use")):
+        expected = theirs.apply_chat_template(SUM, tools, chat_template=name, tokenize=False)
+        assert tokcore.chat(ours, SUM, tools=tools, template=name).text == expected
+
+
+def test_null_and_listed_content_are_shown_as_text_with_a_note():
+    listed = [{"type": "text", "text": "2+2?"}]
+    result = run([*turns(listed), {"role": "assistant", "content": None, "tool_calls": [CALL]}])
+    assert result.ids == auto().apply_chat_template(turns("2+2?", ""))["input_ids"]
+    assert "fails on line" in result.notes[0]
+
+
+def test_notes():
+    quoted = {**CALL, "function": {"name": "weather", "arguments": '{"city": "Bern"}'}}
+    messages = [*turns("Hi"), {"role": "assistant", "tool_calls": [quoted]}]
+    unread, escaped = run(messages, template=TEMPLATES["tools"], variables={"think": 1}).notes
+    assert "think changes nothing" in unread and "escapes again" in escaped
+    assert not run().notes
+
+
+def test_a_difference_from_auto_is_found():
+    other = build(auto_source(locate(SMOLLM, TRUSTED)))
+    messages = turns("a    1")
+    expected = auto().apply_chat_template(messages)["input_ids"]
+    assert f"gives {len(expected)} ids" in difference(run(messages), other)
+    assert difference(run(), other) is None
+    assert auto_source(locate("llama-3", TRUSTED)) is auto_source(locate(AUTO, TRUSTED)) is None
+
+
+def test_a_longer_conversation_takes_no_more_renderings(monkeypatch):
+    calls, render = [], sandbox.Child.render
+    monkeypatch.setattr(sandbox.Child, "render", lambda *a: calls.append(1) or render(*a))
+    run(SUM)
+    few = len(calls)
+    assert run(SUM * 500).trained == 3 * 500
+    assert len(calls) == 2 * few
