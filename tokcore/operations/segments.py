@@ -60,7 +60,7 @@ class Segments:
     @cached_property
     def changes(self) -> tuple[Positions, Positions]:
         """Each segment's slice of the changes. An insertion goes with the character after it."""
-        starts, ends = _spans(self.tokenization.changes)
+        starts, ends = change_spans(self.tokenization.changes)
         starts = starts.clip(max=len(self.tokenization.text) - 1)
         low = np.maximum(ends, starts + 1).searchsorted(self.bounds[:-1], "right")
         high = starts.searchsorted(self.bounds[1:])
@@ -79,7 +79,7 @@ def segments(tokenization: Tokenization) -> Segments:
     bounds, firsts = earliest[clear], clear
     if len(gaps):
         # Text in no token is cut again where a change begins or ends.
-        edges = after[np.concatenate(_spans(tokenization.changes))]
+        edges = after[np.concatenate(change_spans(tokenization.changes))]
         gap = gaps[latest[gaps].searchsorted(edges).clip(max=len(gaps) - 1)]
         inside = (earliest[gap] < edges) & (edges < latest[gap])
         bounds = np.concatenate([bounds, latest[gaps], edges[inside]])
@@ -122,7 +122,7 @@ def code_points(text: str) -> NDArray[np.uint32]:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
 
 
-def _spans(changes: list[Change]) -> tuple[Positions, Positions]:
+def change_spans(changes: list[Change]) -> tuple[Positions, Positions]:
     starts = np.array([change.start for change in changes], np.int64)
     return starts, np.array([change.end for change in changes], np.int64)
 

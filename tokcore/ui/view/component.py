@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 import streamlit as st
 
-from tokcore.operations.segments import Positions, Segments, code_points
+from tokcore.operations.segments import Positions, Segments, change_spans, code_points
 
 # Streamlit takes one script and one style sheet, so the files are joined and share a scope.
 _SCRIPTS = ("message", "window", "draw", "card", "cursor", "flow", "aligned", "copy", "editor")
@@ -65,9 +65,11 @@ class Message:
                 "inserted": np.flatnonzero(whole.starts < 0).tolist(),
                 "bounds": self.positions(segments.bounds),
                 "firsts": self.array(segments.firsts),
-                "changes": whole.changes,
-                "changed": list(map(self.array, segments.changes)) if whole.changes else [],
+                "changes": [(change.kind, change.result) for change in whole.changes],
             }
+            if whole.changes:
+                fields["changeSpans"] = list(map(self.positions, change_spans(whole.changes)))
+                fields["changed"] = list(map(self.array, segments.changes))
         self._rows.append(fields)
 
     def to_bytes(self, status: object) -> bytes:

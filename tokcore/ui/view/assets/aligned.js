@@ -37,7 +37,6 @@ class Aligned {
     this.differences = array(differences);
     this.differs = new Set(this.differences);
     this.ready = rows.filter((row) => row instanceof Row);
-    for (const row of this.ready) row.columns = array(row.columns);
     const count = this.differences.length;
     this.place.textContent = this.ready.length > 1 ? counted(count, "difference") : "";
     for (const button of this.buttons) button.disabled = !count;

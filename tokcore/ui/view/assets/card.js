@@ -5,10 +5,10 @@ const MOST_CHARACTERS = 24;
 const SPELT = { whitespace: true, oneLine: true };
 
 const REMARKS = {
-  unknown: "Not in the vocabulary: it became the unknown token, and is lost.",
-  dropped: "Dropped: no token stands for it.",
-  rewritten: "Rewritten: decodes as ",
-  insertion: "Decoding inserts ",
+  unknown: (source) => ["Lost: ", source, " became the unknown token."],
+  dropped: (source) => ["Dropped: no token stands for ", source],
+  rewritten: (source, result) => ["Rewritten: ", source, " decodes as ", result ?? "nothing"],
+  insertion: (source, result) => ["Decoding inserts ", result],
 };
 
 function clipped(items, most) {
@@ -16,7 +16,8 @@ function clipped(items, most) {
 }
 
 function quoted(text) {
-  return appendText(element("bdi", "quote"), clipped([...text], MOST_CHARACTERS).join(""), SPELT);
+  const characters = clipped([...text.slice(0, 4 * MOST_CHARACTERS)], MOST_CHARACTERS);
+  return appendText(element("bdi", "quote"), characters.join(""), SPELT);
 }
 
 function cardTitle(text) {
@@ -47,10 +48,9 @@ function describe({ text, tokens, changes }, labels, current) {
     shown.forEach(({ index }, n) => table.rows[n + 1].classList.toggle("on", index === current));
     parts.push(table);
   }
-  const remarks = changes.slice(0, 4).map(({ kind, result }) => {
-    if (kind === "rewritten" && !result) return ["Rewritten: decoding leaves it out."];
-    return result ? [REMARKS[kind], quoted(result)] : [REMARKS[kind]];
-  });
+  const remarks = changes
+    .slice(0, 4)
+    .map(({ kind, source, result }) => REMARKS[kind](quoted(source), result ? quoted(result) : null));
   if (tokens.length > 1) remarks.unshift([`Split over ${counted(tokens.length, "token")}.`]);
   if (!tokens.length && !changes.length) remarks.push(["In no token: decoding puts it back."]);
   remarks.push(...labels.map((label) => [label]));

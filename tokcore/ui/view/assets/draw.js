@@ -87,7 +87,7 @@ function drawLegend(rows, marks = []) {
   const looks = new Set();
   for (const row of rows) {
     row.kinds.forEach((kind, n) => looks.add(row.pieces[n] || row.bytes[n] ? kind : "missing"));
-    for (const [kind, start, end] of row.changes) looks.add(start === end ? "insertion" : kind);
+    for (const { kind } of row.changes) looks.add(kind);
     if (row.firsts.some((first, n) => row.firsts[n + 1] - first > 1)) looks.add("split");
   }
   const named = new Map(Object.entries(LOOKS).flatMap(([k, v]) => (looks.has(k) ? [[v, k]] : [])));

@@ -26,7 +26,13 @@ class Row {
     this.entries = array(fields.entries);
     this.bounds = array(fields.bounds);
     this.firsts = array(fields.firsts);
-    this.changed = fields.changed.map(array);
+    this.columns = fields.columns && array(fields.columns);
+    this.changed = fields.changed?.map(array) ?? [];
+    const [starts, ends] = fields.changeSpans?.map(array) ?? [];
+    this.changes = fields.changes.map(([kind, result], n) => {
+      const [start, end] = [starts[n], ends[n]];
+      return { kind: start === end ? "insertion" : kind, source: text.slice(start, end), result };
+    });
     this.inserted = new Set(fields.inserted);
     this.count = this.entries.length;
     this.segmentCount = this.bounds.length - 1;
@@ -45,15 +51,11 @@ class Row {
 
   segment(number) {
     const [low, high] = this.changed.map((side) => side[number]);
-    const changes = low < high ? this.changes.slice(low, high) : [];
     return {
       number,
       text: this.text.slice(this.bounds[number], this.bounds[number + 1]),
       tokens: range(this.firsts[number], this.firsts[number + 1]).map((n) => this.token(n)),
-      changes: changes.map(([kind, start, end, result]) => ({
-        kind: start === end ? "insertion" : kind,
-        result,
-      })),
+      changes: low < high ? this.changes.slice(low, high) : [],
     };
   }
 
