@@ -1,7 +1,7 @@
 import streamlit as st
 
 from tokcore.ui import shell, widgets
-from tokcore.ui.vocabulary import card, charts, search, variants
+from tokcore.ui.vocabulary import card, charts, extend, search, variants
 
 shell.enter()
 widgets.heading("Vocabulary", "Browse and search every token that a tokenizer knows.")
@@ -12,6 +12,7 @@ views = {
     "Card": card.show,
     "Make-up": charts.show_makeup,
     "Overlap": charts.show_overlap,
+    "Try adding tokens": extend.show,
 }
 tabs = st.tabs(list(views), key="view", on_change="rerun", bind="query-params")
 for tab, show in zip(tabs, views.values(), strict=True):

@@ -49,7 +49,7 @@ def marks_word_end(tokenizer: Tokenizer) -> bool:
     )
 
 
-def rules(tokenizer: Tokenizer) -> str | None:
+def rules(tokenizer: Tokenizer) -> str:
     """A hash of the merges or scores, where the vocabulary alone does not decide the splits."""
     found: list[Any] = []
     if isinstance(tokenizer, HuggingFace) and tokenizer.algorithm in ("BPE", "Unigram"):
@@ -57,7 +57,7 @@ def rules(tokenizer: Tokenizer) -> str | None:
         found = model.get("merges") or [f"{score:.6g}" for _, score in _scored(model)]
     elif isinstance(tokenizer, SentencePiece):
         found = tokenizer.native.GetScore(list(range(tokenizer.vocab_size)))
-    return f"{len(found):,}, with hash {_hash(json.dumps(found).encode())}" if found else None
+    return f"{len(found):,}, with hash {_hash(json.dumps(found).encode())}" if found else "none"
 
 
 def matching(tokenizer: Tokenizer) -> dict[str, str]:
@@ -73,7 +73,9 @@ def _scored(model: Json) -> list[tuple[str, float]]:
     return list(model["vocab"]) if model["type"] == "Unigram" else []
 
 
-def _description(normaliser: str, splitter: str, model: str, decoder: str, bytes_: bool) -> Description:
+def _description(
+    normaliser: str, splitter: str, model: str, decoder: str, bytes_: bool
+) -> Description:
     stages = {"Normaliser": normaliser, "Pre-tokenizer": splitter, "Model": model}
     return Description({**stages, "Decoder": decoder}, bytes_)
 

@@ -8,8 +8,8 @@ import pandas as pd
 from tokcore.charts.common import ROW_HEIGHT, tokenizer_colour
 
 LONGEST = 20  # longer tokens are too few to see one length at a time
-_SCRIPTS_SHOWN = 12
-_BAR_HEIGHT = 11
+_SCRIPTS_SHOWN = 10
+_BAR_HEIGHT = 8
 
 
 def _pooled(frame: pd.DataFrame, values: "pd.Series[str] | pd.Series[int]") -> pd.DataFrame:
@@ -81,9 +81,10 @@ def overlap(frame: pd.DataFrame, names: Sequence[str]) -> alt.LayerChart:
             alt.Tooltip("only_a:Q", title="Not shared", format=","),
         ],
     )
-    shades = alt.Scale(domain=[0, 1], range=["#e3eefa", "#0b4f9c"], interpolate="rgb")
-    cells = base.mark_rect(cornerRadius=3, width=alt.RelativeBandSize(0.98), height=ROW_HEIGHT + 11).encode(alt.Color("share:Q", scale=shades, legend=None))
-    ink = alt.when(alt.datum.share > 0.6).then(alt.value("white")).otherwise(alt.value("#1b2230"))
-    labels = base.mark_text().encode(alt.Text("share:Q", format=".0%"), color=ink)
+    shades = alt.Scale(domain=[0, 1], range=["#eef4fc", "#4f97e0"], interpolate="rgb")
+    cells = base.mark_rect(
+        cornerRadius=3, width=alt.RelativeBandSize(0.98), height=ROW_HEIGHT + 11
+    ).encode(alt.Color("share:Q", scale=shades, legend=None))
+    labels = base.mark_text(color="#11151c").encode(alt.Text("share:Q", format=".0%"))
     chart: alt.LayerChart = (cells + labels).properties(height=alt.Step(ROW_HEIGHT * 1.5))
     return chart

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterable
 
 import streamlit as st
 
@@ -24,6 +25,10 @@ _HELP = {
 def spaced(text: object) -> str:
     """A cell would hide outer spaces and control characters."""
     return visible(str(text)).replace(" ", "␣")
+
+
+def split(texts: Iterable[str]) -> str:
+    return " | ".join(map(spaced, texts))
 
 
 def table(matches: Matches, key: str, asked: object, several: bool = False) -> None:
@@ -49,6 +54,8 @@ def table(matches: Matches, key: str, asked: object, several: bool = False) -> N
     frame["piece"] = frame["piece"].map(spaced)
     hidden = {"tokenizer": not several, "boundary": frame["boundary"].isna().all()}
     config = {c: st.column_config.Column(c.capitalize(), help=_HELP.get(c)) for c in frame.columns}
+    for column in ("id", "length"):
+        config[column]["width"] = 70
     place.dataframe(
         frame,
         hide_index=True,

@@ -9,7 +9,7 @@ from tokcore.operations.vocabulary.variants import Variant
 from tokcore.table import dataframe
 from tokcore.tokenizer import Tokenizer
 from tokcore.ui import picker, widgets
-from tokcore.ui.vocabulary.tokens import spaced
+from tokcore.ui.vocabulary.tokens import spaced, split
 
 
 def show() -> None:
@@ -49,7 +49,7 @@ def _matrix(found: Variants, names: list[str]) -> None:
 def _cell(variant: Variant) -> str:
     if variant.one_token:
         return f"✓ {variant.tokens[0].id}"
-    return " | ".join(spaced(token.text) for token in variant.tokens) or "no such token"
+    return split(token.text for token in variant.tokens) or "no such token"
 
 
 def _logit_bias(found: Variants, names: list[str]) -> None:

@@ -1,0 +1,97 @@
+"""A private copy of a Hugging Face tokenizer with more tokens, and its files."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Protocol
+
+import tokenizers
+
+from tokcore.backends.config import Config, Json
+from tokcore.backends.huggingface import HuggingFace, steps
+from tokcore.errors import library_errors
+
+
+class Encoding(Protocol):
+    """Each read copies the whole list."""
+
+    @property
+    def ids(self) -> list[int]: ...
+
+    @property
+    def offsets(self) -> list[tuple[int, int]]: ...
+
+
+def extended(base: HuggingFace, texts: Sequence[str], whole_words: bool) -> HuggingFace:
+    """As transformers' `add_tokens` makes it. Adding never changes the model, so that is shared."""
+    native = tokenizers.Tokenizer(base.native.model)
+    native.normalizer = base.native.normalizer
+    native.pre_tokenizer = base.native.pre_tokenizer
+    native.post_processor = base.native.post_processor
+    native.decoder = base.native.decoder
+    present = [base.added[i] for i in sorted(base.added)]
+    known = {token.content for token in present}
+    new = [tokenizers.AddedToken(t, single_word=whole_words) for t in texts if t not in known]
+    with library_errors(f"{base.name} cannot take these tokens", "Check them, or add fewer."):
+        native.add_tokens([*present, *new])
+        copy = HuggingFace(native, Config.read({}), base.info)
+    if (copy.prefix, copy.suffix) != (base.prefix, base.suffix):  # its configuration overrode them
+        native.post_processor = _wrapper(base)
+        copy.prefix, copy.suffix = base.prefix, base.suffix
+    key = json.dumps([base.info.fingerprint, list(texts), whole_words]).encode()
+    copy.info = replace(
+        base.info, name=f"{base.name} (extended)", fingerprint=hashlib.sha256(key).hexdigest()
+    )
+    return copy
+
+
+def _wrapper(tokenizer: HuggingFace) -> tokenizers.processors.TemplateProcessing:
+    before, after = ([f"id{i}" for i in ids] for ids in (tokenizer.prefix, tokenizer.suffix))
+    first, second = ([*before, text, *after] for text in ("$A", "$B"))
+    special = [
+        {"id": f"id{i}", "ids": [i], "tokens": [tokenizer.token(i).piece]}
+        for i in {*tokenizer.prefix, *tokenizer.suffix}
+    ]
+    return tokenizers.processors.TemplateProcessing(first, first + second, special)
+
+
+def id_of(tokenizer: HuggingFace, piece: str) -> int | None:
+    token_id: int | None = tokenizer.native.token_to_id(piece)
+    return token_id
+
+
+def encode_all(tokenizer: HuggingFace, texts: Sequence[str]) -> Sequence[Encoding]:
+    with tokenizer.encoding_errors():
+        found: Sequence[Encoding] = tokenizer.native.encode_batch(texts, add_special_tokens=False)
+    return found
+
+
+def decode_all(tokenizer: HuggingFace, ids: Sequence[list[int]]) -> list[str]:
+    """The library's own decoding, which is what the downloaded tokenizer will do."""
+    texts: list[str] = tokenizer.native.decode_batch(ids, skip_special_tokens=False)
+    return texts
+
+
+def files(tokenizer: HuggingFace) -> dict[str, bytes]:
+    """What `AutoTokenizer.from_pretrained` needs to give this tokenizer's ids."""
+    info, added = tokenizer.info, tokenizer.added
+    # A model's own class would rebuild the pipeline. This one reads the file as it is.
+    config: Json = {"tokenizer_class": "PreTrainedTokenizerFast"}
+    # Naming a token that is not yet special would make it so, and change ids.
+    special = {i: token.content for i, token in added.items() if token.special}
+    config |= {f"{role}_token": special[i] for role, i in info.roles.items() if i in special}
+    config["additional_special_tokens"] = [
+        special[i] for i in sorted(special) if i not in info.roles.values()
+    ]
+    if info.context_window:
+        config["model_max_length"] = info.context_window
+    if "BertPreTokenizer" in (step["type"] for step in steps(tokenizer.native.pre_tokenizer)):
+        config["model_input_names"] = ["input_ids", "token_type_ids", "attention_mask"]
+    if templates := info.chat_templates:
+        named = [{"name": name, "template": text} for name, text in templates.items()]
+        config["chat_template"] = templates["default"] if [*templates] == ["default"] else named
+    return {
+        "tokenizer.json": tokenizer.native.to_str().encode(),
+        "tokenizer_config.json": json.dumps(config, indent=2, ensure_ascii=False).encode(),
+    }

@@ -1,0 +1,128 @@
+"""Are these two tokenizers the same?"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from tokcore.loading import as_tokenizer
+from tokcore.operations.corpus.read import Corpus, CorpusSource, as_corpus
+from tokcore.operations.diff import probes
+from tokcore.operations.diff.behaviour import Checked, Example, Finder, Input
+from tokcore.operations.diff.structure import Difference, Structure, structure
+from tokcore.table import Row, Table
+from tokcore.text import counted
+from tokcore.tokenizer import Tokenizer
+
+Verdict = Literal[
+    "same", "same ids, other settings", "same pieces, other ids", "splits differently"
+]
+
+# Both tokenizers get the same stretch, so cutting a long document anywhere is fair.
+_LONGEST_INPUT = 20_000
+_OVERLAP = 200
+
+
+@dataclass(frozen=True, repr=False)
+class Diff(Table):
+    """The rows are the differences in the files, and then the examples."""
+
+    a: str
+    b: str
+    structure: Structure
+    examples: list[Example]
+    checked: list[Checked]
+    notes: list[str]
+
+    columns = ("area", "what", "a", "b")
+
+    def __repr__(self) -> str:
+        return f"<Diff of {self.a!r} and {self.b!r}: {self.verdict}>"
+
+    @property
+    def differences(self) -> list[Difference]:
+        return self.structure.differences
+
+    @property
+    def same(self) -> bool:
+        return self.verdict == "same"
+
+    @property
+    def verdict(self) -> Verdict:
+        """The gravest finding; `summary` tells of the others too."""
+        kinds = {example.kind for example in self.examples}
+        if "splits differently" in kinds:
+            return "splits differently"
+        if "same pieces, other ids" in kinds or self.structure.moved:
+            return "same pieces, other ids"
+        if kinds or any(difference.matters for difference in self.differences):
+            return "same ids, other settings"
+        return "same"
+
+    @property
+    def headline(self) -> str:
+        """A few odd splits must not hide that every id is another."""
+        split, renumbered = self._totals()
+        if 0 < split < renumbered / 2:
+            return "Same pieces, other ids; some text also splits differently"
+        return self.verdict.capitalize()
+
+    def _totals(self) -> tuple[int, int]:
+        split = sum(part.split_differently for part in self.checked)
+        return split, sum(part.other_ids for part in self.checked)
+
+    @property
+    def summary(self) -> str:
+        inputs = counted(sum(part.inputs for part in self.checked), "input")
+        split, renumbered = self._totals()
+        found = [f"{renumbered:,} got the same pieces with other ids"] * bool(renumbered)
+        found += [f"{split:,} split differently"] * bool(split)
+        parts = [
+            f"Of {inputs}, {' and '.join(found)}." if found else f"All {inputs} got equal ids."
+        ]
+        areas: list[str] = [
+            d.area for d in self.differences if d.matters or (split and d.area == "pipeline")
+        ]
+        areas += ["decoding" for example in self.examples if example.kind == "decodes differently"]
+        if areas:
+            parts.append(f"They differ in: {', '.join(dict.fromkeys(areas))}.")
+        elif self.same:
+            parts.append("Vocabulary, ids, special tokens and chat template are equal.")
+            if self.differences:
+                parts.append("Some settings are written differently, with no effect on any input.")
+        return " ".join(parts)
+
+    def rows(self) -> list[Row]:
+        rows: list[tuple[str, ...]] = [(d.area, d.what, d.a, d.b) for d in self.differences]
+        rows += [(e.kind, e.text, str(e.a), str(e.b)) for e in self.examples]
+        return [dict(zip(self.columns, row, strict=True)) for row in rows]
+
+
+def diff(
+    a: str | Tokenizer,
+    b: str | Tokenizer,
+    corpus: CorpusSource = None,
+    progress: Callable[[str, float], object] = lambda stage, share: None,
+) -> Diff:
+    """Compare the files, then the ids of built-in probes, the sample corpus and `corpus`."""
+    a, b = as_tokenizer(a), as_tokenizer(b)
+    own = as_corpus(corpus)
+    progress("Comparing vocabularies and settings", 0)
+    files = structure(a, b)
+    finder = Finder(a, b, lambda what: progress(f"Checking {what}", own.share_read))
+    if not own.is_sample:
+        finder.run("your text", _documents(own), keep_words=True)
+    finder.run("special and differing tokens", probes.tokens(a, b, files), keep_words=True)
+    finder.run("built-in probes", probes.built_in(), decode=True)
+    finder.run("sample corpus", _documents(own if own.is_sample else as_corpus(None)))
+    # A difference in the pipeline that nothing has shown yet deserves a harder look.
+    if any(d.area == "pipeline" for d in files.differences) and not finder.found_split:
+        finder.run("every Unicode character", probes.characters())
+        finder.run("every token's text", probes.vocabulary(a), keep_words=True)
+    notes = [] if own.is_sample else own.report.notes()
+    return Diff(a.name, b.name, files, finder.examples(), finder.checked, notes)
+
+
+def _documents(corpus: Corpus) -> Iterator[Input]:
+    for document in corpus.documents():
+        for start in range(0, max(len(document.text) - _OVERLAP, 1), _LONGEST_INPUT - _OVERLAP):
+            yield Input(document.text[start : start + _LONGEST_INPUT], document.file, document.line)

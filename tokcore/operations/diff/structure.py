@@ -1,0 +1,142 @@
+"""What differs in two tokenizers' files: vocabulary, ids, special tokens, pipeline, template."""
+
+import difflib
+from collections.abc import Iterator, Mapping
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from tokcore.backends.description import describe, matching, rules
+from tokcore.operations.vocabulary import Matches, vocab
+from tokcore.operations.vocabulary.card import named
+from tokcore.operations.vocabulary.index import CONTROL_KINDS, Index, index
+from tokcore.text import counted
+from tokcore.tokenizer import Tokenizer
+
+Area = Literal["vocabulary", "ids", "special tokens", "pipeline", "chat template"]
+
+_NAMED = 4
+_UNSTATED = "not stated"
+
+
+class Difference(NamedTuple):
+    area: Area
+    what: str
+    a: str
+    b: str
+    # False where it may be another way to say the same. Only an input can then show an effect.
+    matters: bool = True
+
+
+class Structure(NamedTuple):
+    differences: list[Difference]
+    only_a: Matches
+    only_b: Matches
+    moved: Matches  # a's tokens that have another id in b
+    template_diff: str
+
+
+def structure(a: Tokenizer, b: Tokenizer) -> Structure:
+    ours, theirs = index(a), index(b)
+    in_b, in_a = _counterparts(ours, theirs), _counterparts(theirs, ours)
+    only_a = Matches(ours.table, np.flatnonzero(in_b < 0))
+    only_b = Matches(theirs.table, np.flatnonzero(in_a < 0))
+    moved = Matches(ours.table, np.flatnonzero((in_b >= 0) & (in_b != np.asarray(ours["id"]))))
+    found = []
+    if len(ours.table) != len(theirs.table):
+        found.append(Difference("vocabulary", "Size", f"{len(in_b):,}", f"{len(in_a):,}"))
+    if only_a or only_b:
+        found.append(Difference("vocabulary", "Only here", _some(a, only_a), _some(b, only_b)))
+    if moved:
+        found.append(_renumbering(a, b, moved, in_b[moved.order]))
+    found += [*_special(a, b), *_pipeline(a, b)]
+    templates = a.info.chat_templates, b.info.chat_templates
+    lines: list[str] = []
+    for name, first, second in _unequal(*templates, ""):
+        sizes = (counted(len(text), "character") if text else "none" for text in (first, second))
+        found.append(Difference("chat template", name, next(sizes), next(sizes)))
+        lines += difflib.unified_diff(
+            first.splitlines(), second.splitlines(), f"A: {name}", f"B: {name}", lineterm=""
+        )
+    return Structure(found, only_a, only_b, moved, "\n".join(lines))
+
+
+def _counterparts(ours: Index, theirs: Index) -> NDArray[np.int64]:
+    """The id that each of our tokens has in the other vocabulary, or -1."""
+    keys, other_keys = _keys(ours), _keys(theirs)
+    # The same id first, since two tokens can have the same bytes.
+    at_same_id = other_keys.take(pc.index_in(ours["id"], theirs["id"]))
+    anywhere = theirs["id"].take(pc.index_in(keys, other_keys)).fill_null(-1)
+    return np.asarray(pc.if_else(pc.equal(keys, at_same_id).fill_null(False), ours["id"], anywhere))
+
+
+def _keys(tokens: Index) -> pa.Array:
+    """A fallback byte is not the ordinary token for the same letter."""
+    mark = pc.if_else(tokens.of_kind("byte"), b"b", b"t")
+    return pc.binary_join_element_wise(mark, tokens["bytes"], b"")
+
+
+def _some(tokenizer: Tokenizer, matches: Matches) -> str:
+    return _list(tokenizer, matches[:_NAMED].ids, len(matches))
+
+
+def _list(tokenizer: Tokenizer, ids: list[int], total: int) -> str:
+    if not total:
+        return "none"
+    return named(tokenizer, *ids[:_NAMED]) + f" and {total - _NAMED:,} more" * (total > _NAMED)
+
+
+def _renumbering(a: Tokenizer, b: Tokenizer, moved: Matches, ids: NDArray[np.int64]) -> Difference:
+    what = f"{counted(len(moved), 'token')} with other ids"
+    shifts, counts = np.unique(ids - np.array(moved.ids), return_counts=True)
+    if counts.max() > max(len(moved) / 2, 1):
+        what += f", {counts.max():,} of them shifted by {shifts[counts.argmax()]:+}"
+    return Difference("ids", what, _some(a, moved), _list(b, ids[:_NAMED].tolist(), len(moved)))
+
+
+def _unequal(
+    ours: Mapping[str, str], theirs: Mapping[str, str], missing: str
+) -> Iterator[tuple[str, str, str]]:
+    for key in {**ours, **theirs}:
+        if ours.get(key, missing) != theirs.get(key, missing):
+            yield key, ours.get(key, missing), theirs.get(key, missing)
+
+
+def _special(a: Tokenizer, b: Tokenizer) -> Iterator[Difference]:
+    ours, theirs = (
+        {t.token(i).piece: i for i in vocab(t, kinds=CONTROL_KINDS).ids} for t in (a, b)
+    )
+    if ours.keys() != theirs.keys():
+        only_a = [i for piece, i in ours.items() if piece not in theirs]
+        only_b = [i for piece, i in theirs.items() if piece not in ours]
+        lists = _list(a, only_a, len(only_a)), _list(b, only_b, len(only_b))
+        yield Difference("special tokens", "Special only here", *lists)
+    for what, first, second in _unequal(_roles(a), _roles(b), _UNSTATED):
+        # A bare file names no roles, and transformers fills in its class's.
+        yield Difference("special tokens", what, first, second, _UNSTATED not in (first, second))
+    flags = matching(a), matching(b)
+    changed = [entry for entry in _unequal(*flags, "") if all(entry)]
+    for piece, first, second in changed[:_NAMED]:
+        yield Difference("special tokens", f"Matching of {piece}", first, second, matters=False)
+
+
+def _roles(tokenizer: Tokenizer) -> dict[str, str]:
+    info = tokenizer.info
+    roles = {f"Role {role}": named(tokenizer, token_id) for role, token_id in info.roles.items()}
+    if info.stop_ids:
+        roles["Generation stops at"] = named(tokenizer, *sorted(info.stop_ids))
+    return roles | {
+        "Added before a text": named(tokenizer, *tokenizer.prefix),
+        "Added after a text": named(tokenizer, *tokenizer.suffix),
+    }
+
+
+def _pipeline(a: Tokenizer, b: Tokenizer) -> Iterator[Difference]:
+    ours, theirs = ({"Library": t.library, **describe(t).stages} for t in (a, b))
+    if a.library == b.library:  # each library writes these in its own way
+        ours["Merges or scores"], theirs["Merges or scores"] = rules(a), rules(b)
+    for stage, first, second in _unequal(ours, theirs, "none"):
+        yield Difference("pipeline", stage, first, second, matters=False)

@@ -1,0 +1,96 @@
+"""What adding tokens did, and the tokenizer to take away."""
+
+import io
+import os
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from tokcore.backends.extended import files
+from tokcore.backends.huggingface import HuggingFace
+from tokcore.errors import TokcoreError
+from tokcore.operations.extend.measure import Example
+from tokcore.table import Row, Table, ratio
+from tokcore.text import counted, percent
+
+
+class Added(NamedTuple):
+    token: str
+    id: int
+    origin: str  # "given" or "suggested"
+    uses: int
+    saved: int  # these add up to the total
+    longer: int  # documents
+    broken: int
+
+
+@dataclass(frozen=True, repr=False)
+class Extension(Table):
+    """A row for each added token, the greatest saving first."""
+
+    tokenizer: HuggingFace  # the extended copy
+    added: list[Added]
+    vocab_growth: int
+    documents: int
+    tokens_before: int
+    tokens_after: int
+    longer: int  # documents
+    broken: int  # documents that decode neither to their text nor to what they did before
+    examples: list[Example]
+    notes: list[str]
+
+    columns = Added._fields
+
+    def __repr__(self) -> str:
+        return f"<Extension: {self.summary}>"
+
+    @property
+    def saved(self) -> int:
+        return self.tokens_before - self.tokens_after
+
+    @property
+    def saved_share(self) -> float | None:
+        return ratio(self.saved, self.tokens_before)
+
+    @property
+    def summary(self) -> str:
+        change = f"{percent(abs(self.saved_share or 0))} {'more' if self.saved < 0 else 'fewer'}"
+        return (
+            f"With {counted(len(self.added), 'added token')}, {self.tokens_before:,} tokens become "
+            f"{self.tokens_after:,} ({change}). Of {counted(self.documents, 'document')}, "
+            f"{self.longer:,} got longer and {self.broken:,} broke on the round trip."
+        )
+
+    def rows(self) -> list[Row]:
+        return [token._asdict() for token in self.added]
+
+    def to_zip(self) -> bytes:
+        archive = io.BytesIO()
+        with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as writer:
+            for name, data in files(self.tokenizer).items():
+                writer.writestr(name, data)
+        return archive.getvalue()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a folder that `AutoTokenizer.from_pretrained` loads, or a `.zip` of it."""
+        target = vacant(path)
+        is_zip = target.suffix.lower() == ".zip"
+        folder = target.parent if is_zip else target
+        contents = {target.name: self.to_zip()} if is_zip else files(self.tokenizer)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            for name, data in contents.items():
+                (folder / name).write_bytes(data)
+        except OSError as error:
+            raise TokcoreError(
+                f"{target} cannot be written: {error.strerror}. Choose another place."
+            ) from None
+
+
+def vacant(path: str | os.PathLike[str]) -> Path:
+    """Refuses a place where saving would replace a file, such as the original tokenizer."""
+    target = Path(path)
+    if os.path.isfile(target) or any(target.glob("tokenizer*.json")):
+        raise TokcoreError(f"Saving to {target} would replace a file. Name a new folder or .zip.")
+    return target

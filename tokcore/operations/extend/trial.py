@@ -1,0 +1,87 @@
+"""What added tokens do to texts, found by encoding each with and without them."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from tokcore.backends.extended import Encoding, decode_all, encode_all, extended, id_of
+from tokcore.backends.huggingface import HuggingFace
+
+_TEXTS_AT_ONCE = 2_000
+_CHARACTERS_AT_ONCE = 250_000
+_CONTEXT = 30  # characters
+
+
+class Use(NamedTuple):
+    """One occurrence of an added token."""
+
+    word: str
+    start: int
+    end: int
+    saved: int  # from halfway to the previous use until halfway to the next, so that they add up
+
+    def context(self, text: str) -> str:
+        """The run of non-spaces around it, with the space before."""
+        first, last = max(self.start - _CONTEXT, 0), min(self.end + _CONTEXT, len(text))
+        start, end = self.start, self.end
+        while start > first and not text[start].isspace():
+            start -= 1
+        while end < last and not text[end].isspace():
+            end += 1
+        return text[start:end]
+
+
+class Effect(NamedTuple):
+    before: int
+    after: int
+    uses: list[Use]
+    broken: bool
+
+
+class Trial:
+    def __init__(self, base: HuggingFace, words: Sequence[str], whole_words: bool) -> None:
+        self.base = base
+        self.tokenizer = extended(base, words, whole_words)
+        ids = ((id_of(self.tokenizer, word), word) for word in words)
+        self.words = {token_id: word for token_id, word in ids if token_id is not None}
+        self._unknown = base.info.roles.get("unk")
+
+    def effects(self, texts: Sequence[str]) -> Iterator[Effect]:
+        """A few texts at a time, since an encoding is many times larger than its text."""
+        start = size = 0
+        for end, text in enumerate(texts, 1):
+            size += len(text)
+            if size > _CHARACTERS_AT_ONCE or end - start == _TEXTS_AT_ONCE or end == len(texts):
+                some = texts[start:end]
+                before, after = encode_all(self.base, some), encode_all(self.tokenizer, some)
+                yield from map(self._effect, some, before, after)
+                start, size = end, 0
+
+    def _effect(self, text: str, before: Encoding, after: Encoding) -> Effect:
+        old, new = before.ids, after.ids
+        if self.words.keys().isdisjoint(new):
+            return Effect(len(old), len(new), [], False)
+        old_spans, new_spans = before.offsets, after.offsets
+        used = [(self.words[i], *new_spans[n]) for n, i in enumerate(new) if i in self.words]
+        middles = [((left[2] + right[1]) // 2,) for left, right in pairwise(used)]
+        so_far = [bisect_left(old_spans, at) - bisect_left(new_spans, at) for at in middles]
+        saved = (end - start for start, end in pairwise([0, *so_far, len(old) - len(new)]))
+        uses = [Use(*use, count) for use, count in zip(used, saved, strict=True)]
+        return Effect(len(old), len(new), uses, self._breaks(text, old, new))
+
+    def _breaks(self, text: str, old: list[int], new: list[int]) -> bool:
+        """Whether decoding gives neither the text nor what it gave before, which may be lossy."""
+        (now,) = decode_all(self.tokenizer, [new])
+        if now == text:
+            return False
+        (earlier,) = decode_all(self.base, [old])
+        if self._unknown is None or new.count(self._unknown) >= old.count(self._unknown):
+            return now != earlier
+        # What was unknown may now be anything, but all that was known must still be there.
+        position = 0
+        for known in map(str.strip, earlier.split(self.base.token(self._unknown).piece)):
+            if (position := now.find(known, position)) < 0:
+                return True
+            position += len(known)
+        return False

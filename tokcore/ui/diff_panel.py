@@ -1,0 +1,106 @@
+"""Are these two the same? A panel of the Compare page."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import streamlit as st
+
+from tokcore.operations.diff import Diff, diff
+from tokcore.table import Row, dataframe
+from tokcore.text import visible
+from tokcore.tokenizer import Tokenizer
+from tokcore.ui import picker, widgets
+from tokcore.ui.corpus.source import on_page, pick_corpus
+from tokcore.ui.vocabulary import job, tokens
+from tokcore.ui.vocabulary.tokens import spaced, split
+
+
+def show(tokenizers: Sequence[Tokenizer]) -> None:
+    """Starts from the first two of `tokenizers`; the visitor can name any others."""
+    if tokenizers:
+        _panel([tokenizer.name for tokenizer in tokenizers[:2]])
+
+
+@st.fragment
+def _panel(offered: list[str]) -> None:
+    if st.session_state.get("diff_offered") != offered:
+        st.session_state.diff_offered = offered
+        st.session_state.diff_names = [offered[0], offered[-1]]
+    names: list[str] = st.session_state.diff_names
+    with widgets.contained():
+        st.caption(
+            "For a base model and its fine-tune, a `.model` file and its conversion, or a repo and "
+            "`auto:` before its name. Built-in probes and the sample corpus always run."
+        )
+        with st.container(horizontal=True):
+            for place, side in enumerate("AB"):
+                choose = partial(names.__setitem__, place)
+                picker.select(f"Tokenizer {side}", names[place], choose, f"diff_{side}")
+        loaded = picker.load(list(dict.fromkeys(names)), "diff")
+        corpus = pick_corpus("diff_corpus")
+        if len(loaded) < len(set(names)):
+            return
+        a, b = loaded[0], loaded[-1]
+        request = (a.info.fingerprint, b.info.fingerprint, corpus)
+        if st.button("Check these two", type="primary", disabled=corpus is None):
+            with job.running("diff") as progress:
+                st.session_state.diff_result = request, diff(a, b, corpus, progress)
+        asked, result = st.session_state.get("diff_result", (None, None))
+        if asked == request:
+            _result(result)
+
+
+def _result(result: Diff) -> None:
+    widgets.message(result.headline, result.summary, "green" if result.same else "orange")
+    for note in result.notes:
+        widgets.note(on_page(note))
+    examples: list[Row] = [
+        {
+            "Input": spaced(example.text),
+            "Difference": example.kind,
+            "Tokens of A": split(example.a_tokens),
+            "Tokens of B": split(example.b_tokens),
+            "Ids of A": " ".join(map(str, example.a)),
+            "Ids of B": " ".join(map(str, example.b)),
+            "Found in": visible(example.found_in),
+        }
+        for example in result.examples
+    ]
+    _table("Short inputs on which they differ", examples)
+    _table(
+        "Differences in their files",
+        [
+            {"Area": d.area, "What": visible(d.what), "A": visible(d.a), "B": visible(d.b)}
+            for d in result.differences
+        ],
+    )
+    files = result.structure
+    if files.template_diff:
+        with st.expander("The chat templates, line by line"):
+            st.code(files.template_diff, "diff", wrap_lines=True)
+    lists = {"Only in A": files.only_a, "Only in B": files.only_b, "Other id in B": files.moved}
+    for number, (title, matches) in enumerate(lists.items()):
+        if matches:
+            label = f"{title}: {len(matches):,}"
+            with (box := st.expander(label, key=f"diff_list_{number}", on_change="rerun")):
+                if box.open:
+                    tokens.table(matches, f"diff_tokens_{number}", (result.a, result.b))
+    _table(
+        "What was checked",
+        [
+            {
+                "Inputs from": part.what,
+                "Inputs": part.inputs,
+                "Split differently": part.split_differently,
+                "Same pieces, other ids": part.other_ids,
+            }
+            for part in result.checked
+        ],
+    )
+    widgets.download("Export differences", result.to_csv, "differences", "csv", "diff_csv")
+
+
+def _table(title: str, rows: Sequence[Row]) -> None:
+    if rows:
+        st.subheader(title, anchor=False)
+        st.dataframe(dataframe(list(rows[0]), rows), hide_index=True, alt=title)
