@@ -7,6 +7,7 @@ from contextlib import suppress
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from streamlit.testing.v1 import AppTest
 
 from tests.support.data import ROOT
 from tokcore import LimitError, TokcoreError
@@ -104,3 +105,17 @@ def test_a_file_with_any_value_replaced_is_shown_or_refused(data):
     with suppress(TokcoreError):
         capture = read_capture(json.dumps(content).encode())
         assert [row["id"] for row in capture.rows()] == [i for row in capture.ids for i in row]
+
+
+def test_a_stranger_sees_a_capture_only_inside_a_data_folder(monkeypatch):
+    monkeypatch.setenv("TOKCORE_CAPTURE", str(FIXTURE))
+    monkeypatch.delenv("TOKCORE_DATA", raising=False)
+    # AppTest has no browser to draw the token view in.
+    monkeypatch.setattr("tokcore.ui.view.show", lambda *args, **options: None)
+    app = AppTest.from_string("from tokcore.ui import capture_panel\ncapture_panel.show()")
+    assert not app.run(timeout=60).metric and "No capture yet" in app.markdown[0].value
+    assert not app.text_input[0].set_value(str(FIXTURE)).run(timeout=60).metric
+    assert "--data" in app.text[0].value
+    monkeypatch.setenv("TOKCORE_DATA", str(FIXTURE.parent))
+    app.text_input[0].set_value("").run(timeout=60)
+    assert [metric.value for metric in app.metric] == ["6", "2", "4"]

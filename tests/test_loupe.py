@@ -1,17 +1,13 @@
 import subprocess
 import sys
-from importlib.util import find_spec
 
 import numpy as np
 import pytest
 
 import tokcore
+from tests.support.model import EOS, generate, model_tokenizer, needs_torch
 from tests.support.tokenizers import GPT2, load
 from tokcore.operations.capture import load_capture
-
-MODEL = "distilbert/distilgpt2"
-EOS = 50256
-needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="needs torch, to run a model")
 
 
 @pytest.fixture(autouse=True)
@@ -21,28 +17,9 @@ def saved(tmp_path, monkeypatch):
     return tmp_path / "captures/last.json"
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def tokenizer():
-    from transformers import AutoTokenizer
-
-    load(MODEL)
-    return AutoTokenizer.from_pretrained(MODEL, pad_token="<|endoftext|>", padding_side="left")
-
-
-@pytest.fixture(scope="module")
-def generate(tokenizer):
-    import torch
-    from transformers import AutoModelForCausalLM
-
-    torch.set_num_threads(1)
-    model = AutoModelForCausalLM.from_pretrained(MODEL)
-
-    def run(prompts, **options):
-        torch.manual_seed(0)
-        inputs = tokenizer(prompts, return_tensors="pt", padding=True)
-        return model.generate(**inputs, **{"max_new_tokens": 4, "pad_token_id": EOS, **options})
-
-    return run
+    return model_tokenizer()
 
 
 BATCH = ["The capital of France is", "Hi"]
@@ -57,7 +34,7 @@ WAYS = {
 
 @needs_torch
 @pytest.mark.parametrize("way", WAYS)
-def test_a_streamer_records_the_output_and_changes_nothing(tokenizer, generate, way):
+def test_a_streamer_records_the_output_and_changes_nothing(tokenizer, way):
     prompts, options = WAYS[way]
     loupe = tokcore.Loupe(tokenizer)
     output = generate(prompts, streamer=loupe, **options).tolist()
@@ -70,7 +47,7 @@ def test_a_streamer_records_the_output_and_changes_nothing(tokenizer, generate, 
 
 @needs_torch
 @pytest.mark.parametrize("way", ["greedy", "samples"])
-def test_a_logits_processor_says_that_it_lacks_the_last_token(tokenizer, generate, way):
+def test_a_logits_processor_says_that_it_lacks_the_last_token(tokenizer, way):
     prompts, options = WAYS[way]
     loupe = tokcore.Loupe(tokenizer)
     output = generate(prompts, logits_processor=[loupe], **options)
@@ -84,7 +61,7 @@ def test_a_logits_processor_says_that_it_lacks_the_last_token(tokenizer, generat
 
 @needs_torch
 @pytest.mark.parametrize(("prompts", "options"), [(BATCH, {"num_beams": 2}), WAYS["drafts"]])
-def test_candidates_are_never_recorded_as_output(tokenizer, generate, prompts, options):
+def test_candidates_are_never_recorded_as_output(tokenizer, prompts, options):
     loupe = tokcore.Loupe(tokenizer)
     output = generate(prompts, logits_processor=[loupe], return_dict_in_generate=True, **options)
     assert load_capture().count("generated") == 0
@@ -95,7 +72,7 @@ def test_candidates_are_never_recorded_as_output(tokenizer, generate, prompts, o
 
 
 @needs_torch
-def test_one_loupe_serves_both_hooks_and_outlives_a_failed_call(tokenizer, generate):
+def test_one_loupe_serves_both_hooks_and_outlives_a_failed_call(tokenizer):
     def fail(input_ids, scores):
         raise MemoryError
 

@@ -31,7 +31,7 @@ def configure(parser: ArgumentParser) -> None:
     options.add_format(parser, ["ids"])
     parser.add_argument("--explain", action="store_true", help="print the stages of the split")
     parser.add_argument(
-        "--word", help="explain this word's merges, scores or matches (default: the most split)"
+        "--word", help="explain this word's merges, scores or matches (default: one that is split)"
     )
 
 

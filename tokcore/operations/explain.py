@@ -8,11 +8,12 @@ from functools import cached_property
 from itertools import chain, groupby
 from typing import NamedTuple
 
+from tokcore import limits
 from tokcore.backends.stages import pipeline
 from tokcore.backends.stages.pipeline import Chunk
 from tokcore.errors import TokcoreError, library_errors
 from tokcore.loading import as_tokenizer
-from tokcore.operations.steps import WORD_CHARACTERS, Steps, replay
+from tokcore.operations.steps import Steps, replay
 from tokcore.table import Row, Table
 from tokcore.text import counted
 from tokcore.tokenizer import Tokenizer
@@ -95,15 +96,16 @@ class Explanation(Table):
         return any(chunk.text != chunk.spelling for chunk in self.chunks)
 
     @property
-    def most_split(self) -> int | None:
-        """The chunk that makes the best example: the most pieces that are whole characters."""
+    def example(self) -> int | None:
+        """The chunk that makes the best example: a long, plain word that is split."""
 
-        def interest(number: int) -> tuple[bool, int, int]:
+        def interest(number: int) -> tuple[bool, int, bool, int]:
             chunk = self.chunks[number]
             normal = sum(self.tokenizer.token(i).kind == "normal" for i in chunk.ids)
-            return len(chunk.text.encode()) <= 24, min(normal, 2), len(chunk.text)
+            plain = chunk.text[1:].isalpha()  # after a space or a word-start mark
+            return len(chunk.text.encode()) <= 24, min(normal, 2), plain, len(chunk.text)
 
-        longest = WORD_CHARACTERS.value
+        longest = limits.WORD_CHARACTERS.value
         fitting = (n for n, chunk in enumerate(self.chunks) if len(chunk.text) <= longest)
         return max(fitting, key=interest, default=None)
 
@@ -111,7 +113,7 @@ class Explanation(Table):
         """The steps for a word of the text, or a chunk's number; by default, a telling one."""
         if isinstance(word, str):
             return replay(self.tokenizer, list(self._chunks_of(word)))
-        number = self.most_split if word is None else word
+        number = self.example if word is None else word
         if number is not None and not 0 <= number < len(self.chunks):
             raise TokcoreError(
                 f"There is no chunk {number}. Choose one of the {len(self.chunks):,}, from 0."

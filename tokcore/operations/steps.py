@@ -4,20 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from tokcore import limits
 from tokcore.backends.stages import pipeline
 from tokcore.backends.stages.pipeline import Chunk, Step
 from tokcore.errors import TokcoreError
-from tokcore.limits import Limit
 from tokcore.table import Row, Table
 from tokcore.text import counted
 from tokcore.tokenizer import Tokenizer
 
-WORD_CHARACTERS = Limit("WORD_CHARACTERS", 500, "characters")
 _RULES = {
     "BPE": "BPE merges the best neighbouring pair (lowest rank, or highest score) until no pair "
     "is left to merge.",
     "Unigram": "Unigram adds up the pieces' scores (log probabilities) for every possible split. "
-    "These are the best splits, and the last one wins.",
+    "These are the best, with the highest last.",
     "WordPiece": "WordPiece takes the longest piece that starts the word, then does the same with "
     "the rest.",
 }
@@ -64,7 +63,7 @@ class Steps(Table):
 
 def replay(tokenizer: Tokenizer, chunks: Sequence[Chunk]) -> Steps:
     length = sum(len(chunk.text) for chunk in chunks)
-    WORD_CHARACTERS.check(
+    limits.WORD_CHARACTERS.check(
         length, f"A word of {counted(length, 'character')}", "Choose a shorter one."
     )
     return Steps(tokenizer.algorithm, [Word(c, _steps(tokenizer, c)) for c in chunks])

@@ -1,10 +1,8 @@
 """Last captured tokens: what `tokcore.Loupe` saw a model receive and produce."""
 
-import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import cast
 
 import streamlit as st
 
@@ -13,7 +11,6 @@ from tokcore.errors import LoadError
 from tokcore.operations.capture import Capture, Sequence, default_path, load_capture, read_capture
 from tokcore.operations.segments import from_ids
 from tokcore.text import counted
-from tokcore.tokenizer import Tokenizer
 from tokcore.tokens import Token
 from tokcore.ui import view, visitor, widgets
 
@@ -81,7 +78,7 @@ def _capture(capture: Capture, source: str) -> None:
         size = len(capture.sequences)
         number = st.number_input(f"Sequence, of {size:,}", 1, size, width=160)
         sequence = capture.sequences[number - 1]
-    with st.container(horizontal=True, gap="large", key="capture_counts"):
+    with st.container(horizontal=True, gap="medium"):
         st.metric("Tokens", f"{len(sequence.ids):,}", width="content")
         for role in ("prompt", "generated", "padding"):
             if (count := len(sequence.of(role))) or role != "padding":
@@ -90,15 +87,12 @@ def _capture(capture: Capture, source: str) -> None:
         widgets.message("Check", note[:1000], "orange")
     size = sum(len(capture.tokens[i].text) if i in capture.tokens else 1 for i in sequence.ids)
     limits.EDITOR_CHARACTERS.check(size, "This sequence", "Read it with tokcore.load_capture.")
-    tokens = from_ids(cast(Tokenizer, _Stored(capture)), sequence.ids)
+    tokens = from_ids(_Stored(capture), sequence.ids)
     view.show(tokens, key="captured_tokens", marks=list(_marks(sequence)))
     with st.container(horizontal=True, vertical_alignment="center"):
         when = f"{capture.created:%Y-%m-%d %H:%M:%S %Z}"
         st.text(f"{capture.tokenizer[:200]}, at {when}, from {source}", width="stretch")
         widgets.download("Download table", capture.to_csv, "capture", "csv", "capture_csv")
-    with st.expander("Ids"):
-        ids = {"prompt": sequence.prompt, "generated": sequence.generated}
-        st.code(json.dumps(ids), language=None, wrap_lines=True)
 
 
 def _marks(sequence: Sequence) -> Iterator[view.Mark]:

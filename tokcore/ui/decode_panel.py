@@ -32,10 +32,9 @@ def show(tokenizer: Tokenizer, on_text: Callable[[str], None]) -> None:
         given, answer = st.columns(2)
         with given:
             pasted = _ids_box(tokenizer)
-        limits.EDITOR_CHARACTERS.check(
-            len(pasted) / _ID_WIDTH, "The text of these ids", "Use `tokcore decode --file`."
-        )
+        _check_size(len(pasted) / _ID_WIDTH)
         result = decode(tokenizer, pasted)
+        _check_size(sum(len(t.text) if t else 1 for s in result.sequences for t in s.tokens))
         if not result.sequences:
             widgets.note("Paste some ids to see their text.")
             return
@@ -45,6 +44,10 @@ def show(tokenizer: Tokenizer, on_text: Callable[[str], None]) -> None:
         marks = list(_marks(result))
         view.show(from_ids(tokenizer, result.ids), key="decoded_tokens", marks=marks, height=300)
         _editor(result)
+
+
+def _check_size(characters: float) -> None:
+    limits.EDITOR_CHARACTERS.check(characters, "The text of these ids", "Use tokcore decode.")
 
 
 def _ids_box(tokenizer: Tokenizer) -> str:
@@ -58,7 +61,7 @@ def _ids_box(tokenizer: Tokenizer) -> str:
     st.text_area(
         "Ids",
         key="ids_box",
-        height=170,
+        height=203,
         on_change=lambda: st.session_state.update(pasted_ids=st.session_state.ids_box),
         placeholder="[9906, 11, 1917]",
         help="JSON; numbers with commas, spaces or line breaks; a printed tensor or NumPy array; "
@@ -146,6 +149,7 @@ def _edited_pairs(sequence: Decoded) -> list[Pair]:
         num_rows="dynamic",
         hide_index=True,
         height=390,
+        placeholder="",
         column_config={
             "piece": st.column_config.TextColumn("Piece"),
             "id": st.column_config.NumberColumn(

@@ -28,7 +28,7 @@ def show(tokenizer: Tokenizer, text: str, add_special: bool, parse_special: bool
         result = explain(tokenizer, text[:_CHARACTERS], add_special, parse_special)
         with widgets.contained():
             _word(result, parse_special)
-        _stages(result)
+        _stages(result, parse_special)
 
 
 def _spaced(text: str) -> str:
@@ -42,7 +42,7 @@ def _word(result: Explanation, parse_special: bool) -> None:
     if word is None or (word in st.session_state.get("listed_words", ()) and word not in numbers):
         # Nothing is chosen, or the chosen chunk went with an edit or another tokenizer.
         st.session_state.explained_word = None
-        best = result.most_split
+        best = result.example
         word = None if best is None else _spaced(result.chunks[best].text)
     st.session_state.listed_words = set(numbers)
     st.session_state.word_box = word
@@ -61,33 +61,34 @@ def _word(result: Explanation, parse_special: bool) -> None:
         steps = result.why(numbers[word])
     else:
         typed = word.replace(SPACE, " ")
-        steps = explain(result.tokenizer, typed, parse_special=parse_special).why(typed)
+        if typed not in result.tokenization.text:
+            result = explain(result.tokenizer, typed, parse_special=parse_special)
+        steps = result.why(typed)
     st.caption(f"{steps.rule} The last row is the real tokens.")
-    rows = [
-        {**row, "action": visible(str(row["action"])), "pieces": visible(str(row["pieces"]))}
-        for row in steps.rows()
-    ]
+    rows = steps.rows()
+    frame = steps.to_dataframe()
+    frame["action"] = frame["action"].map(visible)
+    frame["pieces"] = [[*map(_spaced, s.pieces)] for word in steps.words for s in word.steps]
     values = {type(row["rank_or_score"]) for row in rows}
     value = st.column_config.NumberColumn("Rank", format="%d") if int in values else None
     if float in values:
         value = st.column_config.NumberColumn("Score", format="%.2f")
     st.dataframe(
-        dataframe(steps.columns, rows),
-        key="word_steps",
+        frame,
         hide_index=True,
         height="content" if len(rows) <= 24 else 24 * _ROW_PIXELS,
         placeholder="",
         column_config={
-            "step": st.column_config.NumberColumn("Step", width=50),
+            "step": st.column_config.NumberColumn("Step", width=50, pinned=True),
             "action": "Pieces and their scores" if steps.algorithm == "Unigram" else "What happens",
             "rank_or_score": value,
-            "pieces": "Pieces",
+            "pieces": st.column_config.ListColumn("Pieces", width="large"),
             "ids": "Ids",
         },
     )
 
 
-def _stages(result: Explanation) -> None:
+def _stages(result: Explanation, parse_special: bool) -> None:
     st.subheader("Stages of the whole text", anchor=False)
     normalising, splitting, tokens, adding = result.stages
     left, right = st.columns(2, border=True)
@@ -97,13 +98,14 @@ def _stages(result: Explanation) -> None:
             st.code(result.normalised, language=None, wrap_lines=True, height=130)
             _table(result.change_rows(), {"start": "At", "before": "Before", "after": "After"}, 4)
         else:
-            st.code(result.normalised, language=None, wrap_lines=True, height=8 * _ROW_PIXELS)
+            st.code(result.normalised, language=None, wrap_lines=True, height=9 * _ROW_PIXELS)
     with right:
         _title(2, splitting)
-        _table(result.rows(), {"text": "Chunk", "tokens": "Tokens", "ids": "Ids"}, 7)
+        _table(result.rows(), {"text": "Chunk", "tokens": "Tokens", "ids": "Ids"}, 8)
     with st.container(border=True):
         _title(3, tokens)
-        view.show(result.tokenization, key="explained_tokens", height=240)
+        own = result.tokenizer.tokenize(result.tokenization.text, False, parse_special)
+        view.show(own, key="explained_tokens", height=240)
     with st.container(border=True):
         _title(4, adding)
         for side, added in (("Before", result.prefix), ("After", result.suffix)):

@@ -101,7 +101,7 @@ def best_splits(
 
     def describe(total: float, pieces: Sequence[str]) -> Step:
         scores = (unknown if (s := score(piece)) is None else s for piece in pieces)
-        terms = " + ".join(f"{p} ({s:.2f})" for p, s in zip(pieces, scores, strict=True))
+        terms = ",  ".join(f"[{p}] {s:.2f}" for p, s in zip(pieces, scores, strict=True))
         return vocabulary.settled(terms, total, pieces)
 
     steps = [describe(*split) for split in reversed(best[-1])]
