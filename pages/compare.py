@@ -1,6 +1,6 @@
 import streamlit as st
 
-from tokcore.ui import picker, shell, widgets
+from tokcore.ui import diff_panel, picker, shell, widgets
 from tokcore.ui.live import compare, examples
 from tokcore.ui.view import editor
 
@@ -15,11 +15,15 @@ with st.container(horizontal=True, vertical_alignment="center"):
 
 compare.view(tokenizers, switches)
 
-if tokenizers:
-    summary, tables = st.tabs(["Summary", "Token tables"], key="compare_tab", on_change="rerun")
-    if summary.open:
-        with summary, widgets.contained():
-            compare.summary(tokenizers, switches)
-    if tables.open:
-        with tables, widgets.contained():
-            compare.token_tables(tokenizers, switches)
+summary, tables, same = st.tabs(
+    ["Summary", "Token tables", "Are these two the same?"], key="compare_tab", on_change="rerun"
+)
+if tokenizers and summary.open:
+    with summary, widgets.contained():
+        compare.summary(tokenizers, switches)
+if tokenizers and tables.open:
+    with tables, widgets.contained():
+        compare.token_tables(tokenizers, switches)
+if same.open:
+    with same:
+        diff_panel.show(tokenizers)

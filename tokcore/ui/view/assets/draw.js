@@ -27,6 +27,21 @@ function element(tag, className, ...children) {
   return node;
 }
 
+/** Leaves in place each child that is the same as before, which spares its layout and paint. */
+function setChildren(parent, nodes) {
+  const spare = new Set(parent.childNodes);
+  const placed = nodes.map((node) => {
+    const kept = spare.has(node) ? node : [...spare].find((old) => old.isEqualNode(node));
+    spare.delete(kept);
+    return kept ?? node;
+  });
+  for (const old of spare) old.remove();
+  placed.forEach((node, n) => {
+    if (parent.childNodes[n] !== node) parent.insertBefore(node, parent.childNodes[n] ?? null);
+  });
+  return placed;
+}
+
 const grouped = (number) => number.toLocaleString("en-US");
 const counted = (number, noun) => `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
 const hex = (character) => character.codePointAt(0).toString(16).toUpperCase().padStart(4, "0");

@@ -51,7 +51,7 @@ class View {
 
   #draw(caret) {
     const { root, message } = this;
-    const fill = (name, children) => root.querySelector(name)?.replaceChildren(...children);
+    const fill = (name, nodes) => root.querySelector(name) && setChildren(root.querySelector(name), nodes);
     this.width = root.clientWidth;
     root.classList.toggle("whitespace", message.whitespace);
     if (message.mode === "read") {
@@ -71,7 +71,7 @@ class View {
 
 /** The style sheet adds the commas, so that a script reads a bare number. */
 function drawNumber(value) {
-  if (typeof value !== "number") return [value ?? "–"];
+  if (typeof value !== "number") return [element("span", "", value ?? "–")];
   return grouped(value).split(",").map((digits) => element("span", "digits", digits));
 }
 

@@ -76,7 +76,8 @@ class Windowed {
       const old = this.#drawn;
       this.#drawn = new Map(wanted.map((n) => [n, old.get(n) ?? this.draw(cuts[n], cuts[n + 1])]));
       sheet.style.padding = `${above}px 0 ${total - reach}px`;
-      sheet.replaceChildren(...this.#drawn.values());
+      const placed = setChildren(sheet, [...this.#drawn.values()]);
+      wanted.forEach((n, place) => this.#drawn.set(n, placed[place]));
       let bottom = above;
       for (const [n, block] of this.#drawn) {
         const height = block.offsetHeight || heights[n]; // 0 while the view is hidden
