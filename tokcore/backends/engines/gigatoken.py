@@ -15,9 +15,12 @@ import gigatoken
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from gigatoken._load.sentencepiece import sentencepiece_to_tokenizer_json
 
 from tokcore.backends.base import Backend
+from tokcore.backends.config import Json
 from tokcore.backends.engines.flat import Lists, Lookup, Mask, Texts, strings
+from tokcore.backends.engines.memory import release
 from tokcore.backends.engines.pipeline import pipeline
 from tokcore.backends.huggingface import BYTE_OF_CHARACTER, HuggingFace
 from tokcore.backends.sentencepiece import SentencePiece
@@ -26,6 +29,7 @@ from tokcore.backends.tiktoken import Tiktoken
 
 # Its cache of words only grows, so it is built afresh after this many bytes of text.
 LIFETIME = 160_000_000
+_WIDE_WEIGHT = 15  # text beyond ASCII has longer and more varied words, which fill it sooner
 # Characters whose class has changed between versions of Unicode.
 _RECLASSED = {0x0295, 0x180E, 0x1171E}
 
@@ -48,20 +52,21 @@ class Gigatoken:
         self._parallel = threads > 1
         self._ids = None
         self._build: Callable[[], gigatoken.Tokenizer]
-        if isinstance(tokenizer, Tiktoken) and self._pipeline.scheme == "olmo3":
-            self._build = partial(_from_llama_ranks, tokenizer)
-        elif isinstance(tokenizer, Tiktoken):
+        if isinstance(tokenizer, Tiktoken) and self._pipeline.scheme != "olmo3":
             # It wants ranks from 0 without gaps.
             ids = np.sort(np.fromiter(tokenizer.ranks.values(), np.uint32))
             self._ids = ids if ids[-1] != len(ids) - 1 else None
             self._build = partial(_from_ranks, tokenizer.ranks, self._pipeline.scheme)
-        elif isinstance(tokenizer, SentencePiece):
-            self._build = partial(_from_sentencepiece, tokenizer)
         else:
-            assert isinstance(tokenizer, HuggingFace)
-            self._build = partial(_from_json, tokenizer)
-        self._native = self._build()
-        self._age = 0
+            self._build = partial(gigatoken.Tokenizer.from_json, _as_json(tokenizer))
+        self._renew()
+        if isinstance(tokenizer, SentencePiece):
+            _check_ties(tokenizer, self._native)
+
+    def _renew(self) -> None:
+        release()
+        self._native, self._age = self._build(), 0
+        release()
 
     def doubts(self, texts: Texts) -> Mask:
         doubted = texts.having(self._pipeline.lossy_bytes or b"")
@@ -76,8 +81,8 @@ class Gigatoken:
     def encode(self, texts: Texts) -> tuple[Lists, None]:
         if self._age > LIFETIME:
             del self._native
-            self._native, self._age = self._build(), 0
-        self._age += len(texts.data)
+            self._renew()
+        self._age += len(texts.data) + _WIDE_WEIGHT * len(texts.wide[0])
         if not self._pipeline.splits_digits:
             return self._encode(texts), None
         split, bounds = texts.isolating(_is_digit)
@@ -102,7 +107,15 @@ def _from_ranks(ranks: dict[bytes, int], scheme: str | None) -> gigatoken.Tokeni
         return gigatoken.Tokenizer.from_tiktoken(path, scheme, {})
 
 
-def _from_llama_ranks(tokenizer: Tiktoken) -> gigatoken.Tokenizer:
+def _as_json(tokenizer: Backend) -> bytes:
+    if isinstance(tokenizer, SentencePiece):
+        return sentencepiece_to_tokenizer_json(tokenizer.native.serialized_model_proto()).encode()
+    assert isinstance(tokenizer, Tiktoken | HuggingFace)
+    spec = _llama_spec(tokenizer) if isinstance(tokenizer, Tiktoken) else _plain_spec(tokenizer)
+    return json.dumps(spec, ensure_ascii=False).encode()
+
+
+def _llama_spec(tokenizer: Tiktoken) -> Json:
     """gigatoken's reader of rank files panics on Llama 3's, which was added to after training.
 
     So this says what tiktoken does: take a word whole, or merge any two parts that make a token.
@@ -130,15 +143,14 @@ def _from_llama_ranks(tokenizer: Tiktoken) -> gigatoken.Tokenizer:
         {"type": "Split", "pattern": {"Regex": tokenizer.pattern}},
         {"type": "ByteLevel", "add_prefix_space": False, "use_regex": False},
     ]
-    spec = {"model": model, "pre_tokenizer": {"type": "Sequence", "pretokenizers": splitters}}
-    data = json.dumps(spec, ensure_ascii=False).encode()
-    del spec, model, pieces, lefts, rights  # building the engine is the peak of a run's memory
-    return gigatoken.Tokenizer.from_json(data)
+    return {"model": model, "pre_tokenizer": {"type": "Sequence", "pretokenizers": splitters}}
 
 
-def _from_json(tokenizer: HuggingFace) -> gigatoken.Tokenizer:
+def _plain_spec(tokenizer: HuggingFace) -> Json:
+    """Without the steps that `doubts` and `encode` stand in for."""
     known = pipeline(tokenizer)
-    spec = json.loads(tokenizer.native.to_str()) | {"added_tokens": [], "post_processor": None}
+    spec: Json = json.loads(tokenizer.native.to_str())
+    spec |= {"added_tokens": [], "post_processor": None}
     if known.composes:
         spec["normalizer"] = None
     if known.splits_digits:
@@ -146,14 +158,15 @@ def _from_json(tokenizer: HuggingFace) -> gigatoken.Tokenizer:
     # It wants a token for every byte. Texts with these are doubted, so the ids never show.
     missing = [c for c, byte in BYTE_OF_CHARACTER.items() if byte in (known.lossy_bytes or b"")]
     spec["model"]["vocab"] |= {chr(c): known.id_limit + n for n, c in enumerate(missing)}
-    return gigatoken.Tokenizer.from_json(json.dumps(spec))
+    return spec
 
 
-def _from_sentencepiece(tokenizer: SentencePiece) -> gigatoken.Tokenizer:
+def _check_ties(tokenizer: SentencePiece, engine: gigatoken.Tokenizer) -> None:
+    """Of merges with equal scores SentencePiece takes the leftmost, and gigatoken the longest.
+
+    So only runs of spaces may tie, and those are tried.
+    """
     native = tokenizer.native
-    engine = gigatoken.Tokenizer.from_sentencepiece(native.serialized_model_proto())
-    # Of merges with equal scores SentencePiece takes the leftmost, and gigatoken the longest.
-    # Only runs of spaces may tie, and those are tried.
     every = list(range(tokenizer.vocab_size))
     ordinary = set(every).difference(
         tokenizer.special.values(), tokenizer._user_defined, compress(every, native.IsByte(every))
@@ -168,4 +181,3 @@ def _from_sentencepiece(tokenizer: SentencePiece) -> gigatoken.Tokenizer:
         or engine.encode_batch_list(runs, parallel=False) != list(map(native.Encode, runs))
     ):
         raise ValueError("its merges have no single order")
-    return engine

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tokcore.backends.engines.flat import Lists, Lookup, Mask, Texts, Words
+from tokcore.backends.engines.flat import Lists, Lookup, Mask, Texts, Words, strings
 from tokcore.backends.engines.loss import Loss
 from tokcore.backends.engines.pipeline import pipeline
 from tokcore.backends.engines.reference import Reference
@@ -12,6 +12,7 @@ from tokcore.backends.huggingface import HuggingFace
 
 # What is remembered between parts is dropped when it passes either size.
 MOST_WORDS, MOST_BYTES = 1_000_000, 20_000_000
+ROW = 100  # words that are encoded as one text
 # A normaliser can treat these as one with the space before them.
 _JOINS_SPACE = r"^[\pM\p{Cf}\x{E33}\x{EB3}\x{FF9E}\x{FF9F}\x{1F3FB}-\x{1F3FF}]"
 _CONTROLS = bytes(byte for byte in [*range(0x20), 0x7F] if byte not in b"\t\n\r")
@@ -28,6 +29,7 @@ class DistinctWords:
         self._loss = loss
         self._is_bert = pipeline(tokenizer).family == "bert"
         self._stands_alone = Lookup(self._is_isolated, np.bool_)
+        self._divider = _divider(tokenizer)
         self._forget()
 
     def doubts(self, texts: Texts) -> Mask:
@@ -69,8 +71,36 @@ class DistinctWords:
         missing = np.flatnonzero(rows < 0)
         rows[missing] = len(self._known) + np.arange(len(missing))
         new = words.take(missing)
-        ids = self._reference.encode(new)
+        ids = self._encode(new)
         self._known = pa.concat_arrays([self._known, new.array])
         self._ids = Lists.join([self._ids, ids])
         self._lost = Lists.join([self._lost, self._loss(new, ids, self._is_bert)])
         return self._ids.take(rows), self._lost.take(rows)
+
+    def _encode(self, words: Texts) -> Lists:
+        """The library spends more on starting a text than on a word, so words go in rows."""
+        if self._divider is None or not len(words):
+            return self._reference.encode(words)
+        word, token_id = self._divider
+        nothing, divider = (pa.scalar(text, pa.large_string()) for text in ("", f" {word} "))
+        divided = Texts(pc.binary_join_element_wise(words.array, nothing, divider))
+        bounds = np.append(np.arange(0, len(words), ROW), len(words))
+        rows = self._reference.encode(Texts(strings(divided.data, divided.offsets[bounds])))
+        # Where a word itself yields the divider's id, its row is encoded word by word.
+        sound = rows.where(rows.values == token_id).lengths == np.diff(bounds)
+        values = rows.take(np.flatnonzero(sound)).values
+        ends = np.flatnonzero(values == token_id)
+        in_rows = Lists(values[values != token_id], np.append(0, ends - np.arange(len(ends))))
+        in_sound_row = sound.repeat(np.diff(bounds))
+        alone = self._reference.encode(words.take(np.flatnonzero(~in_sound_row)))
+        order = np.argsort(~in_sound_row, kind="stable").argsort()
+        return Lists.join([in_rows, alone]).take(order)
+
+
+def _divider(tokenizer: HuggingFace) -> tuple[str, int] | None:
+    """A short, rare word that is one token, and its id."""
+    for token_id in reversed(range(tokenizer.native.get_vocab_size(with_added_tokens=False))):
+        word = (tokenizer.native.id_to_token(token_id) or "").removeprefix("▁")
+        if len(word) == 2 and word.isalpha() and tokenizer.encode(word) == [token_id]:
+            return word, token_id
+    return None

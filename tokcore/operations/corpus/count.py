@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import dataclass
 from itertools import chain
 from typing import Literal, get_args
@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from tokcore.backends.base import Backend
 from tokcore.backends.engines.encoder import Mismatch
+from tokcore.backends.engines.memory import release
 from tokcore.backends.engines.pipeline import pipeline
 from tokcore.errors import TokcoreError
 from tokcore.operations.corpus.batch import Batch
@@ -49,7 +50,9 @@ def count(
         raise TokcoreError(f"There is no engine {engine!r}. Choose auto or reference.")
     backends = [_backend(tokenizer) for tokenizer in tokenizers]
     results: dict[Backend, Count | Failure] = {}
-    with _workers(ray) as start:
+    with ExitStack() as stack:
+        stack.callback(release)
+        start = stack.enter_context(_workers(ray))
         run = _Run(batches, start, add_special, parse_special, progress or (lambda _: None))
         # One that cannot be cut at a space gets its own pass, or no document could be cut.
         for cuttable in (True, False):

@@ -14,7 +14,7 @@ from tokcore.backends.engines.flat import Integers, Mask, Texts, strings
 from tokcore.backends.engines.pipeline import HAN, STOPS, Cut
 from tokcore.operations.corpus.batch import Batch
 
-PART = 4_000_000  # bytes that are counted at once
+PART = 2_000_000  # bytes that are counted at once
 # Short pieces keep the reference's memory low, and its share of the work where an engine doubts.
 PIECE = 8_000
 _NEWLINE = ord("\n")

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from tokcore.backends.base import Backend
 from tokcore.backends.engines.encoder import REFERENCE, Encoded
-from tokcore.backends.engines.flat import Integers, Lookup
+from tokcore.backends.engines.flat import Integers
+from tokcore.backends.engines.reference import byte_tokens
 from tokcore.operations.corpus.cut import PIECE, Part
 from tokcore.operations.corpus.results import Count, Document, Lengths, Size, Totals
 from tokcore.operations.corpus.sparse import Frequencies, RunningSum
@@ -123,8 +124,7 @@ class Tally:
         tokenizer = self._tokenizer
         found = [running.total() for running in (self._ids, self._lost, self._lengths)]
         ids, lost, lengths = (frequencies.pooled() for frequencies in found)
-        limit = int(ids.keys.max(initial=0)) + 1
-        is_byte = Lookup(lambda i: tokenizer.token(i).kind == "byte", np.bool_, limit)
+        is_byte = byte_tokens(tokenizer, ids.keys.tolist())
 
         def totals(size: Size, ids: Frequencies, lost: Frequencies, lengths: Frequencies) -> Totals:
             return Totals(
@@ -132,7 +132,7 @@ class Tally:
                 text_tokens=int(ids.counts.sum()),
                 added_tokens=self._added * size.documents,
                 lost=int(lost.counts.sum()),
-                byte_tokens=int(ids.counts[is_byte(ids.keys)].sum()),
+                byte_tokens=int(ids.counts[is_byte[ids.keys]].sum()),
                 distinct_tokens=len(ids.keys),
                 entropy=_entropy(ids.counts),
                 lengths=Lengths(*lengths),
