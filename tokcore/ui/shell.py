@@ -1,6 +1,7 @@
 """What surrounds every page: its settings, the navigation and a last resort for errors."""
 
 from contextvars import ContextVar
+from importlib.resources import files
 
 import streamlit as st
 
@@ -16,11 +17,14 @@ _PAGES = [
     ("chat", "forum", "See exactly what a chat model receives."),
 ]
 
+# Not a Material icon, which the browser would fetch from Google.
+_ICON = (files("tokcore") / "data" / "icon.svg").read_text()
+
 _running = ContextVar("running", default=False)
 
 
 def run() -> None:
-    st.set_page_config(layout="wide", page_icon=":material/token:")
+    st.set_page_config(layout="wide", page_icon=_ICON)
     pages = [
         st.Page(
             f"pages/{stem}.py",
