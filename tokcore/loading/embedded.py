@@ -1,5 +1,6 @@
 """The tokenizers that come inside their makers' packages."""
 
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -32,5 +33,11 @@ def locate(name: str, typed: str) -> Source:
         raise LoadError(
             f"{name} needs the {package} package. Install it: pip install {package}", "not-found"
         )
-    files = {Path(file).name: folder / file}
-    return Source(typed, "embedded", name, content_hash(files), files, vouched=True)
+    path = folder / file
+    return Source(typed, "embedded", name, _revision(path), {path.name: path}, vouched=True)
+
+
+@cache
+def _revision(path: Path) -> str:
+    """Hashed once, not for each visitor."""
+    return content_hash({path.name: path})

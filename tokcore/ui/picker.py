@@ -1,7 +1,6 @@
 """The tokenizer picker of every page: the catalogue, any typed name, or uploaded files."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 
 import streamlit as st
 
@@ -68,10 +67,12 @@ def load(names: Sequence[str], key: str = "picker") -> list[Tokenizer]:
     """Load names, and show their notes and failures."""
     loaded = []
     with st.container():  # one slot however many messages, so that what follows keeps its place
+        if new := [name for name in names if visitor.is_new(name)]:
+            with st.spinner("Loading tokenizers…"):
+                visitor.prepare(new)
         for name in names:
             try:
-                with st.spinner("Loading a tokenizer…") if visitor.is_new(name) else nullcontext():
-                    loaded.append(visitor.load(name))
+                loaded.append(visitor.load(name))
             except TokcoreError as error:
                 _failure(name, error, key)
             else:

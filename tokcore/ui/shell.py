@@ -2,6 +2,7 @@
 
 from contextvars import ContextVar
 from importlib.resources import files
+from pathlib import Path
 
 import streamlit as st
 
@@ -37,6 +38,7 @@ def run() -> None:
     ]
     page = st.navigation(pages, position="top")
     st.set_page_config(page_title=f"{page.title} · tokcore")
+    st.html(Path(__file__).with_name("shell.css"))
     running = _running.set(True)
     try:
         housekeeping.keep(page.url_path)

@@ -1,16 +1,19 @@
 """Who this visitor is, and the tokenizers that they may load."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
 
 from tokcore import limits, settings
 from tokcore.errors import LoadError, TokcoreError
-from tokcore.loading import Access, Source, locate, locate_upload
+from tokcore.loading import Access, Source, embedded, locate, locate_upload
 from tokcore.loading.source import read
 from tokcore.tokenizer import Tokenizer
 from tokcore.ui import cache
@@ -79,6 +82,23 @@ def load(name: str) -> Tokenizer:
             # A copy: the traceback would keep alive whatever was being loaded.
             me.failures[name] = copy(error)
     raise copy(me.failures[name])
+
+
+def prepare(names: Sequence[str]) -> None:
+    """Load side by side what may wait on the network, so that time-outs do not add up."""
+
+    def attempt(name: str) -> None:
+        with suppress(TokcoreError):  # `load` keeps it for the page to show
+            load(name)
+
+    remote = [name for name in names if name not in embedded.PACKAGES]
+    context = get_script_run_ctx()
+    with ThreadPoolExecutor(
+        limits.TOKENIZERS.value, initializer=add_script_run_ctx, initargs=(None, context)
+    ) as pool:
+        list(pool.map(attempt, remote))
+    for name in names:
+        attempt(name)
 
 
 def is_new(name: str) -> bool:
