@@ -9,6 +9,7 @@ widgets.heading("Chat", "See exactly what a chat model receives, and what it is 
 
 inputs, outputs = st.columns([2, 3], gap="medium")
 mine = draft.current()
+results.keep_tab()
 with inputs:
     tokenizer = picker.pick_one()
     settings = editor.show(mine, tokenizer)

@@ -194,7 +194,7 @@ def test_a_difference_from_auto_is_found():
 def test_a_longer_conversation_takes_no_more_renderings(monkeypatch):
     calls, render = [], sandbox.Child.render
     monkeypatch.setattr(sandbox.Child, "render", lambda *a: calls.append(1) or render(*a))
-    run(SUM)
+    run(SUM * 2)
     few = len(calls)
     assert run(SUM * 500).trained == 3 * 500
     assert len(calls) == 2 * few

@@ -52,7 +52,7 @@ def split(data: str | bytes) -> list[object]:
     values = _json_values(decoded(data) if isinstance(data, bytes) else data)
     if len(values) == 1 and isinstance(values[0], list) and values[0]:
         values = values[0]
-    return [values] if not all(map(_holds_messages, values)) and not _broken(values) else values
+    return values if any(map(_holds_messages, values)) else [values]
 
 
 def decoded(data: bytes) -> str:
@@ -145,9 +145,11 @@ def _json_values(text: str, what: str = "conversation") -> list[Any]:
         try:
             value, position = decoder.raw_decode(text, space.end())
         except json.JSONDecodeError as error:
+            near = text[max(error.pos - 12, error.pos - error.colno + 1) : error.pos + 12]
             raise TokcoreError(
                 f"The JSON of the {what} is not valid at line {error.lineno}, column "
-                f"{error.colno}: {error.msg.removesuffix(' at')}. Correct it there."
+                f"{error.colno}, near {near!r}: {error.msg.removesuffix(' at')}. "
+                "Correct it there; JSON has no comments, code fences or trailing commas."
             ) from None
         except (RecursionError, ValueError):
             raise TokcoreError(
@@ -173,11 +175,6 @@ def _holds_messages(value: object) -> bool:
     if isinstance(value, dict):
         return any(key.strip().lower() in _LISTS for key in value)
     return isinstance(value, list)
-
-
-def _broken(values: list[Any]) -> bool:
-    """Whether these are conversations of which some are not, rather than messages."""
-    return any(map(_holds_messages, values))
 
 
 def _lower_keys(record: Json) -> Json:

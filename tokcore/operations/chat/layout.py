@@ -5,11 +5,10 @@ It takes a handful of renderings however long the conversation is, not one for e
 
 import re
 from dataclasses import dataclass, replace
-from functools import cache
 
 from tokcore.operations.chat.conversation import Conversation
 from tokcore.operations.chat.formats import Format, Render, Rendered
-from tokcore.operations.chat.locate import attempt, locate, shared_end, shared_start
+from tokcore.operations.chat.locate import Located, attempt, locate, shared_end, shared_start
 from tokcore.operations.chat.marks import Piece, is_media
 from tokcore.operations.chat.sandbox import Span
 
@@ -34,62 +33,96 @@ class Layout:
 def lay_out(chat_format: Format, conversation: Conversation) -> Layout:
     with chat_format.renderer() as render:
         rendered = render(conversation, False)
-        text, messages = rendered.text, conversation.messages
-
-        @cache
-        def upto(count: int, prompt: bool = False) -> str | None:
-            if (count, prompt) == (len(messages), conversation.generation_prompt):
-                return text
-            return attempt(render, conversation.first(count, prompt)) if count else None
-
-        turns, found, missing, starts = locate(render, conversation, text)
-        if not chat_format.maker:
-            # Without a loop to watch, a turn is what one more message adds to the text.
-            for index in sorted(set(starts if turns else range(len(messages))) - set(turns)):
-                if index > 0 or (index == 0 and messages[0]["role"] != "system"):
-                    start, end = (shared_start(upto(index + n) or "", text) for n in (0, 1))
-                    if start <= starts.get(index, start) < end:
-                        turns[index] = start, end
-        bare = upto(len(messages))
-        prompt_start = len(text) if bare is None else shared_start(bare, text)
-        spoken = [i for i in sorted(turns) if messages[i]["role"] == "assistant"]
-        header, differs_at = "", None
-        if spoken:
-            last = spoken[-1]
-            # An opening answer has no prompt, but the whole conversation's shows the header too.
-            prompt = upto(last or len(messages), True) or ""
-            header = prompt[shared_start(prompt, upto(last or len(messages)) or prompt) :]
-            whole = None if chat_format.maker or not last else upto(last + 1)
-            if whole is not None and not whole.startswith(prompt):
-                differs_at = shared_start(whole, prompt)
-        answers = {}
-        for index in spoken:
-            start, end = turns[index]
-            # What closes the whole text, such as EOS, is part of the last answer.
-            end = prompt_start if index == len(messages) - 1 else end
-            answers[index] = _answer_start(text, header, start, starts.get(index, end)), end
-        media = [n for n, message in enumerate(messages) if _media(message.get("content"))]
+        text = rendered.text
+        located = locate(render, conversation, text)
+        prefixes = _Prefixes(render, conversation, text)
+        turns = located.turns if chat_format.maker else prefixes.mend(located)
+        answers = prefixes.answers(turns, located.starts)
+        media = [n for n, m in enumerate(conversation.messages) if _media(m.get("content"))]
         return Layout(
             rendered,
             turns,
-            found,
-            missing,
+            located.found,
+            located.missing,
             answers,
             _tools(render, conversation, text),
-            prompt_start,
-            differs_at,
+            prefixes.end(len(conversation.messages)),
+            None if chat_format.maker else prefixes.differs_at(max(answers, default=0)),
             media,
             bool(media) and attempt(render, _without_media(conversation)) == text,
         )
 
 
-def _answer_start(text: str, header: str, start: int, content_start: int) -> int:
-    """After the generation prompt, or after the part of it that names the speaker."""
-    opening = text[start:content_start]
+class _Prefixes:
+    """What the conversation's first messages show when they are rendered alone."""
+
+    def __init__(self, render: Render, conversation: Conversation, text: str) -> None:
+        self._render, self._conversation, self._text = render, conversation, text
+        self._roles = [message["role"] for message in conversation.messages]
+        self._texts: dict[tuple[int, bool], str | None] = {
+            (len(self._roles), conversation.generation_prompt): text
+        }
+
+    def _first(self, count: int, prompt: bool = False) -> str | None:
+        if count and (count, prompt) not in self._texts:
+            shorter = self._conversation.first(count, prompt)
+            self._texts[count, prompt] = attempt(self._render, shorter)
+        return self._texts.get((count, prompt))
+
+    def end(self, count: int) -> int:
+        """Where the first messages end in the whole text."""
+        whole = self._text if count == len(self._roles) else ""  # if it needs a generation prompt
+        return shared_start(self._first(count) or whole, self._text)
+
+    def mend(self, located: Located) -> dict[int, Span]:
+        """Where no loop shows a message's turn, it is what that message adds to the text."""
+        turns, starts = dict(located.turns), located.starts
+        for index, role in enumerate(self._roles):
+            if index in turns or (located.turns and index not in starts):
+                continue
+            # A system prompt is often hoisted, and a tool's result written within its call's turn.
+            if role == "system" or (role == "tool" and located.turns):
+                continue
+            start, end = self.end(index), self.end(index + 1)
+            before, after = turns.get(index - 1, (0, 0))
+            if before < starts.get(index, -1) < after:
+                turns[index - 1] = before, max(before, min(start, starts[index]))
+            if start <= starts.get(index, start) < end:
+                turns[index] = start, end
+        return turns
+
+    def answers(self, turns: dict[int, Span], starts: dict[int, int]) -> dict[int, Span]:
+        answers, count = {}, len(self._roles)
+        headers: dict[bool, str] = {}  # the generation prompt can differ after a tool's result
+        for index, (start, end) in sorted(turns.items()):
+            if self._roles[index] != "assistant":
+                continue
+            after_tool = index > 0 and self._roles[index - 1] == "tool"
+            if after_tool not in headers:
+                # An opening answer has no prompt, but the whole conversation's has the header.
+                prompt = self._first(index or count, True) or ""
+                bare = self._first(index or count) or prompt
+                headers[after_tool] = prompt[shared_start(prompt, bare) :]
+            # What closes the whole text, such as EOS, is part of the last answer.
+            end = self.end(count) if index == count - 1 else end
+            opening = self._text[start : starts.get(index, end)]
+            answers[index] = start + _header_length(opening, headers[after_tool]), end
+        return answers
+
+    def differs_at(self, index: int) -> int | None:
+        """Where the prompt for an answer stops being the start of the text that holds it."""
+        prompt, whole = self._first(index, True), self._first(index + 1) if index else None
+        if prompt is None or whole is None or whole.startswith(prompt):
+            return None
+        return shared_start(whole, prompt)
+
+
+def _header_length(opening: str, header: str) -> int:
+    """To the end of the generation prompt, or of the part of it that names the speaker."""
     if header in opening:
-        return start + opening.index(header) + len(header)
+        return opening.index(header) + len(header)
     shared = _WHOLE.match(opening, 0, shared_start(opening, header))
-    return start + (shared.end() if shared else 0)
+    return shared.end() if shared else 0
 
 
 def _tools(render: Render, conversation: Conversation, text: str) -> Span | None:

@@ -56,7 +56,9 @@ class Reading:
         for part in self.answers.values() if generated is None else map(self.over, generated):
             self.trained[part] = True
         if generated is None:
-            self.trained[prompt] = False
+            # Some templates write a tool's result within the assistant's turn.
+            roles = [message["role"] for message in self.conversation.messages]
+            self.trained &= np.isin(self.owners, np.flatnonzero(np.array(roles) == "assistant"))
 
     def _lay_out(self) -> Layout:
         """Many templates take content only as a string, so servers turn it into one."""

@@ -6,10 +6,12 @@ another's caller nor leave anything behind for it. Children that finish cleanly 
 
 import atexit
 import json
+import math
 import os
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
@@ -25,6 +27,7 @@ Span = tuple[int, int]
 _KEPT_WARM = 4
 _AT_ONCE = 8
 _SLOWEST_START = 60
+_WATCH_EVERY = 0.1
 # What Python needs in order to start, and `strftime_now` to tell the local time.
 _INHERITED = ("SYSTEMROOT", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "TZ")
 _ADVICE = "Look for a loop that does not end or a value that keeps growing."
@@ -58,30 +61,33 @@ class Child:
             ) from None
         self.source: str | None = None
         self.variables: list[str] = []  # those that the template reads
-        self._late = False
+        self._late, self._due, self._stopped = False, math.inf, threading.Event()
+        threading.Thread(target=self._watch, daemon=True).start()
 
     @property
     def alive(self) -> bool:
         return not self._late and self._process.poll() is None
 
     def stop(self) -> None:
+        self._stopped.set()
         self._process.kill()
         with suppress(OSError), self._process:  # closes the pipes, and waits
             pass
 
     @contextmanager
     def deadline(self, seconds: float) -> Iterator[None]:
-        def expire() -> None:
-            self._late = True
-            self._process.kill()
-
-        timer = threading.Timer(seconds, expire)
-        timer.daemon = True
-        timer.start()
+        self._due = time.monotonic() + seconds
         try:
             yield
         finally:
-            timer.cancel()
+            self._due = math.inf
+
+    def _watch(self) -> None:
+        """One thread for the child's life: starting one for each deadline costs a rendering."""
+        while not self._stopped.wait(_WATCH_EVERY):
+            if time.monotonic() > self._due:
+                self._late = True
+                self._process.kill()
 
     def wait_until_ready(self) -> None:
         """A slow start is the machine's doing, so it does not count against the template."""

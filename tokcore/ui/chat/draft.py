@@ -10,8 +10,7 @@ import streamlit as st
 
 from tokcore import limits
 from tokcore.errors import TokcoreError
-from tokcore.operations.chat.conversation import Conversation, Json, decoded, parse, split
-from tokcore.text import clean
+from tokcore.operations.chat.conversation import Conversation, Json, decoded, parse, plain, split
 
 _EXAMPLE = [
     ("system", "You are a terse travel guide."),
@@ -66,9 +65,11 @@ class Draft:
             self.choose(1)
 
     def choose(self, number: int) -> None:
-        chosen = self.choices[number - 1]
         choices = self.choices
-        self.type(clean(json.dumps(chosen, ensure_ascii=False, indent=2))[0])
+        try:
+            self.type(json.dumps(plain(choices[number - 1])[0], ensure_ascii=False, indent=2))
+        except TokcoreError as error:
+            self.problem = str(error)
         self.choices, self.number = choices, number
         self.revision += 1
 

@@ -51,6 +51,12 @@ def compute(draft: Draft, tokenizer: Tokenizer, settings: Settings) -> Chat:
     return result
 
 
+def keep_tab() -> None:
+    """The tabs go while an edit has an error, and Streamlit would forget which one was open."""
+    if "chat_output" in st.session_state:
+        st.session_state.chat_output = st.session_state.chat_output
+
+
 def summary(result: Chat) -> None:
     def share(count: int, whole: int, noun: str) -> str:
         return f"{percent(ratio(count, whole) or 0)} of {noun}"
@@ -86,7 +92,9 @@ def details(result: Chat, draft: Draft) -> None:
     )
     if tokens.open:
         with tokens:
-            view.show(result.tokens, key="chat_tokens", marks=list(_marks(result)), height=520)
+            st.caption("Grey is overhead, underlined is trained on, and orange has a warning.")
+            marks = list(_marks(result))
+            view.show(result.tokens, key="chat_tokens", marks=marks, height=640, whitespace=True)
             _facts(result)
     if counts.open:
         with counts:
