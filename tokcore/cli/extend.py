@@ -15,8 +15,6 @@ from tokcore.operations.extend import extend, parse_tokens
 from tokcore.operations.extend.result import Extension, vacant
 from tokcore.text import visible
 
-_TOTALS = ("tokens_before", "tokens_after", "saved", "documents", "longer", "broken")
-
 
 def configure(parser: ArgumentParser) -> None:
     options.add_tokenizer(parser)
@@ -57,7 +55,8 @@ def run(args: Namespace) -> None:
     if args.format == "json":
         print_json(
             {
-                **{name: getattr(result, name) for name in (*_TOTALS, "vocab_growth", "notes")},
+                **result.totals,
+                "notes": result.notes,
                 "added": result.rows(),
                 "examples": [example._asdict() for example in result.examples],
             }

@@ -24,7 +24,7 @@ _OVERLAP = 200
 
 @dataclass(frozen=True, repr=False)
 class Diff(Table):
-    """The rows are the differences in the files, and then the examples."""
+    """The rows are the verdict, the differences in the files, and the examples."""
 
     a: str
     b: str
@@ -92,7 +92,8 @@ class Diff(Table):
         return " ".join(parts)
 
     def rows(self) -> list[Row]:
-        rows: list[tuple[str, ...]] = [(d.area, d.what, d.a, d.b) for d in self.differences]
+        rows = [("verdict", self.headline, self.a, self.b)]
+        rows += [(d.area, d.what, d.a, d.b) for d in self.differences]
         rows += [(e.kind, e.text, str(e.a), str(e.b)) for e in self.examples]
         return [dict(zip(self.columns, row, strict=True)) for row in rows]
 

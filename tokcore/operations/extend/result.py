@@ -11,7 +11,7 @@ from tokcore.backends.extended import files
 from tokcore.backends.huggingface import HuggingFace
 from tokcore.errors import TokcoreError
 from tokcore.operations.extend.measure import Example
-from tokcore.table import Row, Table, ratio
+from tokcore.table import Row, Table, dataframe, ratio
 from tokcore.text import counted, percent
 
 
@@ -44,6 +44,22 @@ class Extension(Table):
 
     def __repr__(self) -> str:
         return f"<Extension: {self.summary}>"
+
+    def _repr_html_(self) -> str:
+        totals = dataframe(list(self.totals), [self.totals])
+        return totals.to_html(index=False) + super()._repr_html_()
+
+    @property
+    def totals(self) -> Row:
+        return {
+            "tokens_before": self.tokens_before,
+            "tokens_after": self.tokens_after,
+            "saved": self.saved,
+            "documents": self.documents,
+            "longer": self.longer,
+            "broken": self.broken,
+            "vocab_growth": self.vocab_growth,
+        }
 
     @property
     def saved(self) -> int:

@@ -1,0 +1,120 @@
+import argparse
+import csv
+import json
+import zipfile
+from pathlib import Path
+
+import tokenizers
+from playwright.sync_api import expect
+
+from benchmarks.harness import settle
+from tests.support.tokenizers import GPT2, SMOLLM, T5, load, native, reference_ids
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=label).fill(option)
+    page.keyboard.press("Enter")
+    settle(page)
+
+
+def download(page, label):
+    with page.expect_download() as started:
+        page.get_by_role("button", name=label).click()
+    return Path(started.value.path())
+
+
+def cell(page, text):
+    return page.locator("[role=gridcell]").filter(has_text=text).first
+
+
+def test_search_filter_page_and_export(server, visit):
+    load(GPT2)
+    page = visit(f"{server}/vocabulary?tokenizer={GPT2}")
+    expect(page.get_by_text("50,257 tokens")).to_be_visible()
+    page.get_by_role("button", name="Page 2", exact=True).click()
+    expect(cell(page, "110")).to_be_attached()
+    search = page.get_by_role("searchbox", name="Search")
+    search.press_sequentially("é")  # live: no Enter
+    expect(page.get_by_text("25 of 50,257 tokens")).to_be_visible()
+    rows = list(csv.DictReader(download(page, "Export CSV").read_text("utf-8-sig").splitlines()))
+    assert {row["piece"] for row in rows} == {p for p in native(GPT2).get_vocab() if "Ã©" in p}
+
+    choose(page, "Match", "Regex")
+    search.fill("(")
+    expect(page.get_by_text("not a valid regular expression")).to_be_visible()
+    search.fill("")
+    page.get_by_role("button", name="Filters").click()
+    page.get_by_role("button", name="byte", exact=True).click()
+    expect(page.get_by_text("344 of 50,257 tokens")).to_be_visible()
+
+
+def test_several_tokenizers_variants_card_and_charts(server, visit):
+    load(T5)
+    page = visit(f"{server}/vocabulary?tokenizer={T5}&tokenizer=mixtral-8x7b")
+    page.get_by_text("Search several").click()
+    expect(page.get_by_text("64,100 tokens")).to_be_visible()
+    choose(page, "Match", "Exact")
+    page.get_by_role("searchbox", name="Search").fill("light")
+    expect(page.get_by_text("4 of 64,100 tokens")).to_be_visible()
+    for text in ("659", "2242", "␣light", "continuation"):
+        expect(cell(page, text)).to_be_attached()
+
+    page.get_by_role("tab", name="Word variants").click()
+    page.get_by_role("textbox", name="Word").fill("light")
+    expect(page.get_by_test_id("stCode")).to_contain_text('"659": -100')
+    assert json.loads(download(page, "Export logit_bias").read_text())["2242"] == -100
+
+    page.get_by_role("tab", name="Card").click()
+    expect(page.get_by_test_id("stMetric").filter(has_text="Embedding")).to_contain_text("32,128")
+
+    page.get_by_role("tab", name="Make-up").click()
+    charts = page.get_by_test_id("stVegaLiteChart")
+    expect(charts).to_have_count(2)
+    expect(charts.first).to_contain_text("Cyrillic")
+
+    page.get_by_role("tab", name="Overlap").click()
+    expect(charts).to_have_count(1)
+    expect(charts).to_contain_text("%")
+    expect(page.get_by_text("of 32,100 tokens")).to_be_visible()
+
+
+def test_add_200_words_for_a_code_base_then_break_something(server, visit):
+    load(GPT2)
+    page = visit(f"{server}/vocabulary?tokenizer=mixtral-8x7b&view=Try+adding+tokens")
+    page.get_by_role("button", name="Try it with GPT-2").click()
+    expect(page.get_by_text("With 50 added tokens")).to_be_visible()
+
+    page.get_by_role("spinbutton", name="How many words").fill("200")
+    page.get_by_role("radio", name="Upload").click()
+    page.get_by_role("tabpanel").locator("input[type=file]").set_input_files(argparse.__file__)
+    expect(page.get_by_text("Preview")).to_be_visible()
+    page.get_by_role("button", name="Try these tokens").click()
+    summary = page.get_by_text("With 200 added tokens")
+    expect(summary).to_contain_text("0 got longer and 0 broke")
+    saved = zipfile.ZipFile(download(page, "Download tokenizer")).read("tokenizer.json")
+    source = Path(argparse.__file__).read_bytes().decode()
+    after = len(tokenizers.Tokenizer.from_buffer(saved).encode(source).ids)
+    before = len(reference_ids(GPT2, source))
+    expect(summary).to_contain_text(f"{before:,} tokens become {after:,}")
+
+    page.get_by_role("button", name="Edit this list").click()
+    tokens = page.get_by_role("textbox", name="Tokens, one a line")
+    assert len(tokens.input_value().splitlines()) == 200
+    tokens.fill("señal")
+    page.get_by_role("radio", name="Paste").click()
+    page.get_by_role("textbox", name="Pasted text").fill("la señal")
+    page.keyboard.press("Control+Enter")
+    page.get_by_role("button", name="Try these tokens").click()
+    expect(page.get_by_text("0 got longer and 1 broke")).to_be_visible()
+    expect(cell(page, "se\ufffdal")).to_be_attached()
+
+
+def test_are_these_two_the_same(server, visit):
+    load(SMOLLM)
+    page = visit(f"{server}/compare?tokenizer={SMOLLM}&tokenizer=mixtral-8x7b")
+    page.get_by_role("tab", name="Are these two the same?").click()
+    choose(page, "Tokenizer B", f"auto:{SMOLLM}")
+    page.get_by_role("button", name="Check these two").click()
+    expect(page.get_by_text("They differ in: pipeline")).to_be_visible()
+    expect(cell(page, "␣␣1")).to_be_attached()
+    assert "Digits" in download(page, "Export differences").read_text()

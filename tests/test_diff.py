@@ -1,0 +1,127 @@
+import json
+import shutil
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import tokcore
+from tests.support.data import cases
+from tests.support.tokenizers import (
+    BERT,
+    GPT2,
+    GPT2_RANKS,
+    SMOLLM,
+    XLMR,
+    XLMR_MODEL,
+    hub_file,
+    load,
+    native,
+    reference_ids,
+)
+from tokcore.operations.diff.behaviour import shrink
+
+
+@pytest.fixture
+def changed(tmp_path):
+    """A copy of a hub tokenizer's folder, after `edit(tokenizer_json, config)`."""
+
+    def make(name, edit):
+        for file in ("tokenizer.json", "tokenizer_config.json", "config.json"):
+            shutil.copyfile(hub_file(name, file), tmp_path / file)
+        paths = tmp_path / "tokenizer.json", tmp_path / "tokenizer_config.json"
+        contents = [json.loads(path.read_bytes()) for path in paths]
+        edit(*contents)
+        for path, content in zip(paths, contents, strict=True):
+            path.write_text(json.dumps(content))
+        return tokcore.load(tmp_path)
+
+    return make
+
+
+@given(st.text("abc"), st.text("abc"), st.text("abc"))
+def test_shrinking_keeps_only_the_cause(before, between, after):
+    text = f"{before}X{between}Y{after}"
+    assert shrink(text, lambda shorter: "X" in shorter and "Y" in shorter) == "XY"
+
+
+def test_smollm_and_its_auto_form_differ_on_a_short_input(cli):
+    case = cases("loader-mismatch")[0]
+    auto = f"auto:{SMOLLM}"
+    assert load(SMOLLM).encode(case["input"]) == case["expected"]["tokenizer_json_ids"]
+    assert load(auto).encode(case["input"]) == case["expected"]["autotokenizer_ids"]
+    outcome = cli("diff", SMOLLM, auto, "--format", "json")
+    assert (outcome.status, outcome.json["same"]) == (1, False)
+    assert outcome.json["examples"]
+    for example in outcome.json["examples"]:
+        assert len(example["text"]) < 5
+        assert example["a"] == reference_ids(SMOLLM, example["text"])
+        assert example["b"] == reference_ids(auto, example["text"]) != example["a"]
+    assert any("Digits" in difference["a"] for difference in outcome.json["differences"])
+
+
+def test_bert_and_its_auto_form_are_the_same_and_it_says_what_was_checked(cli):
+    load(BERT)
+    outcome = cli("diff", BERT, f"auto:{BERT}")
+    assert outcome.status == 0
+    for checked in ("Same.", "chat template", "built-in probes", "sample corpus"):
+        assert checked in outcome.out
+
+
+@pytest.mark.slow
+def test_a_model_file_and_its_conversion_have_the_same_pieces_with_other_ids():
+    case = cases("backend-mismatch")[0]
+    assert load(XLMR_MODEL).encode(case["input"]) == case["expected"]["sentencepiece_ids"]
+    assert load(XLMR).encode(case["input"]) == case["expected"]["transformers_ids"]
+    result = tokcore.diff(load(XLMR_MODEL), load(XLMR), [case["input"]])
+    assert result.checked[0] == ("your text", 1, 0, 1)
+    assert result.headline.startswith("Same pieces, other ids") and not result.same
+    assert any("shifted by +1" in difference.what for difference in result.differences)
+
+
+@pytest.mark.slow
+def test_one_vocabulary_on_two_libraries_is_the_same_after_a_harder_look():
+    result = tokcore.diff(load(GPT2), load(GPT2_RANKS))
+    assert result.same
+    assert result.checked[-1].what == "every token's text"
+
+
+def test_two_swapped_ids(changed):
+    def swap(spec, config):
+        ids = spec["model"]["vocab"]
+        ids["Paris"], ids["Rome"] = ids["Rome"], ids["Paris"]
+
+    result = tokcore.diff(load(BERT), changed(BERT, swap))
+    assert result.verdict == "same pieces, other ids"
+    assert {row["piece"] for row in result.structure.moved.rows()} == {"Paris", "Rome"}
+    assert result.examples[0].a == [native(BERT).token_to_id(result.examples[0].text)]
+
+
+def test_a_fine_tune_with_another_template_and_end_token(changed):
+    def tune(spec, config):
+        config["chat_template"] += "\n{{ eos_token }}"
+        config["eos_token"] = "<|endoftext|>"
+
+    result = tokcore.diff(load(SMOLLM), changed(SMOLLM, tune))
+    assert result.verdict == "same ids, other settings" and not result.examples
+    assert ("special tokens", "Role eos", "<|im_end|> (2)", "<|endoftext|> (0)", True) in (
+        result.differences
+    )
+    assert "+{{ eos_token }}" in result.structure.template_diff
+
+
+def test_a_rare_difference_is_found_in_a_long_file_of_the_users(changed, tmp_path):
+    def rewrite(spec, config):
+        spec["normalizer"] = {"type": "Replace", "pattern": {"String": "qzj"}, "content": "q"}
+
+    other = changed(GPT2, rewrite)
+    (tmp_path / "notes.txt").write_text("Plain words. " * 3000 + "aqzjb" + " and more" * 500)
+    result = tokcore.diff(load(GPT2), other, tmp_path / "notes.txt")
+    assert result.verdict == "splits differently"
+    assert [(e.text, e.found_in.endswith("notes.txt")) for e in result.examples] == [("qzj", True)]
+
+
+@pytest.mark.slow
+def test_a_missing_merge_is_found_unaided(changed):
+    result = tokcore.diff(load(GPT2), changed(GPT2, lambda spec, _: spec["model"]["merges"].pop()))
+    assert [example.text for example in result.examples] == [" gazed"]
