@@ -15,6 +15,7 @@ from tokcore.backends.engines.flat import Texts
 from tokcore.backends.engines.pipeline import SCHEMES
 from tokcore.backends.huggingface import HuggingFace
 from tokcore.operations.corpus.batch import Batch
+from tokcore.operations.corpus.metrics import Report
 from tokcore.tokenizer import Info
 
 
@@ -122,3 +123,11 @@ def load(name):
         spec = json.loads(real.native(base).to_str())
     native = tokenizers.Tokenizer.from_str(json.dumps(spec | changes))
     return HuggingFace(native, Config.read({}), Info(name, name, "", name))
+
+
+def everything(results):
+    """All that results hold, in a form that compares by value, without the engine's name."""
+    report = Report(results)
+    rows = [{**row, "engine": None} for row in report.rows()]
+    details = [(c.worst, c.lossy, c.lost_characters, c.frequent_tokens) for c in report.counts]
+    return rows, details, report.length_histogram()

@@ -168,7 +168,7 @@ class _Run:
 
         parts = read()
         if first := next(parts, None):
-            fast = fast and (len(first.texts.data) >= SMALL or first.continues)
+            fast = fast and cutter.bytes_read >= SMALL
             with closing(self.start(tokenizers, self.parse_special, fast)) as workers:
                 for part in chain([first], parts):
                     workers.submit(Job(part.texts, part.resumed, part.groups, part.previous))

@@ -45,6 +45,7 @@ class Part:
 class Cutter:
     def __init__(self, cuts: frozenset[Cut]) -> None:
         self.groups: dict[str, int] = {}
+        self.bytes_read = 0
         self._places = re.compile("|".join(_PLACES[cut] for cut in sorted(cuts))) if cuts else None
 
     def parts(self, batches: Iterable[Batch]) -> Iterator[Part | None]:
@@ -57,6 +58,7 @@ class Cutter:
                 continue
             waiting.append(batch)
             size += batch.texts.nbytes
+            self.bytes_read += batch.texts.nbytes
             if size < enough:
                 yield None
                 continue

@@ -139,8 +139,8 @@ class Report(Table):
 
     @cached_property
     def notes(self) -> list[str]:
-        notes = [note for count in self.counts for note in count.notes]
-        notes += [failure.message for failure in self.failures]
+        notes = [failure.message for failure in self.failures]
+        notes += [note for count in self.counts for note in count.notes]
         if self.parallel is not None and self.unequal_groups:
             others = [f"{name} ({lines:,})" for name, lines in self.unequal_groups.items()]
             notes.append(

@@ -1,0 +1,12 @@
+from importlib import import_module
+
+import pytest
+
+
+@pytest.fixture
+def tiny(monkeypatch):
+    """Sizes at which a few lines take every path that gigabytes do."""
+    cut, count = (import_module(f"tokcore.operations.corpus.{name}") for name in ("cut", "count"))
+    monkeypatch.setattr(cut, "PART", 3_000)
+    monkeypatch.setattr(cut, "PIECE", 40)
+    monkeypatch.setattr(count, "SMALL", 0)

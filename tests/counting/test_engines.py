@@ -1,0 +1,128 @@
+"""The fast paths and the cuts against `Tokenizer.encode`, one text at a time."""
+
+from importlib import import_module
+
+import numpy as np
+import pytest
+
+from tests.counting.support import VARIANTS, batch, flat, generated, load, unflat
+from tests.support import tokenizers as real
+from tests.support.data import flores
+from tokcore.backends.engines import words
+from tokcore.backends.engines.encoder import Encoder
+from tokcore.backends.engines.pipeline import pipeline
+from tokcore.backends.engines.reference import Reference
+
+cut = import_module("tokcore.operations.corpus.cut")
+
+QUICK = ["llama-3", "mixtral-8x7b", real.GPT2, real.SMOLLM, real.BERT_UNCASED, real.T5]
+WORDS = [real.BERT, real.BERT_UNCASED, real.BERT_MULTILINGUAL, real.XLMR, real.T5]
+WORDS += ["split by Whitespace"]
+REFERENCE = [real.XLMR_MODEL, real.T5_MODEL, "with a prefix space", "like E5", "unfamiliar"]
+OTHERS = ["llama-4", "mistral-tekken", "o200k_base", "cl100k_base", "p50k_base", real.ROBERTA]
+EVERY = list(dict.fromkeys([*QUICK, *WORDS, *REFERENCE, *OTHERS, *VARIANTS]))
+FAST = [name for name in EVERY if name not in REFERENCE]
+
+
+@pytest.fixture(autouse=True)
+def _unchecked(monkeypatch):
+    """Without the run's own check, so that a difference shows here, with its text."""
+    monkeypatch.setattr(Encoder, "_agrees", lambda *_: True)
+
+
+def encode(encoder, texts):
+    return encoder.encode(flat(texts), np.zeros(len(texts), bool))
+
+
+def assert_same_ids(name, texts, found, parse_special=True):
+    for text, ids in zip(texts, unflat(found), strict=True):
+        assert ids == load(name).encode(text, parse_special=parse_special), ascii(text)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [name if name in QUICK else pytest.param(name, marks=pytest.mark.slow) for name in EVERY],
+)
+def test_generated_text_whole_and_cut(name, monkeypatch):
+    tokenizer, texts = load(name), generated(600)
+    encoder = Encoder(Reference(tokenizer), fast=True)
+    found = encode(encoder, texts)
+    engine = (
+        "reference" if name in REFERENCE else "distinct words" if name in WORDS else "gigatoken"
+    )
+    assert found.engine == engine
+    assert_same_ids(name, texts, found.ids)
+    lost = [tokenizer.tokenize(text).lost for text in texts]
+    assert found.lost.lengths.tolist() == lost
+    assert encode(Encoder(Reference(tokenizer), fast=False), texts).lost.lengths.tolist() == lost
+
+    monkeypatch.setattr(cut, "PIECE", 4)
+    texts = generated(150, length=300, seed=1)
+    (part,) = filter(None, cut.Cutter(pipeline(tokenizer).cuts).parts([batch(texts)]))
+    assert part.resumed.any() == (name not in (real.XLMR_MODEL, real.T5_MODEL, "unfamiliar"))
+    documents = np.append(np.flatnonzero(~part.resumed), len(part.resumed))
+    assert_same_ids(name, texts, encoder.encode(part.texts, part.resumed).ids.merged(documents))
+
+
+@pytest.mark.parametrize("name", ["mixtral-8x7b", real.BERT_UNCASED, real.T5])
+def test_typed_special_tokens_as_text(name):
+    texts = generated(200, seed=2)
+    found = encode(Encoder(Reference(load(name), parse_special=False), fast=True), texts)
+    assert_same_ids(name, texts, found.ids, parse_special=False)
+
+
+def test_words_are_encoded_once_until_memory_is_full(monkeypatch):
+    seen, original = [], words.DistinctWords._encode
+
+    def spy(engine, new):
+        seen.extend(new.array.to_pylist())
+        return original(engine, new)
+
+    monkeypatch.setattr(words.DistinctWords, "_encode", spy)
+    monkeypatch.setattr(words, "MOST_WORDS", 2)
+    encoder = Encoder(Reference(load(real.T5)), fast=True)
+    for text in ("one two one", "two three", "three one"):
+        assert_same_ids(real.T5, [text], encode(encoder, [text]).ids)
+    assert seen == ["one", "two", "three", "three", "one"]
+
+
+def test_the_dividing_word_may_occur_in_the_text():
+    word, _ = words._divider(load(real.BERT))
+    texts = [f"w{n} {word}" if n == 150 else f"w{n}" for n in range(400)]
+    found = encode(Encoder(Reference(load(real.BERT)), fast=True), texts)
+    assert_same_ids(real.BERT, texts, found.ids)
+
+
+def assert_engine_agrees(name, texts):
+    reference = Reference(load(name), threads=2)
+    found, expected = encode(Encoder(reference, fast=True), texts), reference.encode(flat(texts))
+    assert found.engine != "reference"
+    if not found.ids.same_as(expected):
+        assert_same_ids(name, texts, found.ids)
+        pytest.fail("the batch call differs from `encode`")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", FAST)
+def test_sweep_of_unicode(name):
+    """The first two planes in full; beyond them, characters come in long runs of one class."""
+    points = [*range(0xD800), *range(0xE000, 0x20000), *range(0x20000, 0x110000, 251)]
+    points += range(0xE0000, 0xE01F0)
+    # Han, Hangul and private use are such runs too.
+    uniform = {*range(0x3400, 0xA000), *range(0xAC00, 0xD7A0), *range(0xE000, 0xF8FF)}
+    characters = [chr(point) for point in points if point not in uniform or point % 53 == 0]
+    assert_engine_agrees(name, [f"a{c}B{c}1 {c}'s.{c}{c}  {c}\n" for c in characters])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [name for name in FAST if name not in WORDS])
+def test_every_token_as_text(name):
+    pieces = [token.text for token in load(name).vocabulary() if token.kind == "normal"]
+    joined = ["".join(pieces[start : start + 7]) for start in range(0, len(pieces), 7)]
+    assert_engine_agrees(name, pieces + joined)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", FAST)
+def test_a_stretch_of_every_flores_language(name):
+    assert_engine_agrees(name, flores()["text"][::50].tolist())
