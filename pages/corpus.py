@@ -1,7 +1,7 @@
 import streamlit as st
 
 from tokcore.ui import picker, shell, widgets
-from tokcore.ui.corpus import job, results, source
+from tokcore.ui.corpus import conversations, job, results, source
 
 shell.enter()
 widgets.heading("Corpus", "Which tokenizer is best for your data, and why.")
@@ -9,7 +9,9 @@ widgets.heading("Corpus", "Which tokenizer is best for your data, and why.")
 tokenizers = picker.pick_many()
 corpus = source.pick_corpus(job.KEY, grouped=True)
 
-if corpus and tokenizers:
+if corpus and tokenizers and corpus.options.conversation_column:
+    conversations.show(corpus, tokenizers)
+elif corpus and tokenizers:
     with st.container(horizontal=True, vertical_alignment="center"):
         add_special = st.toggle(
             "Add special tokens",
@@ -26,5 +28,5 @@ if corpus and tokenizers:
         )
         if source.is_on_disk(job.KEY):
             st.button("Read the files again", on_click=source.look_again, args=(job.KEY,))
-    if counted := job.counted_results(corpus, tokenizers, add_special, parse_special):
+    if counted := job.counts(corpus, tokenizers, add_special, parse_special):
         results.show(*counted)

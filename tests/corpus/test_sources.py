@@ -121,6 +121,14 @@ def test_files_that_share_a_name_are_not_merged(tmp_path):
     assert groups == {"en/a", "fr/a", "b.en", "b.fr", "c.v2"}
 
 
+def test_very_many_files_are_one_group_unless_asked():
+    uploads = [Upload(f"{n}.txt", b"x") for n in range(251)]
+    found = Corpus(uploads)
+    assert {document.group for document in found.documents()} == {"all"}
+    assert (len(found.report.notes()), len(found.report.notes(groups=False))) == (2, 1)
+    assert len({d.group for d in Corpus(uploads, Options(group_by="file")).documents()}) == 251
+
+
 def test_a_stranger_reads_only_the_data_folders(tmp_path, monkeypatch):
     write(tmp_path, {"data/a.txt": "open", "private/secret.txt": "secret"})
     (tmp_path / "data/file.txt").symlink_to(tmp_path / "private/secret.txt")

@@ -101,8 +101,12 @@ def test_quotation_marks_in_an_unquoted_tsv_are_text():
         assert texts("a.tsv", data) == lines
 
 
-def test_a_single_column_keeps_its_unquoted_commas():
-    assert texts("a.csv", "text\nOne, two\nThree, four\n") == ["One, two", "Three, four"]
+@pytest.mark.parametrize(
+    "layout", ["text\n{}\n{}", "phrase\n{}\n{}", "n;phrase\n1;{}\n2;{}", "{}\n{}"]
+)
+def test_commas_in_sentences_are_not_separators(layout):
+    sentences = ["Well, it is a fine day.", "Yes, so it seems to me."]
+    assert texts("a.csv", layout.format(*sentences)) == sentences
 
 
 def test_a_very_long_cell_is_read():
@@ -170,6 +174,8 @@ def test_json_that_is_no_table_is_text():
 
 def test_the_text_column_is_picked_only_when_obvious():
     assert texts("a.csv", "n,code,phrase\n1,en,Good morning to you\n") == ["Good morning to you"]
+    with pytest.raises(TokcoreError, match="Which column"):
+        texts("a.csv", "English,Thai\nGood day,สวัสดีครับ วันนี้อากาศดีมาก เราไปเดินเล่นกันไหม\n")
     for header in ("English,French", "review,reply"):
         with pytest.raises(TokcoreError, match=f"Which column.*{header.replace(',', ', ')}"):
             texts("a.csv", f"{header}\nGood morning,Bon matin\n")

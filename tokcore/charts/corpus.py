@@ -26,7 +26,7 @@ def chart(stats: Stats, kind: str, metric: str) -> alt.TopLevelMixin:
     names = [str(row["tokenizer"]) for row in by_rank(stats.totals)]
     panels = heatmaps(stats.frame(stats.groups), metric, names)
     sized = [panel.properties(width=alt.Step(72)) for panel in panels]
-    return alt.concat(*sized, columns=3, title=TITLES[metric])
+    return alt.concat(*sized, columns=3)
 
 
 def heatmaps(
@@ -75,12 +75,12 @@ def _panel(
 ) -> alt.LayerChart:
     slanted = len(names) > 4 or max(map(len, names)) > 8
     base = alt.Chart(data).encode(
-        alt.X("tokenizer:N", title=None)
+        alt.X("tokenizer:N", title=TITLES[metric])
         .scale(domain=list(names), paddingInner=0.03)
         .axis(orient="top", labelAngle=-25 * slanted, labelLimit=170, labelOverlap=False),
         alt.Y("name:N", title=None)
         .scale(domain=order, paddingInner=0.08)
-        .axis(labelLimit=130, labelOverlap=False, minExtent=80),
+        .axis(labelLimit=130, labelOverlap=False, labelFlush=False, minExtent=80),
         tooltip=[
             alt.Tooltip("name:N", title="Group"),
             alt.Tooltip("tokenizer:N", title="Tokenizer"),
@@ -117,7 +117,9 @@ def lengths(bins: pd.DataFrame, names: Sequence[str], window: int | None) -> alt
         .axis(values=ticks or [low, high], format=",d", labelOverlap=True)
     )
     y = alt.Y("documents:Q", title="Documents", stack=None).axis(tickMinStep=1, format=",d")
-    colour = tokenizer_colour(names).legend(orient="bottom", title=None, columns=2, labelLimit=260)
+    colour = tokenizer_colour(names).legend(
+        orient="bottom", title=None, columns=2, labelLimit=260, symbolOpacity=1
+    )
     tooltip = [
         alt.Tooltip("tokenizer:N", title="Tokenizer"),
         alt.Tooltip("span:N", title="Tokens"),
@@ -135,4 +137,4 @@ def lengths(bins: pd.DataFrame, names: Sequence[str], window: int | None) -> alt
             mark.mark_rule(strokeDash=[4, 4], color=LABEL_COLOUR),
             mark.mark_text(text="Context window", align="right", dx=-6, y=8, color=LABEL_COLOUR),
         ]
-    return alt.LayerChart(layer=layers, height=340, width=640)
+    return alt.LayerChart(layer=layers, height=400, width=640)

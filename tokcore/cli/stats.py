@@ -7,6 +7,7 @@ examples:
   tokcore stats reviews.csv --text-column review --group-by language --format markdown
   tokcore stats strings.xlsx --text-column English --text-column Thai --parallel English
   tokcore stats -t llama-3 'shards/*.jsonl.zst' --context-window 8192 --price llama-3=0.20
+  tokcore stats -t llama-3 train.jsonl --conversation-column messages
 """
 
 import sys
@@ -16,7 +17,7 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from time import monotonic
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from tokcore.cli import inputs, options
 from tokcore.cli.output import note, print_rows, width
@@ -26,6 +27,9 @@ from tokcore.operations.corpus.count import EngineChoice
 from tokcore.operations.corpus.read import Corpus
 from tokcore.operations.corpus.results import Progress
 from tokcore.text import visible
+
+if TYPE_CHECKING:
+    from tokcore.operations.corpus.conversations import ConversationStats
 
 _DETAIL_ROWS = 10
 _PICTURES = (".svg", ".png", ".pdf")
@@ -64,6 +68,11 @@ def configure(parser: ArgumentParser) -> None:
     results.add_argument(
         "--chart", type=Path, metavar="FILE", help="save a chart: .html, .json, .svg, .png or .pdf"
     )
+    chats = parser.add_argument_group("conversations")
+    chats.add_argument(
+        "--conversation-column", metavar="C", help="count this column through each chat format"
+    )
+    chats.add_argument("--template", metavar="FILE", help="a Jinja chat template to use instead")
     options.add_format(parser, ["markdown", "latex"])
     options.add_switches(parser)
     parser.add_argument("--engine", choices=get_args(EngineChoice), default="auto")
@@ -79,12 +88,13 @@ def run(args: Namespace) -> int:
     for name in set(args.tokenizer or ()) - set(names):  # it did not load, as has been said
         prices.pop(name, None)
     with _progress(corpus) as progress:
-        result = stats(
+        result: Stats | ConversationStats = stats(
             tokenizers,
             corpus,
             parallel=args.parallel,
             context_window=args.context_window,
             prices=prices,
+            template=args.template and options.read_text(args.template).removeprefix("\ufeff"),
             add_special=args.add_special,
             parse_special=args.parse_special,
             engine=args.engine,
@@ -93,6 +103,9 @@ def run(args: Namespace) -> int:
         )
     for message in result.notes:
         note(message)
+    if not isinstance(result, Stats):
+        _print_conversations(result, args.format)
+        return 2 if result.failures else status
     _print(result, args)
     if args.chart:
         kind = "groups" if len(result.group_names) > 1 else "totals"
@@ -102,6 +115,13 @@ def run(args: Namespace) -> int:
 
 
 def _check_outputs(args: Namespace) -> None:
+    if args.conversation_column and (
+        args.details or args.chart or args.format in ("markdown", "latex")
+    ):
+        raise TokcoreError(
+            "Conversations have no --details, --chart, Markdown or LaTeX. "
+            "Use --format table, json or csv."
+        )
     if args.details and args.format not in ("table", "json"):
         raise TokcoreError("--details needs --format table or json. Use one of them.")
     if args.chart and args.chart.suffix.lower() not in (".html", ".json", *_PICTURES):
@@ -155,6 +175,18 @@ def _print(result: Stats, args: Namespace) -> None:
     else:
         write = result.to_markdown if args.format == "markdown" else result.to_latex
         print(write(args.metric), end="")
+
+
+def _print_conversations(result: "ConversationStats", output_format: str) -> None:
+    if output_format == "table":  # too many columns to go across
+        rows = result.rows()
+        figures = [
+            [name, *(export.figure("share" if "share" in name else name, r[name]) for r in rows)]
+            for name in result.columns
+        ]
+        _print_grid(figures)
+    else:
+        print(result.to_json() if output_format == "json" else result.to_csv(), end="")
 
 
 def _print_tables(result: Stats, args: Namespace) -> None:

@@ -1,6 +1,9 @@
 """Which tokenizer is best for a corpus, and why."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, cast, overload
 
 from tokcore.errors import TokcoreError
 from tokcore.loading import as_tokenizer
@@ -12,15 +15,33 @@ from tokcore.operations.corpus.run import Run
 from tokcore.operations.corpus.summary import Stats, check_choices, summarise
 from tokcore.tokenizer import Tokenizer
 
+if TYPE_CHECKING:
+    from tokcore.operations.corpus.conversations import ConversationStats
+
 __all__ = ["Stats", "stats"]
 
+Tokenizers = str | Tokenizer | Iterable[str | Tokenizer]
 
+
+@overload
 def stats(
-    tokenizers: str | Tokenizer | Iterable[str | Tokenizer],
+    tokenizers: Tokenizers, source: CorpusSource = None, *, conversation_column: str, **options: Any
+) -> ConversationStats: ...
+@overload
+def stats(
+    tokenizers: Tokenizers,
+    source: CorpusSource = None,
+    *,
+    conversation_column: None = None,
+    **options: Any,
+) -> Stats: ...
+def stats(  # type: ignore[misc]  # the overloads do not spell every option out again
+    tokenizers: Tokenizers,
     source: CorpusSource = None,
     *,
     unit: Unit | None = None,
     text_column: str | Sequence[str] | None = None,
+    conversation_column: str | None = None,
     group_by: str | None = None,
     encoding: str | None = None,
     header: bool | None = None,
@@ -29,31 +50,46 @@ def stats(
     parallel: str | None = None,
     context_window: int | None = None,
     prices: Mapping[str, float] | None = None,
+    template: str | None = None,
     add_special: bool = False,
     parse_special: bool = True,
     engine: EngineChoice = "auto",
     ray: str | None = None,
     progress: Callable[[Progress], None] | None = None,
-) -> Stats:
+) -> Stats | ConversationStats:
     """Count a corpus with each tokenizer, and rank them.
 
     `source` is a path, folder or glob; a list of `Path`s or open files; a list of strings, or a
     dict of such lists by group; or a DataFrame. Without it, the sample corpus is counted.
     `parallel` names the reference group of parallel text. `prices` are of a million tokens.
+    With `conversation_column`, rows are counted through each chat format, or through `template`.
     """
-    given = tokenizers if isinstance(tokenizers, Iterable) else [tokenizers]
-    named = [tokenizers] if isinstance(tokenizers, str) else dict.fromkeys(given)
-    loaded = list({t.name: t for t in map(as_tokenizer, named)}.values())
+    one = isinstance(tokenizers, str) or not isinstance(tokenizers, Iterable)
+    given = cast("Iterable[str | Tokenizer]", [tokenizers] if one else tokenizers)
+    loaded = list({t.name: t for t in map(as_tokenizer, dict.fromkeys(given))}.values())
     if not loaded:
         raise TokcoreError("There is no tokenizer to count with. Name at least one.")
     check_choices([tokenizer.name for tokenizer in loaded], context_window, prices or {})
-    columns = [text_column] if isinstance(text_column, str) else text_column or ()
+    columns = (text_column,) if isinstance(text_column, str) else tuple(text_column or ())
     options = Options(
-        unit, tuple(columns), None, group_by, encoding, header, as_text, skip_malformed
+        unit, columns, conversation_column, group_by, encoding, header, as_text, skip_malformed
     )
     corpus = as_corpus(source)
     if options != Options():
         corpus = corpus.with_options(options)
+
+    if corpus.options.conversation_column:
+        from tokcore.operations.corpus.conversations import ConversationStats, count_conversations
+
+        if parallel or prices or ray or add_special or not parse_special:
+            raise TokcoreError(
+                "Parallel groups, prices, Ray and the special-token switches do not apply to "
+                "conversations. Leave them out."
+            )
+        counts = count_conversations(corpus, loaded, template, context_window, progress)
+        return ConversationStats(counts, Run.of(corpus, False, True, "reference"))
+    if template is not None:
+        raise TokcoreError("A template needs a column of conversations. Name one.")
     results = count_batches(
         corpus,
         loaded,

@@ -1,8 +1,9 @@
 """Counting on the page: with progress, a way to cancel, and nothing counted twice."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
+from typing import TypeVar, cast
 from weakref import WeakKeyDictionary
 
 import streamlit as st
@@ -15,66 +16,64 @@ from tokcore.operations.corpus.results import Count, Failure, Progress
 from tokcore.operations.corpus.run import Run
 from tokcore.tokenizer import Tokenizer
 from tokcore.ui import jobs, widgets
-from tokcore.ui.corpus.source import is_typed_in, on_page
+from tokcore.ui.corpus.source import fold_preview, is_typed_in, on_page
 
 KEY = "corpus"  # of the page's picker
 
 
+Result = TypeVar("Result")
+Show = Callable[[Progress], None]
+
+
 @dataclass
-class Job:
+class _Job:
     """One corpus, as one visitor has counted it so far."""
 
     wanted: bool  # so a tokenizer that is added is counted without being asked
     run: Run | None = None
-    # By tokenizer fingerprint and the two switches.
-    results: dict[tuple[str, bool, bool], Count | Failure] = field(default_factory=dict)
+    results: dict[tuple[str, Hashable], object] = field(default_factory=dict)
     error: str | None = None
 
-
-def job_of(corpus: Corpus) -> Job:
-    """It goes when the visitor's corpus does."""
-    kept: WeakKeyDictionary[Corpus, Job] = st.session_state.setdefault(
-        "corpus_jobs", WeakKeyDictionary()
-    )
-    return kept.setdefault(corpus, Job(wanted=is_typed_in(KEY)))
+    def want(self, wanted: bool) -> None:
+        self.wanted, self.error = wanted, None
+        fold_preview(KEY)
 
 
-def counted_results(
+def counts(
     corpus: Corpus, tokenizers: Sequence[Tokenizer], add_special: bool, parse_special: bool
 ) -> tuple[list[Count | Failure], Run] | None:
-    """Counts what is missing, if the visitor wants that, and gives all that there is."""
-    job = job_of(corpus)
-    keys = {t.name: (t.info.fingerprint, add_special, parse_special) for t in tokenizers}
-    missing = [t for t in tokenizers if keys[t.name] not in job.results]
-    with running(corpus, job, [t.name for t in missing]) as show:
-        if show:
-            found = count(
-                corpus, missing, add_special=add_special, parse_special=parse_special, progress=show
-            )
-            job.results |= {keys[t.name]: each for t, each in zip(missing, found, strict=True)}
-            job.run = Run.of(corpus, add_special, parse_special, "auto")
-    results = [job.results[key] for key in keys.values() if key in job.results]
-    if not results or job.run is None:
+    found, run = results(
+        corpus,
+        tokenizers,
+        (add_special, parse_special),
+        lambda missing, show: count(
+            corpus, missing, add_special=add_special, parse_special=parse_special, progress=show
+        ),
+    )
+    if not found or run is None:
         return None
-    return results, replace(job.run, add_special=add_special, parse_special=parse_special)
+    return found, replace(run, add_special=add_special, parse_special=parse_special)
 
 
-@contextmanager
-def running(
-    corpus: Corpus, job: Job, missing: Sequence[str]
-) -> Iterator[Callable[[Progress], None] | None]:
-    """Gives a way to show progress if it is time to count; otherwise it offers a button.
-
-    Any click ends the script at its next Streamlit call, which showing progress is.
-    """
-
-    def want(wanted: bool) -> None:
-        job.wanted, job.error = wanted, None
-
+def results(
+    corpus: Corpus,
+    tokenizers: Sequence[Tokenizer],
+    settings: Hashable,
+    work: Callable[[list[Tokenizer], Show], Sequence[Result]],
+) -> tuple[list[Result], Run | None]:
+    """Does `work` for the tokenizers that lack a result, if the visitor wants that."""
+    # A job goes when the visitor's corpus does.
+    kept: WeakKeyDictionary[Corpus, _Job] = st.session_state.setdefault(
+        "corpus_jobs", WeakKeyDictionary()
+    )
+    job = kept.setdefault(corpus, _Job(wanted=is_typed_in(KEY)))
+    keys = {tokenizer: (tokenizer.info.fingerprint, settings) for tokenizer in tokenizers}
+    missing = [tokenizer for tokenizer, key in keys.items() if key not in job.results]
     place = st.empty()
     if missing and job.wanted:
         row = place.container(horizontal=True, vertical_alignment="center")
-        row.button("Cancel", key="corpus_cancel", on_click=want, args=(False,))
+        # A click ends the script at its next Streamlit call, which showing progress is.
+        row.button("Cancel", key="corpus_cancel", on_click=job.want, args=(False,))
         bar = row.progress(0.0, "Counting…")
 
         def show(progress: Progress) -> None:
@@ -82,25 +81,30 @@ def running(
 
         try:
             with row, nullcontext() if is_typed_in(KEY) else jobs.turn():
-                yield show
+                done = work(missing, show)
+            job.results.update(zip(map(keys.__getitem__, missing), done, strict=True))
+            job.run, missing = Run.of(corpus, False, True, "auto"), []
         except TokcoreError as error:
             job.wanted, job.error = False, on_page(error)
-            st.rerun()
         place.empty()
-        return
     if missing:
-        with place.container():
-            if job.error:
-                widgets.problem(job.error)
-            with st.container(horizontal=True, vertical_alignment="center"):
-                st.button(
-                    "Count tokens",
-                    type="primary",
-                    icon=":material/play_arrow:",
-                    key="corpus_count",
-                    on_click=want,
-                    args=(True,),
-                )
-                if job.run:
-                    st.text(f"Not counted yet: {', '.join(missing)}")
-    yield None
+        with st.container():
+            _offer(job, missing)
+    found = [job.results[key] for key in keys.values() if key in job.results]
+    return cast("list[Result]", found), job.run
+
+
+def _offer(job: _Job, missing: Sequence[Tokenizer]) -> None:
+    if job.error:
+        widgets.problem(job.error)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.button(
+            "Count tokens",
+            type="primary",
+            icon=":material/play_arrow:",
+            key="corpus_count",
+            on_click=job.want,
+            args=(True,),
+        )
+        if job.run:
+            st.text(f"Not counted yet: {', '.join(tokenizer.name for tokenizer in missing)}")

@@ -35,12 +35,9 @@ def show(results: Sequence[Count | Failure], run: Run) -> None:
     with st.container(border=True, gap="xsmall"):
         ranked = any(row["rank"] for row in stats.totals)
         widgets.message("Verdict", stats.verdict, "green" if ranked else "orange")
-        if run.source != "sample":
-            widgets.message("Input", run.reading.summary(), "gray")
-        for omission in run.reading.omissions():
-            widgets.message("Left out", on_page(omission), "orange")
-        for note in [*run.reading.details()[len(run.reading.skipped) :], *stats.counting_notes]:
-            widgets.note(on_page(note))
+        show_reading(run)
+        for note in stats.counting_notes:
+            widgets.note(note)
     panels = {
         "Ranking": _ranking,
         "Lengths": _lengths,
@@ -53,6 +50,14 @@ def show(results: Sequence[Count | Failure], run: Run) -> None:
         if tab.open:
             with tab, widgets.contained():
                 panel(stats)
+
+
+def show_reading(run: Run) -> None:
+    if run.source != "sample":
+        said = [run.reading.summary(), *run.reading.other_notes()]
+        widgets.message("Input", on_page(" ".join(said)), "gray")
+    for omission in run.reading.omissions():
+        widgets.message("Left out", on_page(omission), "orange")
 
 
 def _with_choices(results: Sequence[Count | Failure], run: Run) -> Stats:
@@ -199,7 +204,7 @@ def _export(stats: Stats) -> None:
             widgets.download(label, make, "tokcore-stats", extension, f"corpus_{extension}")
     st.caption(
         "Each records the settings and the tokenizers' revisions. "
-        "To save a chart as a picture, point at it and use its toolbar. To repeat this run:"
+        "For a picture of a chart, point at it and choose “Download as PNG”. To repeat this run:"
     )
     st.code(stats.command, language="bash", wrap_lines=True)
     st.dataframe(stats.revisions, hide_index=True, alt="Tokenizer revisions")

@@ -1,6 +1,7 @@
 """The corpus picker: the sample, pasted text, uploads or paths, and how to read them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
@@ -10,16 +11,19 @@ import streamlit as st
 
 from tokcore import limits, settings
 from tokcore.errors import TokcoreError
-from tokcore.operations.corpus.read import UNITS, Corpus, Document, Options, Paths, Upload
+from tokcore.operations.corpus.read import BY_FILE, UNITS, Corpus, Document, Options, Paths, Upload
 from tokcore.operations.corpus.read.columns import ColumnError, obvious_text, plain_name
+from tokcore.operations.corpus.read.groups import MOST_FILE_GROUPS
 from tokcore.operations.corpus.read.rows import Sheet
 from tokcore.text import clean, counted, visible
 from tokcore.ui import jobs, visitor, widgets
+from tokcore.ui.corpus.tables import legible
 
 SAMPLE, PASTE, UPLOAD, PATH = "Sample", "Paste", "Upload", "Files on the server"
 
 _ENCODINGS = ["utf-8", "utf-16", "windows-1252", "windows-1251", "cp874", "gb18030", "cp932"]
 _GROUP_NAMES = ("language", "lang", "locale", "group")
+_MESSAGES = re.compile(r'\s*\[\s*\{\s*"(role|from|content|value)"\s*:')
 _HEADERS = {"Detect": None, "Column names": True, "Data": False}
 
 Source = Paths | tuple[Upload, ...] | None
@@ -83,9 +87,14 @@ def is_on_disk(key: str) -> bool:
     return bool(st.session_state[f"{key}_kind"] == PATH)
 
 
+def fold_preview(key: str) -> None:
+    """To make room for results. It opens again for the next input."""
+    st.session_state[f"{key}_{st.session_state[f'{key}_kind']}_folded"] = True
+
+
 def on_page(message: object) -> str:
     """Without the command line's flags, which the widgets here stand for."""
-    return re.sub(r" \(--[a-z-]+\)", "", str(message))
+    return re.sub(r" \(--[a-z -]+\)", "", str(message))
 
 
 def _pasted(key: str) -> Source:
@@ -191,15 +200,19 @@ def _pick(key: str, source: Source, grouped: bool) -> Corpus | None:
                 persist_state="session",
             )
             options = replace(options, unit=unit)
+        if grouped and len(picked.found.files) > MOST_FILE_GROUPS and not options.group_by:
+            each = st.toggle("Groups by file", key=f"{key}_by_file", persist_state="session")
+            if each and not options.conversation_column:
+                options = replace(options, group_by=BY_FILE)
     if picked.corpus is None or picked.corpus.options != options:
         corpus = picked.found.with_options(options)
         with _reading(picked, light):
             picked.preview = corpus.preview()
-        picked.corpus = corpus
+        picked.corpus, st.session_state[f"{key}_folded"] = corpus, False
         encodings = {*corpus.report.encodings, corpus.report.encoding} - {None}
         picked.remarks = [f"Encoding: {', '.join(sorted(map(str, encodings)))}."] * bool(encodings)
-        picked.remarks += corpus.report.details()
-    _preview(picked, light)
+        picked.remarks += corpus.report.notes(groups=grouped)[1:]
+    _preview(picked, light, st.session_state[f"{key}_folded"])
     return None if picked.error else picked.corpus
 
 
@@ -247,6 +260,13 @@ def _columns(key: str, table: Sheet, layout: Options, grouped: bool) -> Options:
     options = replace(layout, text_columns=() if chosen == obvious else tuple(chosen))
     if not grouped:
         return options
+    if (
+        len(chosen) == 1
+        and chosen[0] in names
+        and _holds_conversations(table, names.index(chosen[0]))
+    ):
+        st.badge("Conversations", icon=":material/forum:", color="gray")
+        return replace(layout, conversation_column=chosen[0])
     likely = (n for n, name in enumerate(names) if plain_name(name) in _GROUP_NAMES)
     group = st.selectbox(
         "Group by",
@@ -261,6 +281,12 @@ def _columns(key: str, table: Sheet, layout: Options, grouped: bool) -> Options:
     return replace(options, group_by=str(names.index(group) + 1) if group == "file" else group)
 
 
+def _holds_conversations(table: Sheet, column: int) -> bool:
+    """Lists of messages, also as JSON text in a CSV file."""
+    first = next((row[column] for row in table.sample if row[column].strip()), "")
+    return column in table.nested or bool(_MESSAGES.match(first))
+
+
 def _defaulted(key: str, value: str | None) -> str:
     """A first value that, unlike `index`, the visitor can clear."""
     st.session_state.setdefault(key, value)
@@ -268,24 +294,29 @@ def _defaulted(key: str, value: str | None) -> str:
 
 
 def _names(columns: Sequence[str]) -> list[str]:
-    return [name if columns.count(name) == 1 else str(n + 1) for n, name in enumerate(columns)]
+    uses = Counter(columns)
+    return [name if uses[name] == 1 else str(n + 1) for n, name in enumerate(columns)]
 
 
-def _preview(picked: _Picked, light: bool) -> None:
+def _preview(picked: _Picked, light: bool, folded: bool) -> None:
     table = picked.table
     if isinstance(picked.error, ColumnError) and table:
         widgets.message("Choose", on_page(picked.error), "orange")
-        cells = [[visible(cell[:200]) for cell in row] for row in table.sample[:5]]
-        st.dataframe(pd.DataFrame(cells, columns=_names(table.columns)), hide_index=True)
+        cells = [[legible(cell) for cell in row] for row in table.sample[:5]]
+        st.dataframe(
+            pd.DataFrame(cells, columns=[*map(legible, _names(table.columns))]), hide_index=True
+        )
     elif picked.error:
         widgets.problem(on_page(picked.error))
     elif not light:
-        with st.expander("Preview", expanded=True):
-            rows = [(d.group, visible(d.text), d.file, d.line or None) for d in picked.preview]
+        with st.expander("Preview", expanded=not folded, type="compact"):
+            rows = [
+                (*map(legible, (d.group, d.text, d.file)), d.line or None) for d in picked.preview
+            ]
             st.dataframe(
                 pd.DataFrame(rows, columns=["Group", "Text", "File", "Line"]),
                 hide_index=True,
-                height=min(178, 38 + 35 * len(rows)),
+                height=178 if len(rows) > 4 else "content",
                 column_config={"Text": st.column_config.TextColumn(width="large")},
                 placeholder="",
                 alt="The first documents",

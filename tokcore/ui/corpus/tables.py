@@ -19,6 +19,8 @@ _RATIOS = (
     *("tokens_per_character", "characters_per_token", "bytes_per_token"),
     *("fertility", "premium", "gini", "renyi_efficiency"),
 )
+# A small loss is never rounded to none, nor most documents to all.
+_SHARES = {"lost_share": "%.3g%%", "fit_share": "%.6g%%"}
 _TEXT = ("tokenizer", "group", "file", "text", "piece", "kind", "character", "code_point", "name")
 
 
@@ -29,7 +31,7 @@ def show(
     shown = [c for c in columns if c == "rank" or any(row[c] is not None for row in rows)]
     frame = dataframe(shown, rows)
     for column in set(shown) & set(_TEXT):
-        frame[column] = frame[column].map(lambda text: _legible(text[:300]))
+        frame[column] = frame[column].map(legible)
     for column in set(shown) & set(SHARES):
         frame[column] = frame[column].astype(float) * 100
     config: dict[str, ColumnConfig | ButtonColumnResult] = {
@@ -41,8 +43,9 @@ def show(
     st.dataframe(frame, hide_index=True, column_config=config, placeholder="–", alt=alt)
 
 
-def _legible(text: str) -> str:
-    shown = visible(text)
+def legible(text: str) -> str:
+    """The start of it, on one line. Quotes show outer spaces."""
+    shown = visible(text[:300])
     return f'"{shown}"' if shown != shown.strip() else shown
 
 
@@ -51,6 +54,8 @@ def _column(name: str) -> ColumnConfig:
     if name in (*_TEXT, "unranked", "engine"):
         return st.column_config.TextColumn(title, help=meaning, pinned=name == "tokenizer")
     if name in SHARES:
-        return st.column_config.NumberColumn(title, help=meaning, format="%.2f%%")
+        return st.column_config.NumberColumn(
+            title, help=meaning, format=_SHARES.get(name, "%.2f%%")
+        )
     layout = "%.3f" if name in _RATIOS else {"cost": "%,.6f", "id": "%d"}.get(name, "%,d")
     return st.column_config.NumberColumn(title, help=meaning, format=layout)

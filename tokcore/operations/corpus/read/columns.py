@@ -14,6 +14,7 @@ _TEXT_NAMES = frozenset(
     {"text", "texts", "content", "body", "sentence", "document", "paragraph", "passage"}
     | {"article", "message", "review", "comment", "tweet", "utterance", "code"}
 )
+_SENTENCE = 12  # letters, at least
 _TITLE_ROWS = 30  # at most, above a header
 _DATA = re.compile(r"^[-+]?\d[\d.,:/ TZ+-]*$|[ \w]{12}[.!]$|[。！।:]$|.{120}", re.DOTALL)
 _COMMENT = re.compile(r"# \S|sep=.?$|```")
@@ -117,24 +118,25 @@ def obvious_text(sheet: Sheet) -> int | None:
     if len(used) == 1 and not sheet.nested:
         return used[0]
     length = {n: _letters(cells[n]) for n in used}
-    longest = max(length.values(), default=0)
+    longest = max(used, key=length.__getitem__, default=None)
+    prose = [n for n in used if _has_phrases(cells[n])]
     # A usual name is not enough: `code` may be a language's, beside a column of sentences.
-    named = [n for n in used if names[n] in _TEXT_NAMES and length[n] >= longest / 2]
-    rivals = [n for n in used if length[n] >= longest / 3 and _has_phrases(cells[n])]
-    for candidates in (named, [] if sheet.nested else rivals):
-        if len(candidates) == 1 and set(rivals) <= set(candidates):
-            return candidates[0] if length[candidates[0]] >= longest / 2 else None
+    if longest is not None and names[longest] in _TEXT_NAMES:
+        rivals = [n for n in prose if n != longest and length[n] >= length[longest] / 4]
+        return None if rivals else longest
+    if prose == [longest] and length[prose[0]] >= _SENTENCE and not sheet.nested:
+        return longest
     return None
 
 
 def _letters(cells: Sequence[str]) -> float:
-    """A typical cell's length, in bytes so that Chinese sentences count as long."""
-    letters = ("".join(filter(str.isalpha, cell[:500])) for cell in cells)
-    return sum(len(text.encode()) for text in letters) / max(len(cells), 1)
+    """How many a typical cell has."""
+    return sum(sum(map(str.isalpha, cell[:500])) for cell in cells) / max(len(cells), 1)
 
 
 def _has_phrases(cells: Sequence[str]) -> bool:
-    return 2 * sum(" " in cell.strip() or not cell.isascii() for cell in cells) > len(cells)
+    phrases = (" " in cell.strip() or not cell.isascii() for cell in cells)
+    return 2 * sum(phrases) > len(cells) and _letters(cells) > 1  # a date and time is none
 
 
 def text_columns(sheet: Sheet, reading: Reading) -> list[int]:

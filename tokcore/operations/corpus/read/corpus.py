@@ -92,9 +92,8 @@ class Corpus:
 
     def _files(self, reader: Pass) -> Iterator[Batch]:
         names = [file.name for file in self.files]
-        # Where a column gives the groups, what there is to say of files' names is beside the point.
-        report = Report() if self.options.group_column else self.report
-        groups = file_groups(names, self.options.group_by == BY_FILE, report)
+        groups, notes = file_groups(names, self.options.group_by == BY_FILE)
+        self.report.grouping = [] if self.options.group_column else notes
         done = 0
         for file, group in zip(self.files, groups, strict=True):
             for batch in reader.file(file, group):

@@ -100,24 +100,29 @@ def _first_rows(head: bytes, dialect: _Dialect) -> tuple[list[list[str]], list[i
 def _sniff(head: bytes, usual: str, options: Options) -> _Dialect:
     """The separator under which the rows best fit their header. Text is full of commas."""
 
-    def fit(dialect: _Dialect) -> tuple[bool, float, float]:
+    def tried(separator: str) -> tuple[tuple[bool, float, int], _Dialect]:
+        dialect = _Dialect(separator).settled(head)
         rows, _ = _first_rows(head, dialect)
         columns, above = find_header(rows, options)
-        body = [row for row in rows[above:] if row]
-        share = sum(len(row) == len(columns) for row in body) / len(body) if body else 1
-        # Any file fits one column, under a separator that it lacks.
-        score = share if len(columns) > 1 else share / 2
-        if not above and dialect.separator not in (usual, "\t"):
+        top = max(above - 1, 0)
+        table = [row for row in rows[top:] if row]
+        if not table:
+            return (False, 0, 0), dialect
+        titles = sum(map(bool, rows[:top]))
+        score = sum(len(row) == len(columns) for row in table) / (len(table) + titles / 4)
+        later = next((row[1:] for row in table if len(row) > 1), [""])
+        spaced = len(columns) > 1 and all(cell.startswith(" ") for cell in later)
+        if len(columns) == 1:  # as any file has, under a separator that it lacks
+            score /= 2
+        elif spaced and above != 1:  # more likely the punctuation of sentences
+            score /= 3
+        elif not above and separator not in (usual, "\t"):
             score *= 0.9
-        return names_text(columns, options), score, dialect.separator == "\t"
+        return (names_text(columns, options), score, len(columns)), replace(dialect, spaced=spaced)
 
     stated = re.match(rb'"?sep=([,;|\t:])"?[\r\n]', head)
     separators = stated[1].decode() if stated else dict.fromkeys(usual + ",;\t|")
-    dialect = max((_Dialect(separator).settled(head) for separator in separators), key=fit)
-    rows, _ = _first_rows(head, dialect)
-    _, above = find_header(rows, options)
-    later = rows[max(above - 1, 0)][1:] if rows else []
-    return replace(dialect, spaced=bool(later) and all(cell.startswith(" ") for cell in later))
+    return max(map(tried, separators), key=lambda result: result[0])[1]
 
 
 def _whole_records(block: bytes) -> tuple[bytes, bytes]:

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from tokcore.operations.corpus.batch import Batch
 from tokcore.operations.corpus.read import columns, delimited, plain, records
 from tokcore.operations.corpus.read.containers import Budget, damage, decompressed, split_name
+from tokcore.operations.corpus.read.conversations import with_context
 from tokcore.operations.corpus.read.decoding import utf8_chunks
 from tokcore.operations.corpus.read.files import File
 from tokcore.operations.corpus.read.groups import Labels, one_group
@@ -156,6 +157,8 @@ class Pass:
             report.remark("The unit applies to text files; in a table, each row is a document")
         if options.group_column and len(chosen) > 1:
             report.remark("The text columns are counted together, within each group")
+        if options.conversation_column:
+            sheet, chosen = with_context(sheet, chosen[0], report), [0]
         name = options.group_column
         grouping = [columns.find(sheet, name, reading.name)] if name else []
         yield from self._rows(sheet, chosen, grouping, group, reading)

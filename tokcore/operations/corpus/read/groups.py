@@ -19,22 +19,20 @@ NO_VALUE = "(no value)"
 MOST_FILE_GROUPS = 250  # unless the user asks for groups by file
 
 
-def file_groups(names: Sequence[str], asked: bool, report: Report) -> list[str]:
-    """A file's name without its extension; where two would share one, more of the path."""
+def file_groups(names: Sequence[str], asked: bool) -> tuple[list[str], list[str]]:
+    """Each file's name without its extension, or more of its path if need be; and notes."""
     if len(names) > MOST_FILE_GROUPS and not asked:
-        report.remark(
-            f"With over {MOST_FILE_GROUPS} files, they are one group unless you ask for one each "
-            "(--group-by file)"
-        )
-        return [EVERYTHING] * len(names)
+        return [EVERYTHING] * len(names), [
+            f"With over {MOST_FILE_GROUPS} files, all are one group unless you choose groups by file "
+            "(--group-by file)."
+        ]
     shared = os.path.commonprefix(list(names)).rfind("/") + 1  # noqa: RUF071 (cut at a slash)
-    groups = [split_name(name)[0].rpartition("/")[2] for name in names]
+    groups = stems = [split_name(name)[0].rpartition("/")[2] for name in names]
     for longer in (lambda name: split_name(name[shared:])[0], lambda name: name[shared:]):
         uses = Counter(groups)
         groups = [g if uses[g] == 1 else longer(n) for g, n in zip(groups, names, strict=True)]
-        if len(uses) < len(names):
-            report.remark("Files that share a name are grouped by more of their paths")
-    return [unicodedata.normalize("NFC", group) for group in groups]
+    notes = ["Files that share a name are grouped by more of their paths."] * (groups != stems)
+    return [unicodedata.normalize("NFC", group) for group in groups], notes
 
 
 def one_group(name: str, rows: int) -> pa.DictionaryArray:

@@ -28,6 +28,8 @@ class Options:
             raise TokcoreError(f"{self.unit!r} is not a unit. Use file, paragraph or line.")
         if self.text_columns and self.conversation_column:
             raise TokcoreError("There is both a text column and a conversation column. Name one.")
+        if self.conversation_column and self.group_by:
+            raise TokcoreError("Conversations are not counted by group. Leave the groups out.")
         try:
             b"\0\0\0\0".decode(self.encoding or "utf-8")
         except (LookupError, ValueError):

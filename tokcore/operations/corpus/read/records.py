@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 import pyarrow as pa
@@ -256,4 +256,10 @@ def _records(
         elif isinstance(cells[0], list | dict) and not reading.options.conversation_column:
             reading.malformed(line or number, "a list or object in place of the text")
         else:
+            if isinstance(cells[0], list) and paths[0]:
+                # Messages keep their whole record: its tools may be in none of the first rows.
+                cells[0] = {
+                    **cast("dict[str, object]", _follow(value, paths[0][:-1])),
+                    "messages": cells[0],
+                }
             yield line or number, [_text(cell) for cell in cells]

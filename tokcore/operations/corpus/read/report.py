@@ -35,6 +35,7 @@ class Report:
     encoding: str | None = None  # of the file that is being read
     skipped: dict[tuple[str, str], Tally] = field(default_factory=dict)  # by noun and reason
     remarks: dict[str, Tally] = field(default_factory=dict)
+    grouping: list[str] = field(default_factory=list)  # how files were grouped, where it surprises
 
     def skip(self, noun: str, reason: str, place: str, count: int = 1) -> None:
         if count:
@@ -68,13 +69,18 @@ class Report:
             for (noun, reason), tally in self.skipped.items()
         ]
 
-    def details(self) -> list[str]:
+    def other_notes(self) -> list[str]:
         remarks = [f"{w} ({t})." if t.count else f"{w}." for w, t in self.remarks.items()]
         replaced = [surrogate_note(self.surrogates)] if self.surrogates else []
-        return [*self.omissions(), *remarks, *replaced]
+        return [*remarks, *self.grouping, *replaced]
 
-    def notes(self) -> list[str]:
-        return [self.summary(), *self.details()]
+    def details(self) -> list[str]:
+        return [*self.omissions(), *self.other_notes()]
+
+    def notes(self, groups: bool = True) -> list[str]:
+        """Without `groups`, for an operation that has none, nothing is said of files' groups."""
+        said = [self.summary(), *self.details()]
+        return [note for note in said if groups or note not in self.grouping]
 
 
 class MalformedError(TokcoreError):
