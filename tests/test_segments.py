@@ -74,7 +74,11 @@ def test_a_lone_word_start_mark_has_no_width():
 def test_tokens_that_share_a_character_share_a_segment():
     example = case("offsets", GPT2)
     ids = example["expected"]["ids"]
-    assert shown(cut(GPT2, example["input"])) == [("ok", ids[:1]), (" 🦊", ids[1:4]), ("!", ids[4:])]
+    assert shown(cut(GPT2, example["input"])) == [
+        ("ok", ids[:1]),
+        (" 🦊", ids[1:4]),
+        ("!", ids[4:]),
+    ]
 
 
 def test_a_dropped_character_has_a_segment_and_no_token():
@@ -103,7 +107,9 @@ def test_inserted_tokens_stand_outside_the_text():
     assert shown(parts) == [("", [101]), (" ", []), ("hi", [7632]), (" ", []), ("", [102])]
 
 
-@pytest.mark.parametrize("grapheme", ["👩🏽‍💻", "🇫🇷", "e\u0301", "\r\n", "क्षि", "\u1112\u1161\u11ab"])
+@pytest.mark.parametrize(
+    "grapheme", ["👩🏽‍💻", "🇫🇷", "e\u0301", "\r\n", "क्षि", "\u1112\u1161\u11ab"]
+)
 def test_a_grapheme_is_never_cut(grapheme):
     (part,) = cut(GPT2, grapheme)
     assert len(part.tokens) > 1

@@ -45,7 +45,7 @@ def every(tokenizers: Sequence[Tokenizer], switches: editor.Switches) -> list[Re
             started.append(job.future)
         jobs[tokenizer.info.fingerprint] = job
     pool.shutdown(wait=False)
-    st.session_state.reading_jobs = jobs
+    st.session_state["reading_jobs"] = jobs
 
     start = time.monotonic()
     wait([j.future for j in jobs.values() if j.request == request], return_when=FIRST_COMPLETED)

@@ -42,6 +42,7 @@ class _Box:
     text: str
     revision: int = 0  # rises when something other than typing sets the text
     serial: int = 0  # of the last edit received
+    heard: int = 0  # makes each answer new, so that Streamlit passes it on
     surrogates: int = 0
     settled: bool = True  # whether the rest of the page shows this text
 
@@ -102,12 +103,18 @@ def show(
         "caveat": "It cannot hold an uploaded tokenizer." if uploaded else "",
     }
     message.add(link=link, notes=notes, waiting=waiting)
-    status = {"revision": box.revision, "serial": box.serial, "settled": box.settled}
+    status = {
+        "revision": box.revision,
+        "serial": box.serial,
+        "settled": box.settled,
+        "heard": box.heard,
+    }
     component.mount(message, key, status, lambda: _receive(st.session_state[key].get("edit")))
 
 
 def _receive(edit: object) -> None:
     box = _box()
+    box.heard += 1
     match edit:
         case {"text": str(typed), "revision": int(revision), "serial": int(serial), **rest}:
             if revision != box.revision or serial < box.serial:
