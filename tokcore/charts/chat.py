@@ -64,13 +64,14 @@ def lengths(frame: pd.DataFrame, names: Sequence[str] = ()) -> alt.Chart:
         )
         for name, group in frame.groupby("tokenizer")
     )
+    shown = frame["tokenizer"].unique().tolist()
     chart: alt.Chart = (
-        alt.Chart(data, height=220)
+        alt.Chart(data, height=320)
         .mark_line(interpolate="step", point=True)
         .encode(
             alt.X("least:Q", title="Tokens in a conversation").axis(tickMinStep=1),
             alt.Y("conversations:Q", title="Conversations").axis(tickMinStep=1),
-            tokenizer_colour([*names, *frame["tokenizer"].unique()]).legend(orient="bottom"),
+            tokenizer_colour([*names, *shown]).legend(orient="bottom", title=None, values=shown),
             tooltip=[
                 alt.Tooltip("tokenizer:N", title="Tokenizer"),
                 alt.Tooltip("least:Q", title="From", format=","),

@@ -1,10 +1,10 @@
 """Exactly what a chat model receives: text, ids, assistant mask, and what goes silently wrong."""
 
-from tokcore.operations.chat.checks import CODES, ChatWarning
 from tokcore.operations.chat.many import ChatCounts, Overheads, Placed, compare_chats, count_chats
 from tokcore.operations.chat.result import Chat
 from tokcore.operations.chat.sandbox import TemplateError
 from tokcore.operations.chat.single import chat
+from tokcore.operations.chat.warning import CODES, ChatWarning
 
 __all__ = [
     "CODES",

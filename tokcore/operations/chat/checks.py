@@ -1,9 +1,7 @@
 """The ways in which a chat format fails silently, each with the tokens concerned and the fix."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, groupby
-from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -11,47 +9,16 @@ from tokcore.operations.chat.locate import shared_start
 from tokcore.operations.chat.marks import TOOLS, Piece
 from tokcore.operations.chat.probe import Probe, has_words
 from tokcore.operations.chat.reading import Flags, Reading, stop_ids
-from tokcore.text import counted, visible
+from tokcore.operations.chat.stopping import no_stop_token
+from tokcore.operations.chat.warning import ChatWarning, listed, named, quoted
 
-# The gravest come first.
-Code = Literal[
-    "no-stop-token",
-    "dropped-input",
-    "too-long",
-    "control-token-in-message",
-    "pad-is-eos",
-    "boundary-merge",
-    "double-bos",
-    "no-generation-block",
-    "inserted-system",
-]
-CODES: tuple[Code, ...] = get_args(Code)
 _NEIGHBOURS = 8  # how many tokens on each side of a boundary can affect it
-_LISTED = 5
-
-
-class ChatWarning(NamedTuple):
-    code: Code
-    message: str
-    fix: str
-    tokens: list[int]  # positions in the ids, from 0
-
-    @property
-    def runs(self) -> list[range]:
-        """The tokens, with neighbours joined."""
-        groups = groupby(enumerate(self.tokens), lambda item: item[1] - item[0])
-        return [range(run[0][1], run[-1][1] + 1) for run in (list(g) for _, g in groups)]
-
-    @property
-    def where(self) -> str:
-        places = (str(run[0]) if len(run) == 1 else f"{run[0]}–{run[-1]}" for run in self.runs)
-        return f"token{'s' * (len(self.tokens) > 1)} {_listed(places)}"
 
 
 def check(reading: Reading, probe: Probe, window: int | None) -> list[ChatWarning]:
     checks = _Checks(reading, probe)
     return [
-        *checks.no_stop_token(),
+        *no_stop_token(reading, probe),
         *checks.dropped_input(),
         *checks.too_long(window),
         *checks.control_token_in_message(),
@@ -68,57 +35,6 @@ class _Checks:
     reading: Reading
     probe: Probe
 
-    def _named(self, ids: Iterable[int]) -> str:
-        token = self.reading.tokenizer.token
-        return _listed(f"{visible(token(i).piece)} (id {i})" for i in ids)
-
-    def no_stop_token(self) -> Iterator[ChatWarning]:
-        # A prompt alone does not show how the format ends an answer, so a made-up one stands in.
-        reading = self.reading if self.reading.answers else self.probe.reading
-        if reading is None:
-            return
-        stops = stop_ids(reading.tokenizer)
-        endings = [
-            _ending(reading, answer)
-            for answer in reading.answers.values()
-            if not any(i in stops for i in np.array(reading.ids[answer])[reading.trained[answer]])
-        ]
-        if endings:
-            message, fix = self._why_no_stop(reading, endings[0])
-            tokens = [*chain(*endings)] if reading is self.reading else []
-            yield ChatWarning("no-stop-token", message, fix, tokens)
-
-    def _why_no_stop(self, reading: Reading, ending: range) -> tuple[str, str]:
-        stops = stop_ids(reading.tokenizer)
-        ids = [reading.ids[n] for n in ending]
-        closers = [reading.ids[n] for n in ending if reading.special[n]]
-        if closing := [i for i in ids if i in stops]:
-            return (
-                f"Answers end with {self._named(closing)}, but it is outside the generation "
-                "block. The model is never trained to write it, so it will not stop.",
-                "Move that token inside {% generation %} … {% endgeneration %}, and train again.",
-            )
-        rule = f"stops only at {self._named(stops)}" if stops else "has no stop token"
-        if closers:
-            return (
-                f"Answers end with {self._named(closers[-1:])}, but generation {rule}. "
-                "The model will run on past the end of its answer.",
-                f'Set "eos_token_id": {[*stops, closers[-1]]} in generation_config.json, '
-                "or pass that to generate().",
-            )
-        written = "".join(reading.tokenizer.token(i).text for i in ids).strip()
-        if written and not any(reading.content[n] for n in ending):
-            return (
-                f"Answers end with {_quoted(written)}, which is {counted(len(ids), 'token')} of "
-                f"ordinary text, and generation {rule}. The model will not stop.",
-                "End each answer with {{ eos_token }} in the template, or make that ending a "
-                "special token and the EOS; then train again. Until then, use it as a stop string.",
-            )
-        return (
-            f"Nothing closes an answer, and generation {rule}. The model never learns to stop.",
-            "End each answer with {{ eos_token }} in the template, and train again.",
-        )
-
     def dropped_input(self) -> Iterator[ChatWarning]:
         reading, layout = self.reading, self.reading.layout
         present = {piece[:3] for piece, _ in layout.found}
@@ -130,7 +46,7 @@ class _Checks:
         if lost:
             yield ChatWarning(
                 "dropped-input",
-                f"Never reached the prompt: {_listed(lost)}.",
+                f"Never reached the prompt: {listed(lost)}.",
                 "Use a template that writes it, or put it in the text of a message that is kept.",
                 _where(np.isin(reading.owners, owners)),
             )
@@ -162,7 +78,7 @@ class _Checks:
                             ids.append(token.id)
         if tokens:
             owners = reading.owners[tokens].tolist()
-            places = _listed("the tools" if n == TOOLS else f"message {n + 1}" for n in owners)
+            places = listed("the tools" if n == TOOLS else f"message {n + 1}" for n in owners)
             effect = (
                 "This encoder keeps it as text, but encoding the rendered text would not."
                 if is_maker
@@ -170,7 +86,8 @@ class _Checks:
             )
             yield ChatWarning(
                 "control-token-in-message",
-                f"There is a control token in the text of {places}: {self._named(ids)}. {effect}",
+                f"There is a control token in the text of {places}: "
+                f"{named(reading, ids)}. {effect}",
                 "Take it out of the text: the format adds its own control tokens.",
                 tokens,
             )
@@ -184,8 +101,8 @@ class _Checks:
         if pad == roles.get("eos") or closes:
             yield ChatWarning(
                 "pad-is-eos",
-                f"{self._named([pad])} both pads and ends a text. A collator that leaves padding "
-                "out of the loss by its id leaves this out too, so the model never learns to stop.",
+                f"{named(reading, [pad])} both pads and ends a text. A collator that masks "
+                "padding by its id masks this too, so the model never learns to stop.",
                 "Set pad_token to a token of its own, or mask padding by the attention mask.",
                 _where(pads),
             )
@@ -228,18 +145,19 @@ class _Checks:
         return range(reading.over((boundary - 1, boundary)).start, at.stop)
 
     def double_bos(self) -> Iterator[ChatWarning]:
-        ids, tokenizer = self.reading.ids, self.reading.tokenizer
+        reading = self.reading
+        ids, tokenizer = reading.ids, reading.tokenizer
         if ids[:2] == [tokenizer.info.roles.get("bos")] * 2:
             yield ChatWarning(
                 "double-bos",
-                f"The text starts with {self._named(ids[:1])} twice.",
+                f"The text starts with {named(reading, ids[:1])} twice.",
                 "Take one out of the template or the first message.",
                 [0, 1],
             )
         elif ids and ids[0] in tokenizer.prefix:
             yield ChatWarning(
                 "double-bos",
-                f"The text starts with {self._named(ids[:1])}, and encoding it with special "
+                f"The text starts with {named(reading, ids[:1])}, and encoding it with special "
                 "tokens would add a second.",
                 "Use these ids as they are, or encode the text with add_special_tokens=False.",
                 [0],
@@ -265,7 +183,7 @@ class _Checks:
         if (end == len(inserted) or not given) and has_words(inserted[:end]):
             yield ChatWarning(
                 "inserted-system",
-                f"The template adds a system prompt of its own: {_quoted(inserted[:end].strip())}.",
+                f"The template adds a system prompt of its own: {quoted(inserted[:end].strip())}.",
                 "Take it out of the template, or keep it both in training and in use."
                 if given
                 else "Give your own system message, or keep this both in training and in use.",
@@ -273,17 +191,10 @@ class _Checks:
             )
 
 
-def _ending(reading: Reading, answer: slice) -> range:
-    """The tokens after an answer's content; its last token if there are none."""
-    content = np.flatnonzero(reading.content[answer])
-    start = answer.start + (int(content[-1]) + 1 if content.size else 0)
-    return range(max(min(start, answer.stop - 1), 0), answer.stop)
-
-
 def _describe(piece: Piece, partly: bool) -> str:
     what = {
-        "tool": f"the tool {_quoted(piece.name)}",
-        "tool call": f"the call of {_quoted(piece.name)} in message {piece.owner + 1}",
+        "tool": f"the tool {quoted(piece.name)}",
+        "tool call": f"the call of {quoted(piece.name)} in message {piece.owner + 1}",
     }.get(piece.field, f"the {piece.field} of message {piece.owner + 1}")
     return f"part of {what}" if partly else what
 
@@ -291,14 +202,3 @@ def _describe(piece: Piece, partly: bool) -> str:
 def _where(flags: Flags) -> list[int]:
     positions: list[int] = np.flatnonzero(flags).tolist()
     return positions
-
-
-def _quoted(text: str) -> str:
-    return f"“{visible(text[:120])}{'…' * (len(text) > 120)}”"
-
-
-def _listed(items: Iterable[str]) -> str:
-    names = list(dict.fromkeys(items))
-    if len(names) > _LISTED:
-        names[_LISTED - 1 :] = [f"{len(names) - _LISTED + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

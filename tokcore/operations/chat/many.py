@@ -11,12 +11,13 @@ import numpy as np
 
 from tokcore.errors import LimitError, TokcoreError
 from tokcore.loading import as_tokenizer
-from tokcore.operations.chat.checks import CODES, ChatWarning, Code, check
+from tokcore.operations.chat.checks import check
 from tokcore.operations.chat.conversation import Conversation, parse, plain
 from tokcore.operations.chat.formats import Format
 from tokcore.operations.chat.probe import Probe
 from tokcore.operations.chat.reading import Reading
 from tokcore.operations.chat.single import chat, window_of
+from tokcore.operations.chat.warning import CODES, ChatWarning, Code
 from tokcore.table import Row, Table, ratio
 from tokcore.text import counted
 from tokcore.tokenizer import Tokenizer

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokcore.operations.chat.checks import ChatWarning
 from tokcore.operations.chat.conversation import Conversation
 from tokcore.operations.chat.marks import TOOLS
 from tokcore.operations.chat.reading import PROMPT, TEMPLATE, Reading
+from tokcore.operations.chat.warning import ChatWarning
 from tokcore.table import Row, Table
 from tokcore.text import counted
 from tokcore.tokens import Tokenization

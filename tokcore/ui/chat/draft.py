@@ -57,7 +57,7 @@ class Draft:
         """A file that cannot be read leaves the conversation as it was."""
         self.upload_problem = None
         try:
-            limits.UPLOAD_MB.check(len(data) / limits.MB, "The file", "Upload a part of it.")
+            limits.CHAT_FILE_MB.check(len(data) / limits.MB, "The file", "Upload its first lines.")
             self.choices = split(decoded(data))
         except TokcoreError as error:
             self.upload_problem = str(error)

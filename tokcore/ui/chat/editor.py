@@ -95,7 +95,7 @@ def _json(draft: Draft) -> None:
         st.file_uploader(
             "Or upload JSON or JSON Lines",
             key="chat_file",
-            max_upload_size=limits.UPLOAD_MB.value,
+            max_upload_size=limits.CHAT_FILE_MB.value,
             on_change=partial(_uploaded, draft),
         )
     if draft.upload_problem:

@@ -155,6 +155,7 @@ def _counts(result: Chat) -> None:
             "trained": number("Trained on", help=_TRAINED),
         },
     )
+    widgets.download("CSV", result.to_csv, "chat-counts", "csv", "chat_counts_csv")
 
 
 def _compare(conversation: Conversation, draft: Draft) -> None:
