@@ -22,6 +22,7 @@ class Info:
     # What a chat template sees as `bos_token` and the like; None where the file says null.
     named_tokens: Mapping[str, str | None] = field(default_factory=dict)
     stop_ids: tuple[int, ...] = ()  # where generation stops, if the model says
+    stops_unset: bool = False  # generation_config.json names none, so nothing stops generation
     context_window: int | None = None
     model_vocab_size: int | None = None  # rows of the model's embedding
     chat_templates: Mapping[str, str] = field(default_factory=dict)  # the usual one is "default"

@@ -12,12 +12,13 @@ Json = dict[str, Any]
 
 ROLES = ("bos", "eos", "pad", "unk", "cls", "sep", "mask")
 TEMPLATE_FILE = "chat_template.jinja"
+_GENERATION = "generation_config.json"
 CONFIG_FILES = (
     "tokenizer_config.json",
     "special_tokens_map.json",
     "added_tokens.json",
     "config.json",
-    "generation_config.json",
+    _GENERATION,
     TEMPLATE_FILE,
 )
 # transformers writes 1e30 for "no limit".
@@ -42,7 +43,7 @@ def _read(files: Mapping[str, bytes], name: str) -> Json:
 class Config:
     tokenizer: Json  # tokenizer_config.json, with the two older files merged in
     model: Json
-    generation: Json
+    generation: Json | None
     template: str | None
 
     @classmethod
@@ -55,7 +56,7 @@ class Config:
                     str(token_id): {"content": text} for text, token_id in older.items()
                 }
         template = files[TEMPLATE_FILE].decode() if TEMPLATE_FILE in files else None
-        generation = _read(files, "generation_config.json")
+        generation = _read(files, _GENERATION) if _GENERATION in files else None
         return cls(tokenizer, _read(files, "config.json"), generation, template)
 
     @property
@@ -85,8 +86,9 @@ class Config:
             # The unknown token is whichever the tokenizer itself emits.
             if role != "unk" and isinstance(token_id, int) and exists(token_id):
                 roles[role] = token_id
-        stops = self.generation.get("eos_token_id", model.get("eos_token_id"))
-        stops = stops if isinstance(stops, list) else [stops]
+        # Where there is a generation config, `generate` does not look at the model's.
+        given = (model if self.generation is None else self.generation).get("eos_token_id")
+        stops = given if isinstance(given, list) else [given]
         windows = (
             self.tokenizer.get("model_max_length"),
             self.tokenizer.get("max_len"),
@@ -98,6 +100,7 @@ class Config:
             roles=roles,
             named_tokens=self._named_tokens(),
             stop_ids=tuple(i for i in stops if isinstance(i, int) and exists(i)),
+            stops_unset=self.generation is not None and given in (None, []),
             context_window=next(
                 (n for n in windows if isinstance(n, int) and 0 < n < _NO_LIMIT), None
             ),

@@ -47,9 +47,9 @@ def _private(fingerprint: str, _source: Source) -> Tokenizer:
 
 def _load(source: Source) -> Tokenizer:
     with _lock:
-        for held in list(_alive):
-            if held.info.fingerprint == source.fingerprint:
-                return held
+        held = next((t for t in _alive if t.info.fingerprint == source.fingerprint), None)
+    if held is not None:
+        return held
     if not source.vouched:
         try_out(source)
     loaded = build(source)

@@ -10,6 +10,7 @@ from typing import Any
 import streamlit as st
 from starlette.exceptions import HTTPException
 from streamlit.runtime import Runtime
+from streamlit.runtime.app_session import AppSession
 from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFileRec
@@ -51,16 +52,20 @@ def _bound_uploads(manager: MemoryUploadedFileManager) -> None:
 
 @cache
 def _start_sweeping(runtime: Runtime) -> None:
-    """Left alone, an expired session stays in memory until some other visitor leaves."""
+    """Left alone, an expired session keeps its files and text for as long as the server idles."""
     loop = runtime._get_async_objs().eventloop
     sessions: Any = runtime._session_mgr
 
-    def sweep(before: set[str]) -> None:
+    def sweep(before: dict[str, AppSession]) -> None:
         with sessions._storage_lock:
             sessions._session_storage._cache.expire()
-        now = {info.session.id for info in sessions.list_sessions()}
-        if before - now:
+        now = {info.session.id: info.session for info in sessions.list_sessions()}
+        gone = [session for key, session in before.items() if key not in now]
+        for session in gone:
+            session.shutdown()
+            session.session_state.clear()
+        if gone:
             gc.collect()
         loop.call_later(_SWEEP_SECONDS, sweep, now)
 
-    loop.call_soon_threadsafe(sweep, set())
+    loop.call_soon_threadsafe(sweep, {})
