@@ -22,7 +22,7 @@ def choose(page, label, value):
     box.click()
     box.fill(value)
     page.get_by_role("option", name=value).first.click()
-    page.keyboard.press("Escape")
+    box.blur()
     settle(page)
 
 
@@ -59,7 +59,7 @@ def test_from_a_csv_to_a_report(server, visit):
     page.get_by_role("tab", name="Export").click()
     settle(page)
     with page.expect_download() as download:
-        page.get_by_role("button", name="download CSV").click()
+        page.get_by_role("button", name="CSV", exact=True).click()
     rows = csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig")))
     rows = {row["group"]: row for row in rows if row["tokenizer"] == "llama-3"}
     assert {group: int(rows[group]["tokens"]) for group in tokens} == tokens

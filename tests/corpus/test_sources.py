@@ -3,8 +3,11 @@ import gzip
 import io
 import json
 import lzma
+import marshal
 import os
 import random
+import subprocess
+import sys
 from collections import Counter
 
 import pandas as pd
@@ -104,6 +107,25 @@ def test_a_folder_reports_what_it_leaves_out(tmp_path):
     }
 
 
+def test_compiled_files_are_not_taken_for_utf16(tmp_path):
+    write(tmp_path, {"a.py": "x = 1", "a.pyc": marshal.dumps(compile("x = 'é'", "a.py", "exec"))})
+    assert list(Corpus(tmp_path).texts()) == ["x = 1"]
+
+
+def test_damaged_files_can_be_skipped():
+    files = {
+        "a.txt": b"fine",
+        "b.txt": "déjà vu".encode() + b"\xff",
+        "c.gz": FILES["a.csv.gz"][:-9],
+    }
+    uploads = [Upload(*file) for file in files.items()]
+    with pytest.raises(TokcoreError, match=r"b.txt, line 1.*--skip-malformed"):
+        list(Corpus(uploads))
+    found = Corpus(uploads, Options(skip_malformed=True))
+    assert list(found.texts()) == ["fine"]
+    assert "Skipped 2 files: malformed (b.txt, line 1" in notes(found)
+
+
 def test_globs(tmp_path, monkeypatch):
     write(tmp_path, {"a.txt": "a", "b.md": "b", "d/c.txt": "c", "d/e/f.txt": "f", "[x].md": "x"})
     monkeypatch.chdir(tmp_path)
@@ -180,6 +202,15 @@ def test_strings(tmp_path):
     for wrong in ([str(tmp_path)], 7, ["a", 7], []):
         with pytest.raises(TokcoreError):
             list(Corpus(wrong))
+
+
+def test_reading_does_without_pandas(tmp_path):
+    write(tmp_path, {**FILES, "b.txt": "a\n\nb", "c.csv": "text\n\na"})
+    code = (
+        "import sys; from tokcore.operations.corpus.read import *;"
+        "list(Corpus(sys.argv[1], Options(unit='line'))); sys.exit('pandas' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code, tmp_path], check=True)
 
 
 def test_the_sample():

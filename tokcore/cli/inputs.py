@@ -30,7 +30,9 @@ def add_corpus(parser: ArgumentParser) -> None:
         "--as-text", action="store_true", help="read CSV and JSON files as text, not as tables"
     )
     reading.add_argument(
-        "--skip-malformed", action="store_true", help="report malformed records and carry on"
+        "--skip-malformed",
+        action="store_true",
+        help="report malformed records and files, and go on",
     )
 
 

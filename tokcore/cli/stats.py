@@ -151,7 +151,7 @@ def _progress(corpus: Corpus) -> Iterator[Callable[[Progress], None]]:
 
     def show(progress: Progress) -> None:
         nonlocal due, shown
-        if monotonic() >= due:
+        if progress.bytes and monotonic() >= due:
             due, shown = monotonic() + (0.2 if terminal else 10), True
             line = export.progress_line(progress, corpus.share_read)
             print(

@@ -125,7 +125,8 @@ def tables(stats: Stats, metric: str) -> list[tuple[str, Grid]]:
 
 def _provenance(stats: Stats) -> list[str]:
     return [
-        f"{row['tokenizer']}: {row['origin']}, revision {row['revision']}, on {row['engine']}"
+        f"{row['tokenizer']}: revision {row['revision']} of {row['origin']}, "
+        f"{row['engine']} engine"
         for row in stats.revisions
     ]
 
@@ -133,7 +134,7 @@ def _provenance(stats: Stats) -> list[str]:
 def markdown(stats: Stats, metric: str) -> str:
     def text(value: str) -> str:
         # Also what would make a bare address into a link, or a line's start into a list.
-        special = r"[\\`*_\[\]<>|#!&~$@]|:(?=\w|/)|(?<=www)\.|^[-+]\s|(?<=^\d)[.)](?= )"
+        special = r"[\\`*_\[\]<>|#!&~$@]|:(?=/)|(?<=www)\.|^[-+]\s|(?<=^\d)[.)](?= )"
         return re.sub(special, r"\\\g<0>", visible(value))
 
     blocks = [text(stats.verdict)]

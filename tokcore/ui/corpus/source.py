@@ -233,7 +233,9 @@ def _layout(key: str) -> Options:
         as_text = st.checkbox(
             "Read CSV and JSON as text", key=f"{key}_as_text", persist_state="session"
         )
-        skip = st.checkbox("Skip malformed records", key=f"{key}_skip", persist_state="session")
+        skip = st.checkbox(
+            "Skip malformed records and files", key=f"{key}_skip", persist_state="session"
+        )
     options = Options(header=_HEADERS[header], as_text=as_text, skip_malformed=skip)
     with widgets.contained():
         options = replace(options, encoding=encoding)

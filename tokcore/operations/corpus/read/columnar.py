@@ -90,7 +90,7 @@ def _as_text(array: pa.Array, preview: int | None = None) -> pa.LargeStringArray
     if _is_flat(array.type) and not preview:
         return array.cast(pa.large_string())
     texts = (_text(value) for value in array.to_pylist())
-    return pa.array([text and text[:preview] for text in texts], pa.large_string())
+    return strings([text and text[:preview] for text in texts], Report())
 
 
 def _text(value: object) -> str | None:

@@ -6,7 +6,7 @@ import lzma
 import weakref
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import IO, cast
@@ -14,7 +14,7 @@ from typing import IO, cast
 import pyarrow as pa
 
 from tokcore import limits
-from tokcore.errors import library_errors
+from tokcore.errors import TokcoreError, library_errors
 from tokcore.operations.corpus.read.decoding import CHUNK
 from tokcore.operations.corpus.read.files import File, is_hidden
 from tokcore.operations.corpus.read.report import Report
@@ -47,9 +47,13 @@ def decompressed(raw: IO[bytes]) -> IO[bytes]:
     return raw
 
 
+class _DamageError(TokcoreError):
+    pass
+
+
 def damage(name: str) -> AbstractContextManager[None]:
     return library_errors(
-        f"{name} cannot be read", "If it is damaged or cut short, get it again or leave it out."
+        f"{name} cannot be read", "If it is damaged or cut short, get it again.", _DamageError
     )
 
 
@@ -67,7 +71,8 @@ class Budget:
 
     def measure(self, file: File) -> None:
         """Compressed streams do not state a size that can be believed, so this reads them."""
-        with damage(file.name), file.open() as raw:
+        # Damage is met again, and reported, when the file is read.
+        with suppress(_DamageError), damage(file.name), file.open() as raw:
             stream = decompressed(raw)
             if stream is raw:
                 self.charge(file.size)

@@ -56,9 +56,12 @@ def utf8_chunks(stream: IO[bytes], reading: Reading) -> Iterator[bytes]:
 
 
 def _detect(head: bytes) -> str:
+    nuls = head.count(0) if b"\0" in head else 0
     # UTF-16 without a mark can be valid UTF-8 too, with a NUL after every letter.
-    if not (b"\0" in head and head.count(0) > max(3, len(head) // 5)) and _is_utf8(head):
+    if nuls <= max(3, len(head) // 5) and _is_utf8(head, damaged=not nuls):
         return _UTF8
+    if b"\0\0\0" in head and not head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        raise NotTextError("not text")
     import chardet
 
     encoding = chardet.detect(
@@ -69,16 +72,13 @@ def _detect(head: bytes) -> str:
     return encoding
 
 
-def _is_utf8(head: bytes) -> bool:
-    """Also where a few bytes are damaged: those must be an error, not garble all the rest."""
+def _is_utf8(head: bytes, damaged: bool) -> bool:
+    """With `damaged`, a few bad bytes pass: they must be an error, not garble all the rest."""
     if head.isascii():
         return True
     text, used = codecs.utf_8_decode(head, "replace", len(head) < CHUNK)
-    if "\ufffd" not in text:
-        return True
-    damaged = text.count("\ufffd") - head[:used].count("\ufffd".encode())
-    sound = len(text) - len(text.encode("ascii", "ignore")) - damaged
-    return damaged < sound
+    bad = "\ufffd" in text and text.count("\ufffd") - head[:used].count("\ufffd".encode())
+    return not bad or (damaged and 2 * bad < len(text) - len(text.encode("ascii", "ignore")))
 
 
 def whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:

@@ -163,7 +163,8 @@ def _read(
         else:
             lines = line + np.arange(len(table))
             if len(table) != count + (not whole.endswith((b"\n", b"\r"))):
-                inner = sum(pc.count_substring_regex(c, r"\r\n?|\n").to_numpy() for c in table)
+                breaks = (pc.count_substring_regex(c.combine_chunks(), r"\r\n?|\n") for c in table)
+                inner = np.sum([np.from_dlpack(counts) for counts in breaks], axis=0)
                 lines[1:] += np.cumsum(inner)[:-1]
             yield Rows([table[n].combine_chunks() for n in wanted], lines)
         line += count

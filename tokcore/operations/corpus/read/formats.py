@@ -8,6 +8,7 @@ from typing import IO
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tokcore.errors import LimitError, TokcoreError
 from tokcore.operations.corpus.batch import Batch
 from tokcore.operations.corpus.read import columns, delimited, plain, records
 from tokcore.operations.corpus.read.containers import Budget, damage, decompressed, split_name
@@ -17,7 +18,7 @@ from tokcore.operations.corpus.read.files import File
 from tokcore.operations.corpus.read.groups import Labels, one_group
 from tokcore.operations.corpus.read.options import BY_FILE, Options, Unit
 from tokcore.operations.corpus.read.report import MalformedError, NotTextError, Reading, Report
-from tokcore.operations.corpus.read.rows import Sheet, gather
+from tokcore.operations.corpus.read.rows import Sheet, flags, gather
 from tokcore.text import clean
 
 _SEPARATORS = {"csv": ",", "tsv": "\t", "tab": "\t"}
@@ -64,7 +65,7 @@ class Pass:
     def __init__(self, options: Options, report: Report, budget: Budget, mostly_text: bool) -> None:
         self._options, self._report, self._budget = options, report, budget
         # In a source tree, a JSON or CSV file with no column of text is just another file.
-        self._lenient = mostly_text and not options.columns
+        self._lenient = mostly_text and not (options.columns or options.group_column)
         self._labels = Labels(report)
         self._raw: IO[bytes] | None = None
 
@@ -74,17 +75,30 @@ class Pass:
         return self._raw.tell() if self._raw and not self._raw.closed else 0
 
     def file(self, file: File, group: str) -> Iterator[Batch]:
-        before, self._report.encoding = self._report.documents, None
+        begun, self._report.encoding = False, None
         try:
             with damage(file.name):
-                yield from self._read(file, group, Reading(file.name, self._options, self._report))
-            if self._report.documents == before:
+                reading = Reading(file.name, self._options, self._report)
+                for batch in self._read(file, group, reading):
+                    begun = True
+                    yield batch
+            if not begun:
                 raise NotTextError("empty")
             self._report.files += 1
             if self._report.encoding:
                 self._report.used(file.name, detected=not self._options.encoding)
         except NotTextError as reason:
             self._report.skip("file", str(reason), file.name)
+        except (LimitError, columns.ColumnError):
+            raise
+        except TokcoreError as error:
+            if begun:  # what is counted cannot be undone
+                raise
+            if not self._options.skip_malformed:
+                if isinstance(error, MalformedError):
+                    raise
+                raise TokcoreError(f"{error} Or skip such files (--skip-malformed).") from error
+            self._report.skip("file", "malformed", str(error).partition(". ")[0])
 
     def _read(self, file: File, group: str, reading: Reading) -> Iterator[Batch]:
         extension = split_name(file.name)[1]
@@ -136,7 +150,9 @@ class Pass:
         try:
             sheets = open_sheets(file, raw, reading, self._budget)
             if self._lenient:
-                columns.text_columns(sheets[0], reading)
+                (column,) = columns.text_columns(sheets[0], reading)
+                if textual and not columns.names_text([sheets[0].columns[column]], self._options):
+                    raise columns.ColumnError
         except (MalformedError, columns.ColumnError) as error:
             if not (self._lenient or isinstance(error, records.NotRecordsError)):
                 raise
@@ -172,8 +188,7 @@ class Pass:
                 lines, labels = rows.lines, rows.cells[-1]
                 filled = pc.binary_length(texts).cast(pa.bool_())
                 if filled.true_count < len(texts):
-                    filled = filled.fill_null(False)
-                    kept = filled.to_numpy(zero_copy_only=False)
+                    kept = flags(filled)
                     empty = lines[~kept]
                     reason = f"nothing in column {sheet.columns[column]!r}"
                     report.skip("row", reason, reading.at(empty[0]), len(empty))

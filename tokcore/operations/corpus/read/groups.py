@@ -12,7 +12,7 @@ from tokcore import limits
 from tokcore.operations.corpus.read.columns import plain_name
 from tokcore.operations.corpus.read.containers import split_name
 from tokcore.operations.corpus.read.report import Report
-from tokcore.operations.corpus.read.rows import spans
+from tokcore.operations.corpus.read.rows import indices, spans
 
 EVERYTHING = "all"
 NO_VALUE = "(no value)"
@@ -23,8 +23,8 @@ def file_groups(names: Sequence[str], asked: bool) -> tuple[list[str], list[str]
     """Each file's name without its extension, or more of its path if need be; and notes."""
     if len(names) > MOST_FILE_GROUPS and not asked:
         return [EVERYTHING] * len(names), [
-            f"With over {MOST_FILE_GROUPS} files, all are one group unless you choose groups by file "
-            "(--group-by file)."
+            f"With over {MOST_FILE_GROUPS} files, all are one group unless you choose groups "
+            "by file (--group-by file)."
         ]
     shared = os.path.commonprefix(list(names)).rfind("/") + 1  # noqa: RUF071 (cut at a slash)
     groups = stems = [split_name(name)[0].rpartition("/")[2] for name in names]
@@ -37,8 +37,9 @@ def file_groups(names: Sequence[str], asked: bool) -> tuple[list[str], list[str]
 
 def one_group(name: str, rows: int) -> pa.DictionaryArray:
     data = name.encode()
-    indices = pa.Array.from_buffers(pa.int32(), rows, [None, pa.py_buffer(np.zeros(rows, "i4"))])
-    return pa.DictionaryArray.from_arrays(indices, spans(data, [0, len(data)]), safe=False)
+    return pa.DictionaryArray.from_arrays(
+        indices(np.zeros(rows)), spans(data, [0, len(data)]), safe=False
+    )
 
 
 class Labels:

@@ -55,12 +55,16 @@ def open_sheet(chunks: Iterator[bytes], line_by_line: bool, reading: Reading) ->
         return _open_lines(chunks, reading)
     values = _stream(chunks, reading)
     sample = list(islice(values, SAMPLE_ROWS))
+    key = None
     if len(sample) == 1 and not first.startswith(b"["):
-        values = ((0, record) for record in _unwrap(sample[0][1], reading))
+        key, inner = _unwrap(sample[0][1], reading)
+        values = ((0, record) for record in inner)
         sample = list(islice(values, SAMPLE_ROWS))
     paths, sheet = _describe([value for _, value in sample])
 
     def read(wanted: Sequence[int]) -> Iterator[Rows]:
+        if key is not None:
+            reading.report.remark(f"The records were taken from the key {key!r}", reading.name)
         chosen = [paths[n] for n in wanted]
         return gather(_records(chain(sample, values), chosen, reading), reading.report)
 
@@ -185,27 +189,26 @@ def _stream(chunks: Iterator[bytes], reading: Reading) -> Values:
         raise broken("not valid JSON (there is more after the array)", at)
 
 
-def _unwrap(value: object, reading: Reading) -> list[object]:
-    """The records in a file's one object: itself, a list that it wraps, or its columns."""
+def _unwrap(value: object, reading: Reading) -> tuple[str | None, list[object]]:
+    """The records in a file's one object: itself, its columns, or a list under a key."""
     if not isinstance(value, dict):
         raise NotRecordsError
     if names_text(list(value), reading.options):
         parts = list(value.values())
         if all(isinstance(part, dict) and part.keys() == parts[0].keys() for part in parts):
-            return [{name: value[name][row] for name in value} for row in parts[0]]
+            return None, [{name: value[name][row] for name in value} for row in parts[0]]
         if all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts) and (
             not reading.options.conversation_column
         ):
-            return [dict(zip(value, row, strict=True)) for row in zip(*parts, strict=True)]
-        return [value]
+            return None, [dict(zip(value, row, strict=True)) for row in zip(*parts, strict=True)]
+        return None, [value]
     lists = [k for k, v in value.items() if isinstance(v, list) and v and isinstance(v[0], dict)]
     if len(lists) != 1:
         raise NotRecordsError
     beside = {key: inner for key, inner in value.items() if key != lists[0]}
     if not names_text(list(value[lists[0]][0]), reading.options) and len(str(beside)) > 200:
         raise NotRecordsError  # such as a package's description, with a list of its authors
-    reading.report.remark(f"The records were taken from the key {lists[0]!r}", reading.name)
-    return list(value[lists[0]])
+    return lists[0], list(value[lists[0]])
 
 
 def _describe(sample: Sequence[object]) -> tuple[list[tuple[str, ...]], Sheet]:
