@@ -53,7 +53,7 @@ def milliseconds(
             page.keyboard.press(letter)
             page.keyboard.press("Control+Enter")
         else:
-            box.evaluate(TIMER, [letter, ".view:not(.stale)"])
+            box.evaluate(TIMER, [letter, ".view:not(.stale, .waiting)"])
             page.keyboard.press(letter)
         times.append(float(page.evaluate("painted")))
         page.wait_for_timeout(BETWEEN_KEYS_MS)

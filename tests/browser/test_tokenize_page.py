@@ -48,7 +48,7 @@ def test_typing(server, visit):
     choose(page, "Examples", "Several scripts")
     expect(page.locator(".tokens")).to_contain_text("النهر بارد")
     first, second = (
-        page.locator(".token", has_text=s).first.bounding_box() for s in ("الن", "اليوم")
+        page.locator(".token", has_text=s).first.bounding_box() for s in ("هر", "اليوم")
     )
     assert first["x"] > second["x"]
     box(page).press("Control+Z")

@@ -58,14 +58,14 @@ def view(tokenizers: Sequence[Tokenizer], switches: editor.Switches) -> None:
         bounds, differing, segments, firsts = comparison.alignment
         message = component.Message("compare", comparison.text, switches.whitespace)
         message.add(columns=message.positions(bounds), differences=message.array(differing))
-        palette = colours(state.tokenizers())
+        palette = colours([*state.tokenizers(), *(tokenizer.name for tokenizer in tokenizers)])
         for reading in comparison.readings:
             name = reading.tokenizer.name
             tone, remark = _remark(reading)
             message.add_row(
                 segments.get(name),
                 name=name,
-                colour=palette.get(name),
+                colour=palette[name],
                 tone=tone,
                 remark=remark,
                 columns=message.array(firsts[name]) if name in firsts else None,

@@ -50,7 +50,8 @@ def every(tokenizers: Sequence[Tokenizer], switches: editor.Switches) -> list[Re
     start = time.monotonic()
     wait([j.future for j in jobs.values() if j.request == request], return_when=FIRST_COMPLETED)
     wait(started, max(PATIENCE_SECONDS, PATIENCE_FACTOR * (time.monotonic() - start)))
+    done = {key: j.future for key, j in jobs.items() if j.request == request and j.future.done()}
     return [
-        job.future.result() if job.request == request and job.future.done() else Reading(t, None)
-        for t, job in zip(tokenizers, jobs.values(), strict=True)
+        future.result() if (future := done.get(t.info.fingerprint)) else Reading(t, None)
+        for t in tokenizers
     ]

@@ -3,7 +3,6 @@
 
 const ROW_HEIGHT = 29;
 const RIGHT_TO_LEFT = /(?=\p{L})[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/u;
-const PLAIN = /^[ -~]*$/;
 
 class Aligned {
   #pointed = null;
@@ -101,7 +100,7 @@ class Aligned {
   }
 
   #measure(text, letter) {
-    if (PLAIN.test(text)) return text.length * letter;
+    if (text.length > LONGEST_DRAWN || PLAIN.test(text)) return text.length * letter;
     if (!this.#widths.has(text)) {
       let width = 0;
       spell(
@@ -149,8 +148,12 @@ class Aligned {
         if (!(row instanceof Row)) return;
         cell.dataset.row = n;
         cell.style.setProperty("--colour", row.colour);
-        for (const segment of this.#segments(row, column)) {
-          cell.appendChild(drawSegment(segment, this.style)).dataset.segment = segment.number;
+        for (let number = row.columns[column]; number < row.columns[column + 1]; number++) {
+          if (row.bounds[number] - this.bounds[column] > LONGEST_DRAWN) {
+            cell.append(drawCutOff());
+            break;
+          }
+          cell.appendChild(drawSegment(row.segment(number), this.style)).dataset.segment = number;
         }
       });
     }

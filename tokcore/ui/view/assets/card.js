@@ -50,7 +50,9 @@ function describe({ text, tokens, changes }, labels, current) {
   }
   const remarks = changes
     .slice(0, 4)
-    .map(({ kind, source, result }) => REMARKS[kind](quoted(source), result ? quoted(result) : null));
+    .map(({ kind, source, result }) =>
+      REMARKS[kind](quoted(source), result ? quoted(result) : null),
+    );
   if (tokens.length > 1) remarks.unshift([`Split over ${counted(tokens.length, "token")}.`]);
   if (!tokens.length && !changes.length) remarks.push(["In no token: decoding puts it back."]);
   remarks.push(...labels.map((label) => [label]));

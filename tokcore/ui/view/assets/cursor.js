@@ -21,7 +21,10 @@ function addCursor(pane, view) {
   // Not `pointerover`, which also fires when a redraw passes under a resting pointer.
   box.addEventListener("pointermove", point);
   box.addEventListener("click", point);
-  box.addEventListener("pointerleave", ({ pointerType }) => pointerType === "mouse" && view.clear());
+  box.addEventListener(
+    "pointerleave",
+    ({ pointerType }) => pointerType === "mouse" && view.clear(),
+  );
   box.addEventListener("wheel", () => view.clear(), { passive: true });
   box.addEventListener("blur", () => view.clear());
   box.addEventListener("focus", () => box.matches(":focus-visible") && move(pane.first()));

@@ -1,6 +1,9 @@
 // One segment as an element. Text only ever enters the page as text nodes.
 
 const TINTS = 6;
+// One unknown token can swallow any amount of text, and drawing all of it would stall the page.
+const LONGEST_DRAWN = 5000;
+const PLAIN = /^[ -~]*$/;
 const WHITESPACE = { " ": "space", "\t": "tab", "\n": "newline" };
 const UNSEEN = /([\p{White_Space}\p{Cc}\p{Default_Ignorable_Code_Point}])/u;
 // Joiners, variation selectors and tags shape the character before them, so they stay in place.
@@ -65,13 +68,13 @@ function spell(text, plain, sign) {
 /** Signs are drawn by the style sheet, so that a selection copies the text alone. */
 function appendText(node, text, { whitespace, oneLine }) {
   const sign = (kind, label, character) => {
-    if (kind === "space" && !whitespace) return node.append(" ");
     const mark = node.appendChild(element("span", `sign ${kind}`));
     if (label) mark.append(element("span", "silent", character));
     else if (!oneLine || kind === "space") mark.append(character);
     if (label) mark.dataset.label = label;
   };
-  spell(text, (run) => node.append(run), sign);
+  if (!whitespace && PLAIN.test(text)) node.append(text);
+  else spell(text, (run) => node.append(run), sign);
   return node;
 }
 
@@ -80,12 +83,19 @@ function standIn({ tokens }) {
   return tokens.map(({ id, piece, kind }) => (kind === "missing" ? id : piece)).join(" ");
 }
 
+function drawCutOff() {
+  const sign = element("span", "sign unseen");
+  sign.dataset.label = "… the rest of this stretch is not drawn";
+  return sign;
+}
+
 function drawSegment(segment, style) {
   const { text, tokens, changes } = segment;
   const node = element("span", tokens.length ? `token t${tokens[0].index % TINTS}` : "gap");
   for (const { kind } of [...tokens, ...changes]) if (kind in LOOKS) node.classList.add(kind);
   if (text) {
-    appendText(node, text, style);
+    appendText(node, text.slice(0, LONGEST_DRAWN), style);
+    if (text.length > LONGEST_DRAWN) node.append(drawCutOff());
   } else {
     node.classList.add("textless");
     node.dataset.label = standIn(segment);

@@ -15,7 +15,8 @@ function keepLineEnds(text, value, caret, pasted) {
   const [old, inserted] = [withLineFeeds(text), withLineFeeds(pasted)];
   const shorter = Math.min(old.length, value.length);
   let [head, tail] = [0, 0];
-  while (tail < Math.min(shorter, value.length - caret) && old.at(~tail) === value.at(~tail)) tail++;
+  while (tail < Math.min(shorter, value.length - caret) && old.at(~tail) === value.at(~tail))
+    tail++;
   const furthest = Math.min(shorter - tail, caret - inserted.length);
   while (head < furthest && old[head] === value[head]) head++;
   const middle = value.slice(head, value.length - tail);
@@ -53,15 +54,20 @@ class Editor {
     signal.onabort = () => clearTimeout(this.timer);
   }
 
-  /** Gives the caret's position if this message answers an edit. */
+  /** Gives the caret's position if the text has changed. */
   update({ text, revision, serial, waiting, settled }, setStateValue) {
     this.setStateValue = setStateValue;
-    const answers = serial > this.#received && this.#started;
-    if (revision > draft.revision) {
+    const replaced = revision > draft.revision;
+    const moved = this.#started && (replaced || serial > this.#received);
+    if (replaced) {
       draft.text = text;
       draft.serial = this.#sent = serial;
+    } else if (revision < draft.revision || serial < this.#received) {
+      // The server has restarted, or has let this visit expire: tell it the text again.
+      draft.serial++;
+      this.#sent = serial;
     }
-    if (revision > draft.revision || !this.#started) this.#replace(draft.text);
+    if (replaced || !this.#started) this.#replace(draft.text);
     draft.revision = revision;
     this.#received = serial;
     if (this.#link?.serial <= serial) this.#link = null;
@@ -74,9 +80,10 @@ class Editor {
       else if (!settled) this.#later(PAUSE_MS, true);
       for (const resolve of this.#waiters.splice(0)) resolve();
     }
+    this.root.classList.toggle("waiting", waiting);
     this.#showState();
     this.#follow();
-    return answers ? realPosition(draft.text, this.box.selectionEnd) : undefined;
+    return moved ? realPosition(draft.text, this.box.selectionEnd) : undefined;
   }
 
   /** Resolves once what is shown is the result for what is typed. */

@@ -51,7 +51,8 @@ class View {
 
   #draw(caret) {
     const { root, message } = this;
-    const fill = (name, nodes) => root.querySelector(name) && setChildren(root.querySelector(name), nodes);
+    const fill = (name, nodes) =>
+      root.querySelector(name) && setChildren(root.querySelector(name), nodes);
     this.width = root.clientWidth;
     root.classList.toggle("whitespace", message.whitespace);
     if (message.mode === "read") {
@@ -62,7 +63,10 @@ class View {
       fill(`[data-count="${name}"]`, drawNumber(value));
     }
     if (message.mode === "compare") fill(".totals", message.rows.map(drawTotal));
-    fill(".notes", (message.notes ?? []).map(([tone, text]) => element("p", tone, text)));
+    fill(
+      ".notes",
+      (message.notes ?? []).map(([tone, text]) => element("p", tone, text)),
+    );
     const ready = message.rows.filter((row) => row instanceof Row);
     fill(".legend", drawLegend(ready, message.marks));
     this.tokens.update(message, caret);
@@ -72,7 +76,9 @@ class View {
 /** The style sheet adds the commas, so that a script reads a bare number. */
 function drawNumber(value) {
   if (typeof value !== "number") return [element("span", "", value ?? "–")];
-  return grouped(value).split(",").map((digits) => element("span", "digits", digits));
+  return grouped(value)
+    .split(",")
+    .map((digits) => element("span", "digits", digits));
 }
 
 function drawTotal(row) {

@@ -37,7 +37,8 @@ class Windowed {
     if (!target) return;
     const frame = this.box.getBoundingClientRect();
     const [above, below] = [target.top - frame.top - 12, target.bottom - frame.bottom + 12];
-    if (above < 0 || below > 0) this.#fill(this.box.scrollTop + Math.min(above, Math.max(below, 0)));
+    if (above < 0 || below > 0)
+      this.#fill(this.box.scrollTop + Math.min(above, Math.max(below, 0)));
   }
 
   find(item) {
