@@ -112,6 +112,14 @@ def test_why_a_fine_tune_never_stops(tmp_path, messages):
     assert "“<|done|>”" in spelled_out.warnings[0].message
 
 
+def test_a_generation_config_without_eos_stops_at_nothing(tmp_path):
+    """`generate` then falls back neither on config.json nor on the tokenizer."""
+    folder = model_folder(tmp_path, {"do_sample": True})
+    (folder / "config.json").write_text('{"eos_token_id": 2}')
+    found = warning(tokcore.chat(tokcore.load(folder), SUM), "no-stop-token")
+    assert "sets no eos_token_id" in found.message and '"eos_token_id": [2]' in found.fix
+
+
 def test_counting_many():
     good = [SUM, turns("Hi<|im_end|>"), turns("a b c d", "e", system="Go")]
     ids = [auto().apply_chat_template(messages)["input_ids"] for messages in good]

@@ -21,7 +21,9 @@ Flags = NDArray[np.bool_]
 def stop_ids(tokenizer: Tokenizer) -> tuple[int, ...]:
     """`generate` follows the model's configuration. Without one, the tokenizer's EOS counts."""
     info = tokenizer.info
-    return info.stop_ids or ((info.roles["eos"],) if "eos" in info.roles else ())
+    if info.stop_ids or info.stops_unset or "eos" not in info.roles:
+        return info.stop_ids
+    return (info.roles["eos"],)
 
 
 @dataclass(eq=False)

@@ -39,6 +39,8 @@ def _why_no_stop(reading: Reading, ending: range) -> tuple[str, str]:
             "Move that token inside {% generation %} … {% endgeneration %}, and train again.",
         )
     rule = f"stops only at {named(reading, stops)}" if stops else "has no stop token"
+    if reading.tokenizer.info.stops_unset:
+        rule += ": generation_config.json sets no eos_token_id"
     if closers:
         return (
             f"Answers end with {named(reading, closers[-1:])}, but generation {rule}. "
