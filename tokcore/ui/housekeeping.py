@@ -58,7 +58,7 @@ def _start_sweeping(runtime: Runtime) -> None:
 
     def sweep(before: dict[str, AppSession]) -> None:
         with sessions._storage_lock:
-            sessions._session_storage._cache.expire()
+            before |= {key: info.session for key, info in sessions._session_storage._cache.expire()}
         now = {info.session.id: info.session for info in sessions.list_sessions()}
         gone = [session for key, session in before.items() if key not in now]
         for session in gone:
