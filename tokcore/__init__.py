@@ -16,6 +16,18 @@ _PUBLIC = {
     "Tokenizer": "tokenizer",
     "catalogue": "loading.catalogue",
     "load": "loading",
+    "load_capture": "operations.capture",
+    "Loupe": "operations.capture",
+    "chat": "operations.chat",
+    "compare": "operations.compare",
+    "compare_chats": "operations.chat",
+    "count_chats": "operations.chat",
+    "decode": "operations.decode",
+    "diff": "operations.diff",
+    "explain": "operations.explain",
+    "extend": "operations.extend",
+    "stats": "operations.corpus",
+    "vocab": "operations.vocabulary",
 }
 __all__ = list(_PUBLIC)
 
@@ -25,6 +37,18 @@ if TYPE_CHECKING:
     from tokcore.errors import TokcoreError as TokcoreError
     from tokcore.loading import load as load
     from tokcore.loading.catalogue import catalogue as catalogue
+    from tokcore.operations.capture import Loupe as Loupe
+    from tokcore.operations.capture import load_capture as load_capture
+    from tokcore.operations.chat import chat as chat
+    from tokcore.operations.chat import compare_chats as compare_chats
+    from tokcore.operations.chat import count_chats as count_chats
+    from tokcore.operations.compare import compare as compare
+    from tokcore.operations.corpus import stats as stats
+    from tokcore.operations.decode import decode as decode
+    from tokcore.operations.diff import diff as diff
+    from tokcore.operations.explain import explain as explain
+    from tokcore.operations.extend import extend as extend
+    from tokcore.operations.vocabulary import vocab as vocab
     from tokcore.tokenizer import Tokenizer as Tokenizer
     from tokcore.tokens import Change as Change
     from tokcore.tokens import Token as Token

@@ -17,7 +17,16 @@ from tokcore.errors import TokcoreError
 COMMANDS = {
     "serve": "open the dashboard",
     "list": "list the catalogue of tokenizers",
+    "fetch": "download tokenizers ahead, for use with no network",
     "count": "count the tokens of a text",
+    "encode": "show a text's tokens and ids",
+    "decode": "turn ids back into text",
+    "compare": "compare tokenizers on one text",
+    "stats": "rank tokenizers on a corpus",
+    "vocab": "search a vocabulary",
+    "diff": "check whether two tokenizers are the same",
+    "extend": "try adding tokens to a tokenizer",
+    "chat": "show what a chat model receives",
 }
 
 
