@@ -97,6 +97,7 @@ def test_two_swapped_ids(changed):
     assert result.examples[0].a == [native(BERT).token_to_id(result.examples[0].text)]
 
 
+@pytest.mark.slow
 def test_a_fine_tune_with_another_template_and_end_token(changed):
     def tune(spec, config):
         config["chat_template"] += "\n{{ eos_token }}"
@@ -110,6 +111,7 @@ def test_a_fine_tune_with_another_template_and_end_token(changed):
     assert "+{{ eos_token }}" in result.structure.template_diff
 
 
+@pytest.mark.slow
 def test_a_rare_difference_is_found_in_a_long_file_of_the_users(changed, tmp_path):
     def rewrite(spec, config):
         spec["normalizer"] = {"type": "Replace", "pattern": {"String": "qzj"}, "content": "q"}

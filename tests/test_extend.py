@@ -14,7 +14,17 @@ from hypothesis import strategies as st
 import tokcore
 from tests.support.data import cases
 from tests.support.texts import texts
-from tests.support.tokenizers import BERT, BERT_UNCASED, GPT2, SMOLLM, T5, hub_file, load, native
+from tests.support.tokenizers import (
+    BERT,
+    BERT_UNCASED,
+    GPT2,
+    MIXTRAL_FILE,
+    SMOLLM,
+    T5,
+    hub_file,
+    load,
+    native,
+)
 from tokcore import TokcoreError, extend
 from tokcore.operations.extend import format_tokens, parse_tokens
 
@@ -88,6 +98,11 @@ def test_suggestions_leave_out_what_lengthens_or_breaks():
     assert any("Found 2 words, not 10" in note for note in result.notes)
 
 
+def test_a_token_that_the_corpus_lacks_is_still_checked():
+    result = extend(load(GPT2), ["señal", " señal"], ["plain"])
+    assert (result.broken, result.unsafe) == (0, ["señal"])
+
+
 def test_a_lossy_tokenizer_is_blamed_only_for_new_damage():
     assert extend(load(BERT_UNCASED), "Tokenizer", ["A Tokenizer, naïvely"]).broken == 0
     assert extend(load(BERT), "🦊", ["A 🦊,  a 𓀀."]).broken == 0
@@ -113,6 +128,22 @@ def test_transformers_loads_the_download_with_the_same_ids(name, tmp_path):
     assert {t.token: t.id for t in result.added} == {t: expected.token_to_id(t) for t in tokens}
 
 
+@pytest.mark.slow
+def test_a_long_document_is_counted_exactly_where_its_start_gets_a_mark(tmp_path):
+    from transformers import AutoTokenizer
+
+    shutil.copyfile(MIXTRAL_FILE, tmp_path / "tokenizer.model")
+    (tmp_path / "tokenizer_config.json").write_text('{"tokenizer_class": "LlamaTokenizer"}')
+    source, tokens = CODE[0].read_bytes().decode(), ["option_string", " namespace"]
+    result = extend(tokcore.load(tmp_path), tokens, [source])
+    expected = AutoTokenizer.from_pretrained(tmp_path)
+    assert result.tokens_before == len(expected.encode(source, add_special_tokens=False))
+    expected.add_tokens(tokens)
+    after = expected.encode(source, add_special_tokens=False)
+    assert result.tokens_after == len(after)
+    assert result.broken == (expected.decode(after) != source)
+
+
 def test_a_configured_start_token_survives_the_download(tmp_path):
     from transformers import AutoTokenizer
 
@@ -133,6 +164,11 @@ def test_a_list_of_tokens_reads_back(tokens):
 
 def test_a_list_as_people_save_it():
     assert parse_tokens('\ufeffone \r\n\r\n two\r"\\n  "\n  \n') == ["one", " two", "\n  "]
+
+
+def test_a_token_that_normalises_to_nothing_is_refused():
+    with pytest.raises(TokcoreError, match="deletes all of"):
+        extend(load(BERT), "\x01", ["text"])
 
 
 def test_command_refusals(cli):

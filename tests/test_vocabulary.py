@@ -1,6 +1,7 @@
 import csv
 import gc
 import io
+import json
 import weakref
 from functools import cache
 
@@ -177,6 +178,7 @@ def test_filters_sorting_and_pages():
     assert set(frame.tokenizer) == {GPT2, MIXTRAL}
     assert frame.length.is_monotonic_decreasing and set(frame.length) == {2, 3, 4}
     assert frame.text.str.contains("[\u0400-\u04ff]").all()
+    assert json.loads(found.to_json()) == found.rows()
     assert found[100:103].rows() == found.rows()[100:103]
     for column in ("text", "kind", "script"):
         assert vocab(both, "ü").sorted(column).to_dataframe()[column].is_monotonic_increasing

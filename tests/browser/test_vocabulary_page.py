@@ -4,6 +4,7 @@ import json
 import zipfile
 from pathlib import Path
 
+import pytest
 import tokenizers
 from playwright.sync_api import expect
 
@@ -78,6 +79,7 @@ def test_several_tokenizers_variants_card_and_charts(server, visit):
     expect(page.get_by_text("of 32,100 tokens")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_add_200_words_for_a_code_base_then_break_something(server, visit):
     load(GPT2)
     page = visit(f"{server}/vocabulary?tokenizer=mixtral-8x7b&view=Try+adding+tokens")
@@ -109,6 +111,7 @@ def test_add_200_words_for_a_code_base_then_break_something(server, visit):
     expect(cell(page, "se\ufffdal")).to_be_attached()
 
 
+@pytest.mark.slow
 def test_are_these_two_the_same(server, visit):
     load(SMOLLM)
     page = visit(f"{server}/compare?tokenizer={SMOLLM}&tokenizer=mixtral-8x7b")

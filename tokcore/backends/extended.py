@@ -10,7 +10,7 @@ import tokenizers
 
 from tokcore.backends.config import Config, Json
 from tokcore.backends.huggingface import HuggingFace, steps
-from tokcore.errors import library_errors
+from tokcore.errors import TokcoreError, library_errors
 
 
 class Encoding(Protocol):
@@ -25,6 +25,12 @@ class Encoding(Protocol):
 
 def extended(base: HuggingFace, texts: Sequence[str], whole_words: bool) -> HuggingFace:
     """As transformers' `add_tokens` makes it. Adding never changes the model, so that is shared."""
+    for text in texts:
+        if vanishes(base, text):  # the library would match it everywhere, and panic
+            raise TokcoreError(
+                f"The normaliser of {base.name} deletes all of {text[:40]!r}, so it cannot be a "
+                "token. Leave it out."
+            )
     native = tokenizers.Tokenizer(base.native.model)
     native.normalizer = base.native.normalizer
     native.pre_tokenizer = base.native.pre_tokenizer
@@ -44,6 +50,11 @@ def extended(base: HuggingFace, texts: Sequence[str], whole_words: bool) -> Hugg
         base.info, name=f"{base.name} (extended)", fingerprint=hashlib.sha256(key).hexdigest()
     )
     return copy
+
+
+def vanishes(tokenizer: HuggingFace, text: str) -> bool:
+    normalizer = tokenizer.native.normalizer
+    return normalizer is not None and not normalizer.normalize_str(text)
 
 
 def _wrapper(tokenizer: HuggingFace) -> tokenizers.processors.TemplateProcessing:

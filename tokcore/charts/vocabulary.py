@@ -70,9 +70,9 @@ def overlap(frame: pd.DataFrame, names: Sequence[str]) -> alt.LayerChart:
     """From `overlap(...)`: each cell is the share of its row's tokens that its column has too."""
     base = alt.Chart(frame).encode(
         alt.X("b:N", title=None, sort=list(names)).axis(
-            orient="top", labelAngle=0 if len(names) < 6 else -30, labelLimit=200
+            orient="top", labelFlush=False, labelAngle=0 if len(names) < 6 else -30, labelLimit=200
         ),
-        alt.Y("a:N", title=None, sort=list(names)).axis(labelLimit=260),
+        alt.Y("a:N", title=None, sort=list(names)).axis(labelLimit=260, labelFlush=False),
         tooltip=[
             alt.Tooltip("a:N", title="Tokens of"),
             alt.Tooltip("b:N", title="Looked up in"),

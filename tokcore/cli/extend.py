@@ -56,6 +56,7 @@ def run(args: Namespace) -> None:
         print_json(
             {
                 **result.totals,
+                "unsafe": result.unsafe,
                 "notes": result.notes,
                 "added": result.rows(),
                 "examples": [example._asdict() for example in result.examples],

@@ -6,6 +6,7 @@ from functools import partial
 import streamlit as st
 
 from tokcore.operations.diff import Diff, diff
+from tokcore.operations.diff.structure import Difference
 from tokcore.table import Row, dataframe
 from tokcore.text import visible
 from tokcore.tokenizer import Tokenizer
@@ -67,13 +68,8 @@ def _result(result: Diff) -> None:
         for example in result.examples
     ]
     _table("Short inputs on which they differ", examples)
-    _table(
-        "Differences in their files",
-        [
-            {"Area": d.area, "What": visible(d.what), "A": visible(d.a), "B": visible(d.b)}
-            for d in result.differences
-        ],
-    )
+    if result.differences:
+        _differences(result.differences)
     files = result.structure
     if files.template_diff:
         with st.expander("The chat templates, line by line"):
@@ -98,6 +94,16 @@ def _result(result: Diff) -> None:
         ],
     )
     widgets.download("Export differences", result.to_csv, "differences", "csv", "diff_csv")
+
+
+def _differences(differences: list[Difference]) -> None:
+    """Not a table, whose cells would cut off a long pipeline."""
+    st.subheader("Differences in their files", anchor=False)
+    with st.container(border=True, gap="xsmall"):
+        for area, what, a, b, _ in differences:
+            cells = f"{area.capitalize()}: {what}", f"A: {a}", f"B: {b}"
+            for column, cell in zip(st.columns([3, 4, 4]), cells, strict=True):
+                column.text(visible(cell))
 
 
 def _table(title: str, rows: Sequence[Row]) -> None:

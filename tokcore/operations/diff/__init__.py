@@ -112,14 +112,14 @@ def diff(
     finder = Finder(a, b, lambda what: progress(f"Checking {what}", own.share_read))
     if not own.is_sample:
         finder.run("your text", _documents(own), keep_words=True)
-    finder.run("special and differing tokens", probes.tokens(a, b, files), keep_words=True)
+    finder.run("special and differing tokens", probes.tokens(a, b, files))
     finder.run("built-in probes", probes.built_in(), decode=True)
     finder.run("sample corpus", _documents(own if own.is_sample else as_corpus(None)))
     # A difference in the pipeline that nothing has shown yet deserves a harder look.
     if any(d.area == "pipeline" for d in files.differences) and not finder.found_split:
         finder.run("every Unicode character", probes.characters())
         finder.run("every token's text", probes.vocabulary(a), keep_words=True)
-    notes = [] if own.is_sample else own.report.notes()
+    notes = [] if own.is_sample else own.report.notes(groups=False)
     return Diff(a.name, b.name, files, finder.examples(), finder.checked, notes)
 
 

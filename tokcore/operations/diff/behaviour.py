@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
+from itertools import groupby
 from typing import Literal, NamedTuple, get_args
 
 from tokcore.text import readable
@@ -77,11 +78,11 @@ class Finder:
     def _kind(self, text: str, decode: bool) -> Kind | None:
         a, b = self._pair
         ours, theirs = a.encode(text), b.encode(text)
-        if len(ours) != len(theirs) or _pieces(a, ours) != _pieces(b, theirs):
-            return "splits differently"
-        if ours != theirs:
+        if ours == theirs:
+            return "decodes differently" if decode and a.decode(ours) != b.decode(ours) else None
+        if len(ours) == len(theirs) and _pieces(a, ours) == _pieces(b, theirs):
             return "same pieces, other ids"
-        return "decodes differently" if decode and a.decode(ours) != b.decode(ours) else None
+        return "splits differently"
 
     def _keep(self, text: str, kind: Kind, place: str, keep_words: bool) -> None:
         decode = kind == "decodes differently"
@@ -120,4 +121,5 @@ def _pieces(tokenizer: Tokenizer, ids: list[int]) -> list[bytes | None]:
 
 
 def _shape(text: str) -> str:
-    return "".join(c if c.isspace() else unicodedata.category(c)[0] for c in text)
+    classes = (c if c.isspace() else unicodedata.category(c)[0] for c in text)
+    return "".join(name for name, _ in groupby(classes))

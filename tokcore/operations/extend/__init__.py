@@ -57,14 +57,17 @@ def extend(
             break
         suggester.drop(harmful)
         words = [word for word in words if word not in harmful]
-    notes = [*text.report.notes(), *_notes(trial, given, outcome)]
+    # The corpus may lack a token that would break other text.
+    alone = zip(given, trial.effects(given), strict=True)
+    unsafe = [word for word, effect in alone if effect.broken or outcome.breaks[word]]
+    notes = [*text.report.notes(groups=False), *_notes(trial, given, unsafe, outcome)]
     if len(words) < suggest:
         notes.append(
             f"Found {counted(len(words), 'word')}, not {suggest:,}: no other word recurs, saves "
             "tokens and does no harm here. A larger corpus has more."
             + _whole_word_advice(base, whole_words)
         )
-    return _result(trial, set(given), outcome, notes)
+    return _result(trial, set(given), unsafe, outcome, notes)
 
 
 def extendable(tokenizer: Tokenizer) -> HuggingFace:
@@ -111,7 +114,9 @@ def _checked(tokens: list[str], suggest: int) -> list[str]:
     return list(dict.fromkeys(clean(token)[0] for token in tokens))
 
 
-def _result(trial: Trial, given: set[str], outcome: Outcome, notes: list[str]) -> Extension:
+def _result(
+    trial: Trial, given: set[str], unsafe: list[str], outcome: Outcome, notes: list[str]
+) -> Extension:
     tallies = outcome.uses, outcome.saved, outcome.lengthens, outcome.breaks
     added = [
         Added(
@@ -128,24 +133,22 @@ def _result(trial: Trial, given: set[str], outcome: Outcome, notes: list[str]) -
         outcome.tokens_after,
         outcome.longer,
         outcome.broken,
+        unsafe,
         outcome.examples,
         notes,
     )
 
 
-def _notes(trial: Trial, given: list[str], outcome: Outcome) -> Iterator[str]:
+def _notes(trial: Trial, given: list[str], unsafe: list[str], outcome: Outcome) -> Iterator[str]:
     base = trial.base
     if known := [word for word in given if id_of(base, word) is not None]:
         yield f"Already in the vocabulary, so no new id is made: {_some(known)}."
     if unused := [word for word in given if not outcome.uses[word]]:
         yield f"Never matched in this corpus: {_some(unused)}."
-    # The corpus may lack a token that would break other text.
-    checks = zip(given, trial.effects(given), strict=True)
-    breaking = [word for word, effect in checks if effect.broken or outcome.breaks[word]]
-    if breaking:
+    if unsafe:
         cause = " A byte-level decoder reads é, ñ and their like in an added token as raw bytes."
-        accented = base.byte_level and not all(map(str.isascii, breaking))
-        yield f"Text does not survive the round trip with: {_some(breaking)}." + cause * accented
+        accented = base.byte_level and not all(map(str.isascii, unsafe))
+        yield f"Text does not survive the round trip with: {_some(unsafe)}." + cause * accented
     rows = max(trial.words, default=0) + 1
     if rows > (base.info.model_vocab_size or base.vocab_size):
         yield f"The model's embedding needs {rows:,} rows: resize it, and train the new ones."

@@ -37,6 +37,7 @@ class Extension(Table):
     tokens_after: int
     longer: int  # documents
     broken: int  # documents that decode neither to their text nor to what they did before
+    unsafe: list[str]  # tokens that break a round trip, in this corpus or by themselves
     examples: list[Example]
     notes: list[str]
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import regex
 from icu4py.breakers import WordBreaker
 
-from tokcore.backends.extended import encode_all, id_of
+from tokcore.backends.extended import encode_all, id_of, vanishes
 from tokcore.backends.huggingface import HuggingFace
 from tokcore.operations.corpus.read import Corpus
 from tokcore.operations.extend.trial import Trial
@@ -93,7 +93,10 @@ class Suggester:
         return {
             word: saved
             for word, saved in worth.items()
-            if saved > 0 and word not in self._given and id_of(self._base, word) is None
+            if saved > 0
+            and word not in self._given
+            and id_of(self._base, word) is None
+            and not vanishes(self._base, word)
         }
 
 

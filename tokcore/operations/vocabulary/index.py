@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tokcore.backends.engines import memory
 from tokcore.errors import TokcoreError
 from tokcore.loading import as_tokenizer
 from tokcore.operations.vocabulary.scripts import LABELS, PARTIAL, SPECIAL, scripts
@@ -59,6 +60,7 @@ def index(tokenizer: Tokenizer) -> Index:
     with _building.setdefault(tokenizer, threading.Lock()):
         if tokenizer not in _indexes:
             _indexes[tokenizer] = Index(tokenizer)
+            memory.release()
         return _indexes[tokenizer]
 
 

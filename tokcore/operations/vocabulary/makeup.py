@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tokcore.backends.engines import memory
 from tokcore.errors import TokcoreError
 from tokcore.operations.vocabulary.index import Tokenizers, index, several
 from tokcore.table import Row, Table
@@ -62,6 +63,7 @@ def overlap(tokenizers: Tokenizers) -> Overlap:
         raise TokcoreError("Overlap needs at least two tokenizers. Add another.")
     shared = _shared([index(tokenizer)["bytes"] for tokenizer in chosen])
     spelled = _shared([index(tokenizer)["piece"] for tokenizer in chosen])
+    memory.release()  # the hash tables, some 50 MB
     return Overlap(
         [tokenizer.name for tokenizer in chosen],
         [

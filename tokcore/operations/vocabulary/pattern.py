@@ -9,6 +9,7 @@ import pickle
 import re
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -33,20 +34,23 @@ _NEGATED_CLASS = re.compile(r"\\[WDS]")
 # RE2 cannot be stopped within a slice, so both a slice and a pattern's unrolled size are bounded.
 _ROWS_AT_ONCE = 32_768
 _LARGEST_FOR_RE2 = 600
+_children = threading.BoundedSemaphore(2)  # however many visitors type at once
 
 
-def deadline() -> float:
-    """A little early, so that the message itself arrives within the limit."""
-    return time.monotonic() + 0.9 * limits.REGEX_SECONDS.value
-
-
-def matching(texts: pa.Array, pattern: str, ignore_case: bool, until: float) -> NDArray[np.bool_]:
+def matching(texts: pa.Array, pattern: str, ignore_case: bool) -> NDArray[np.bool_]:
+    # A little early, so that the message itself arrives within the limit.
+    until = time.monotonic() + 0.9 * limits.REGEX_SECONDS.value
     if (translated := _for_re2(pattern)) is not None:
         try:
             return _with_re2(texts, translated, ignore_case, until)
         except pa.ArrowInvalid:
             pass  # lookaround, a backreference or a mistake: the child knows which
-    return _in_child(texts, pattern, ignore_case, until)
+    if not _children.acquire(timeout=max(until - time.monotonic(), 0) / 2):
+        raise LimitError("The server is busy with other regular expressions. Search again.")
+    try:
+        return _in_child(texts, pattern, ignore_case, until)
+    finally:
+        _children.release()
 
 
 def _for_re2(pattern: str) -> str | None:

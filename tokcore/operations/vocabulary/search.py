@@ -1,7 +1,8 @@
 """Search vocabularies by what tokens stand for, however each vocabulary spells it."""
 
+import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,13 +15,14 @@ from tokcore.errors import TokcoreError
 from tokcore.operations.vocabulary import pattern
 from tokcore.operations.vocabulary.index import KINDS, Index, Tokenizers, fold, index, several
 from tokcore.operations.vocabulary.scripts import LABELS
-from tokcore.table import Row, Table
+from tokcore.table import Row, Table, to_csv
 from tokcore.text import clean, counted, readable
 from tokcore.tokenizer import Tokenizer
 
 MODES = ("contains", "exact", "prefix", "suffix", "regex", "hex", "id", "piece")
 SORTS = ("id", "text", "length", "kind", "script")
 
+_ROWS_AT_ONCE = 10_000
 _ID_RANGE = re.compile(r"(\d{1,18})(?:(-)(\d{1,18})?)?")
 _RANGE_SIGN = re.compile(r"\s*(?:-|–|\.\.|:)\s*")
 
@@ -61,6 +63,17 @@ class Matches(Table):
         columns = [cells.get(name) or _plain(found[name]).to_pylist() for name in self.columns]
         return [dict(zip(self.columns, row, strict=True)) for row in zip(*columns, strict=True)]
 
+    def to_csv(self) -> str:
+        return to_csv(self.columns, self._streamed())
+
+    def to_json(self) -> str:
+        return f"[{', '.join(map(json.JSONEncoder(ensure_ascii=False).encode, self._streamed()))}]"
+
+    def _streamed(self) -> Iterator[Row]:
+        """A whole vocabulary as Python rows would take over 100 MB."""
+        for start in range(0, len(self), _ROWS_AT_ONCE):
+            yield from self[start : start + _ROWS_AT_ONCE].rows()
+
     def sorted(self, by: str, descending: bool = False) -> "Matches":
         _choice(by, SORTS, "a sort order")
         keys = _plain(self.source["bytes" if by == "text" else by].take(self.order))
@@ -93,13 +106,10 @@ def vocab(
     chosen = several(tokenizers)
     indexes = list(map(index, chosen))
     others = [index(other) for other in several(not_in)] if not_in else []
-    until = pattern.deadline()
     masks = []
     for tokenizer, tokens in zip(chosen, indexes, strict=True):
         conditions = [np.ones(len(tokens.table), np.bool_)]
-        if query and mode == "regex":
-            conditions.append(pattern.matching(tokens["text"], query, ignore_case, until))
-        elif query:
+        if query and mode != "regex":
             conditions.append(_find(tokenizer, tokens, query, mode, ignore_case))
         for column, values in wanted.items():
             if values:
@@ -111,7 +121,10 @@ def vocab(
         conditions += [~np.asarray(pc.is_in(tokens["bytes"], other["bytes"])) for other in others]
         masks.append(np.logical_and.reduce(conditions))
     source = pa.concat_tables(tokens.table for tokens in indexes)
-    return Matches(source, np.flatnonzero(np.concatenate(masks)))
+    found = np.concatenate(masks)
+    if query and mode == "regex":  # all at once, under one limit
+        found &= pattern.matching(source["text"], query, ignore_case)
+    return Matches(source, np.flatnonzero(found))
 
 
 def _find(tokenizer: Tokenizer, tokens: Index, query: str, mode: str, ignore_case: bool) -> Mask:

@@ -136,10 +136,9 @@ def _ask() -> _Request:
 
 def _result(result: Extension) -> None:
     with st.container(horizontal=True):
-        share = percent(abs(result.saved_share or 0))
         st.metric(
             "Tokens saved",
-            f"{result.saved:,} ({'-' * (result.saved < 0)}{share})",
+            f"{result.saved:,}" + f" ({percent(result.saved_share or 0)})" * (result.saved > 0),
             help="Counted by encoding the whole corpus with the original and with the copy.",
             border=True,
         )
@@ -152,6 +151,8 @@ def _result(result: Extension) -> None:
         )
     if result.broken:
         widgets.message("Breaks text", result.summary, "red")
+    elif result.unsafe:
+        widgets.message("Would break other text", result.summary, "red")
     elif result.longer:
         widgets.message("Some longer", result.summary, "orange")
     else:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import streamlit as st
 
+from tokcore.backends.engines import memory
 from tokcore.errors import TokcoreError
 from tokcore.ui import jobs, widgets
 from tokcore.ui.corpus.source import on_page
@@ -25,3 +26,5 @@ def running(key: str) -> Iterator[Callable[[str, float], object]]:
             widgets.problem(on_page(error))
     else:
         place.empty()
+    finally:
+        memory.release()

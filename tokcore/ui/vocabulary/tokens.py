@@ -1,6 +1,5 @@
 """Tokens in a table: every space visible, a page at a time."""
 
-import json
 import math
 from collections.abc import Iterable
 
@@ -42,13 +41,7 @@ def table(matches: Matches, key: str, asked: object, several: bool = False) -> N
         page = st.pagination(pages, key=f"{key}_page") if pages > 1 else 1
         st.space("stretch")
         widgets.download("Export CSV", matches.to_csv, "tokens", "csv", f"{key}_csv")
-        widgets.download(
-            "Export JSON",
-            lambda: json.dumps(matches.rows(), ensure_ascii=False),
-            "tokens",
-            "json",
-            f"{key}_json",
-        )
+        widgets.download("Export JSON", matches.to_json, "tokens", "json", f"{key}_json")
     frame = matches[(page - 1) * PAGE_ROWS : page * PAGE_ROWS].to_dataframe()
     frame["text"] = frame["text"].map(spaced)
     frame["piece"] = frame["piece"].map(spaced)
