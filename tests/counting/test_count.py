@@ -1,6 +1,8 @@
 """Whole runs: streaming, cuts, the check on engines, failure, progress and cancelling."""
 
 import gc
+import subprocess
+import sys
 import threading
 import weakref
 from importlib import import_module
@@ -168,6 +170,19 @@ def test_count_text(text):
         assert count_text(text, [tokenizer], **switches) == [
             len(tokenizer.encode(text, **switches))
         ]
+
+
+@pytest.mark.slow
+def test_counting_does_not_import_pandas():
+    load(BERT)
+    script = f"""
+import sys, tokcore
+from tokcore.operations.corpus.count import count_text
+tokenizers = list(map(tokcore.load, ["llama-3", "mixtral-8x7b", {BERT!r}]))
+count_text("Many words, 很多词。 " * 60_000, tokenizers)
+assert "pandas" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_unknown_engine():

@@ -1,6 +1,7 @@
 """The fast paths and the cuts against `Tokenizer.encode`, one text at a time."""
 
 from importlib import import_module
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,8 +9,9 @@ import pytest
 from tests.counting.support import VARIANTS, batch, flat, generated, load, unflat
 from tests.support import tokenizers as real
 from tests.support.data import flores
-from tokcore.backends.engines import words
+from tokcore.backends.engines import gigatoken, words
 from tokcore.backends.engines.encoder import Encoder
+from tokcore.backends.engines.flat import Lookup
 from tokcore.backends.engines.pipeline import pipeline
 from tokcore.backends.engines.reference import Reference
 
@@ -69,6 +71,14 @@ def test_typed_special_tokens_as_text(name):
     texts = generated(200, seed=2)
     found = encode(Encoder(Reference(load(name), parse_special=False), fast=True), texts)
     assert_same_ids(name, texts, found.ids, parse_special=False)
+
+
+def test_recent_characters_are_doubted_even_if_python_knows_them(monkeypatch):
+    monkeypatch.setattr(gigatoken, "unicodedata", SimpleNamespace(category=lambda _: "Lo"))
+    monkeypatch.setattr(gigatoken, "_unsettled", Lookup(gigatoken._is_unsettled, bool))
+    texts = [f"a{c}B{c}1 {c}'s.{c}{c}  {c}\n" for c in "\u088f\u0c5c\U00010940"]  # of Unicode 17
+    found = encode(Encoder(Reference(load(real.GPT2)), fast=True), texts)
+    assert_same_ids(real.GPT2, texts, found.ids)
 
 
 def test_words_are_encoded_once_until_memory_is_full(monkeypatch):

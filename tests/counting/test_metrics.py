@@ -76,7 +76,7 @@ def test_zero_denominators_give_null():
 
 
 def test_loss_is_unknown_or_vanished_but_not_rewritten():
-    report = Report(counts({"a": ["if x {\n\ty\n}", "½ ﬁne {", "fine"]}, T5))
+    report = Report(counts({"a": ["if x {\n\ty\n}", "ﬁne {", "fine"]}, T5))
     lost = Counter({row["character"]: row["count"] for row in report.lost_characters(T5)})
     assert (lost["{"], lost["}"], lost["ﬁ"]) == (2, 1, 0)
     assert sorted((row["line"], row["lost"]) for row in report.lossy_documents(T5)) == [

@@ -5,10 +5,17 @@ from importlib.util import find_spec
 from typing import NamedTuple, Protocol
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from tokcore.backends.engines.flat import Integers, Lists, Mask, Texts, offsets_of
+from tokcore.backends.engines.flat import (
+    Integers,
+    Lists,
+    Mask,
+    Texts,
+    from_strings,
+    offsets_of,
+    to_arrow,
+)
 from tokcore.backends.engines.loss import Loss
 from tokcore.backends.engines.pipeline import pipeline
 from tokcore.backends.engines.reference import SLICE, Reference
@@ -59,8 +66,9 @@ class Encoder:
         lead = self._pipeline.lead
         if not (lead and resumed.any()):
             return self._encode(texts)
-        leads = pa.array(["", lead], pa.large_string()).take(resumed.astype(np.int8))
-        joined = pc.binary_join_element_wise(leads, texts.array, pa.scalar("", pa.large_string()))
+        leads = from_strings(["", lead])
+        before = leads.take(to_arrow(resumed.astype(np.int8)))
+        joined = pc.binary_join_element_wise(before, texts.array, leads[0])
         found = self._encode(Texts(joined))
         extra = len(self._reference.tokenizer.encode(lead))
         own = np.ones(len(found.ids.values), np.bool_)

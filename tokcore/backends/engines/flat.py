@@ -1,7 +1,7 @@
 """Many texts, or many lists of numbers, as one flat array and its offsets."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
@@ -30,6 +30,33 @@ def strings(data: NDArray[np.uint8], offsets: Integers) -> pa.LargeStringArray:
     """A view of UTF-8 bytes as strings."""
     buffers = pa.py_buffer(np.ascontiguousarray(offsets, np.int64)), pa.py_buffer(data)
     return pa.LargeStringArray.from_buffers(len(offsets) - 1, *buffers)
+
+
+# These conversions go through buffers, since Arrow's own import pandas, which is slow to start.
+def to_arrow(numbers: NDArray[np.integer]) -> pa.Array:
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(numbers))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), buffers)
+
+
+def to_numpy(array: pa.Array) -> NDArray[Any]:
+    """Numbers or booleans, none of them null."""
+    if pa.types.is_boolean(array.type):
+        return to_numpy(array.cast(pa.uint8())).view(np.bool_)
+    return np.from_dlpack(array)
+
+
+def from_bytes(items: Sequence[bytes]) -> pa.LargeStringArray:
+    offsets = offsets_of(np.fromiter(map(len, items), np.int64, len(items)))
+    return strings(np.frombuffer(b"".join(items), np.uint8), offsets)
+
+
+def from_strings(items: Iterable[str]) -> pa.LargeStringArray:
+    return from_bytes(list(map(str.encode, items)))
+
+
+def places(items: pa.Array, among: pa.Array) -> NDArray[np.int32]:
+    """Where each item is in the other array, or -1."""
+    return to_numpy(pc.index_in(items, among).fill_null(to_arrow(np.array([-1], np.int32))[0]))
 
 
 class Lists(NamedTuple):
@@ -64,8 +91,9 @@ class Lists(NamedTuple):
     def take(self, rows: NDArray[np.integer]) -> "Lists":
         if not len(self.values):
             return self.empty(len(rows))
-        taken = pa.LargeListArray.from_arrays(self.offsets, self.values).take(rows)
-        return Lists(taken.values.to_numpy(), taken.offsets.to_numpy())
+        taken = pa.LargeListArray.from_arrays(to_arrow(self.offsets), to_arrow(self.values))
+        taken = taken.take(to_arrow(rows))
+        return Lists(to_numpy(taken.values), to_numpy(taken.offsets))
 
     def merged(self, bounds: Integers) -> "Lists":
         """The lists between each two bounds as one."""
@@ -92,7 +120,7 @@ class Words(NamedTuple):
     @classmethod
     def of(cls, words: pa.LargeStringArray, bounds: Integers) -> "Words":
         encoded = words.dictionary_encode()
-        return cls(Texts(encoded.dictionary), encoded.indices.to_numpy(), bounds)
+        return cls(Texts(encoded.dictionary), to_numpy(encoded.indices), bounds)
 
     def spread(self, by_word: Lists) -> Lists:
         """From a list for each distinct word to a list for each text."""
@@ -122,7 +150,7 @@ class Texts:
         return Texts, (strings(self.data, self.offsets),)
 
     def take(self, rows: NDArray[np.integer]) -> "Texts":
-        return Texts(self.array.take(rows))
+        return Texts(self.array.take(to_arrow(rows)))
 
     def holding(self, positions: Integers) -> Integers:
         """The text in which each of these bytes lies."""
@@ -139,8 +167,7 @@ class Texts:
 
     def matching(self, pattern: str) -> Mask:
         """Which texts hold a match of this RE2 pattern."""
-        found: Mask = pc.match_substring_regex(self.array, pattern).to_numpy(zero_copy_only=False)
-        return found
+        return to_numpy(pc.match_substring_regex(self.array, pattern))
 
     @cached_property
     def wide(self) -> tuple[Integers, NDArray[np.uint32]]:
@@ -148,7 +175,7 @@ class Texts:
         return np.flatnonzero(self.data >= 0xC0), _code_points(self.data[self.data >= 0x80])
 
     def code_points(self) -> Lists:
-        return Lists(_code_points(self.data), offsets_of(pc.utf8_length(self.array).to_numpy()))
+        return Lists(_code_points(self.data), offsets_of(to_numpy(pc.utf8_length(self.array))))
 
     def isolating(self, stands_alone: "Lookup") -> tuple["Texts", Integers]:
         """Split around these characters; also the bounds of each text among the results."""
@@ -164,7 +191,7 @@ class Texts:
         with self._splitting:
             if self._words is None:
                 split = pc.ascii_split_whitespace(self.array)
-                self._words = Words.of(split.values, split.offsets.to_numpy().astype(np.int64))
+                self._words = Words.of(split.values, to_numpy(split.offsets).astype(np.int64))
             return self._words
 
 

@@ -15,11 +15,22 @@ import gigatoken
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import tiktoken
+import tokenizers
 from gigatoken._load.sentencepiece import sentencepiece_to_tokenizer_json
 
 from tokcore.backends.base import Backend
 from tokcore.backends.config import Json
-from tokcore.backends.engines.flat import Lists, Lookup, Mask, Texts, strings
+from tokcore.backends.engines.flat import (
+    Lists,
+    Lookup,
+    Mask,
+    Texts,
+    from_bytes,
+    places,
+    strings,
+    to_numpy,
+)
 from tokcore.backends.engines.memory import release
 from tokcore.backends.engines.pipeline import pipeline
 from tokcore.backends.huggingface import BYTE_OF_CHARACTER, HuggingFace
@@ -32,11 +43,21 @@ LIFETIME = 160_000_000
 _WIDE_WEIGHT = 15  # text beyond ASCII has longer and more varied words, which fill it sooner
 # Characters whose class has changed between versions of Unicode.
 _RECLASSED = {0x0295, 0x180E, 0x1171E}
+# Each library's own view of which characters are assigned: both drop the others.
+_TIKTOKEN_KNOWS = tiktoken.Encoding(
+    "assigned",
+    pat_str=r"\P{Cn}",
+    mergeable_ranks={bytes([byte]): byte for byte in range(256)},
+    special_tokens={},
+).encode_ordinary
+_TOKENIZERS_KNOWS = tokenizers.normalizers.Replace(tokenizers.Regex(r"\p{Cn}"), "").normalize_str
 
 
 def _is_unsettled(point: int) -> bool:
     """The libraries know different versions of Unicode, so may split around it differently."""
-    return point in _RECLASSED or unicodedata.category(chr(point)) == "Cn"
+    character = chr(point)
+    known = _TIKTOKEN_KNOWS(character) and _TOKENIZERS_KNOWS(character)
+    return not known or point in _RECLASSED or unicodedata.category(character) == "Cn"
 
 
 _unsettled = Lookup(_is_unsettled, np.bool_)
@@ -75,7 +96,7 @@ class Gigatoken:
             doubted[texts.holding(positions[_unsettled(points)])] = True
             if self._pipeline.composes:  # the engine runs without the normaliser
                 changed = pc.not_equal(pc.utf8_normalize(texts.array, "NFC"), texts.array)
-                doubted |= changed.to_numpy(zero_copy_only=False)
+                doubted |= to_numpy(changed)
         return doubted
 
     def encode(self, texts: Texts) -> tuple[Lists, None]:
@@ -123,15 +144,15 @@ def _llama_spec(tokenizer: Tiktoken) -> Json:
     ordered = sorted(tokenizer.ranks, key=tokenizer.ranks.__getitem__)
     spelling = {byte: character for character, byte in BYTE_OF_CHARACTER.items()}
     pieces = [token.decode("latin-1").translate(spelling) for token in ordered]
-    tokens = Texts(pa.array(ordered, pa.large_binary()))
+    tokens = Texts(from_bytes(ordered).view(pa.large_binary()))
     # A copy of each token for each place inside it, seen as the two parts.
-    places = np.delete(np.arange(len(tokens.data)), tokens.offsets[:-1])
-    owners = tokens.holding(places)
+    inside = np.delete(np.arange(len(tokens.data)), tokens.offsets[:-1])
+    owners = tokens.holding(inside)
     copies = tokens.take(owners)
     bounds = copies.offsets.repeat(2)[:-1]
-    bounds[1::2] += places - tokens.offsets[owners]
+    bounds[1::2] += inside - tokens.offsets[owners]
     parts = strings(copies.data, bounds).view(pa.large_binary())
-    pairs = pc.index_in(parts, tokens.array).fill_null(-1).to_numpy().reshape(-1, 2)
+    pairs = places(parts, tokens.array).reshape(-1, 2)
     lefts, rights = pairs[(pairs >= 0).all(1)].T.tolist()
     model = {
         "type": "BPE",

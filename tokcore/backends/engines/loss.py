@@ -63,5 +63,5 @@ class Loss:
             odd |= (unknown.lengths > 0) & (gone.lengths > 0)
         found = points.where(lost)
         rows = np.flatnonzero(odd)
-        aligned = [self._reference.lost(text) for text in texts.array.take(rows).to_pylist()]
+        aligned = [self._reference.lost(text) for text in texts.take(rows).array.to_pylist()]
         return found.where(~_is_space(found.values)).replaced(rows, Lists.of(aligned))

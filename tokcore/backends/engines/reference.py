@@ -70,7 +70,7 @@ def byte_tokens(tokenizer: Backend, used: list[int]) -> Mask:
         assert isinstance(tokenizer, HuggingFace)
         # A byte-level vocabulary spells the bytes beyond ASCII from U+00A1 on, except Ā to ġ.
         hint = re.compile("<0x|[^!-~Ā-ġ]" if tokenizer.byte_level else "<0x").search
-        asked = list(compress(used, map(hint, map(tokenizer.native.id_to_token, used))))
+        asked = [i for i in used if hint(tokenizer.native.id_to_token(i) or "")]
     marks = np.zeros(pipeline(tokenizer).id_limit, np.bool_)
     marks[[i for i in asked if tokenizer.token(i).kind == "byte"]] = True
     return marks

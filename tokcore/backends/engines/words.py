@@ -4,7 +4,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tokcore.backends.engines.flat import Lists, Lookup, Mask, Texts, Words, strings
+from tokcore.backends.engines.flat import (
+    Lists,
+    Lookup,
+    Mask,
+    Texts,
+    Words,
+    from_strings,
+    places,
+    strings,
+)
 from tokcore.backends.engines.loss import Loss
 from tokcore.backends.engines.pipeline import pipeline
 from tokcore.backends.engines.reference import Reference
@@ -58,16 +67,16 @@ class DistinctWords:
         return len(self._native.pre_tokenizer.pre_tokenize_str(normalized)) > 1
 
     def _forget(self) -> None:
-        self._known = pa.array([], pa.large_string())
+        self._known = from_strings([])
         self._ids = self._lost = Lists.empty(0)
 
     def _recall(self, words: Texts) -> tuple[Lists, Lists]:
         if len(self._known) > MOST_WORDS or self._known.nbytes > MOST_BYTES:
             self._forget()
         # This way round, Arrow builds its table of the shorter list.
-        places = pc.index_in(self._known, words.array).fill_null(-1).to_numpy()
+        found = places(self._known, words.array)
         rows = np.full(len(words), -1)
-        rows[places[places >= 0]] = np.flatnonzero(places >= 0)
+        rows[found[found >= 0]] = np.flatnonzero(found >= 0)
         missing = np.flatnonzero(rows < 0)
         rows[missing] = len(self._known) + np.arange(len(missing))
         new = words.take(missing)
@@ -82,7 +91,7 @@ class DistinctWords:
         if self._divider is None or not len(words):
             return self._reference.encode(words)
         word, token_id = self._divider
-        nothing, divider = (pa.scalar(text, pa.large_string()) for text in ("", f" {word} "))
+        nothing, divider = from_strings(["", f" {word} "])
         divided = Texts(pc.binary_join_element_wise(words.array, nothing, divider))
         bounds = np.append(np.arange(0, len(words), ROW), len(words))
         rows = self._reference.encode(Texts(strings(divided.data, divided.offsets[bounds])))

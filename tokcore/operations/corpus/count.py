@@ -9,10 +9,10 @@ from itertools import chain
 from typing import Literal, get_args
 
 import numpy as np
-import pyarrow as pa
 
 from tokcore.backends.base import Backend
 from tokcore.backends.engines.encoder import Mismatch
+from tokcore.backends.engines.flat import from_strings
 from tokcore.backends.engines.memory import release
 from tokcore.backends.engines.pipeline import pipeline
 from tokcore.errors import TokcoreError
@@ -99,9 +99,9 @@ class _OneText:
     def __iter__(self) -> Iterator[Batch]:
         step = 500_000
         for start in range(0, len(self.text), step):
-            texts = pa.array([clean(self.text[start : start + step])[0]], pa.large_string())
+            texts = from_strings([clean(self.text[start : start + step])[0]])
             continues = start + step < len(self.text)
-            yield Batch(texts, pa.array([""]), "the text", np.zeros(1, np.int64), continues)
+            yield Batch(texts, from_strings([""]), "the text", np.zeros(1, np.int64), continues)
 
 
 def _backend(tokenizer: Tokenizer) -> Backend:

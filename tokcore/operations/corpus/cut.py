@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from tokcore.backends.engines.flat import Integers, Mask, Texts, strings
+from tokcore.backends.engines.flat import Integers, Mask, Texts, strings, to_numpy
 from tokcore.backends.engines.pipeline import HAN, STOPS, Cut
 from tokcore.operations.corpus.batch import Batch
 
@@ -105,7 +105,7 @@ class Cutter:
         names = pa.concat_arrays([batch.groups.cast(pa.large_string()) for batch in batches])
         found = names.dictionary_encode()
         codes = [self.groups.setdefault(n, len(self.groups)) for n in found.dictionary.to_pylist()]
-        return np.array(codes, np.int64)[np.asarray(found.indices, np.int64)]
+        return np.array(codes, np.int64)[to_numpy(found.indices).astype(np.int64)]
 
     def _cuts(self, data: NDArray[np.uint8], start: int, end: int) -> Iterator[int]:
         view = data.data[:end]

@@ -1,11 +1,19 @@
 """Lines, characters, bytes and words, from the flat UTF-8 of many texts at once."""
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 from icu4py.breakers import WordBreaker
 
-from tokcore.backends.engines.flat import Integers, Lookup, Mask, Texts, offsets_of, strings, sums
+from tokcore.backends.engines.flat import (
+    Integers,
+    Lookup,
+    Mask,
+    Texts,
+    from_strings,
+    offsets_of,
+    strings,
+    sums,
+)
 
 # The scripts that are written without spaces between words.
 _UNSPACED_RANGES = (
@@ -76,11 +84,13 @@ def _further_words(texts: Texts, starts: Integers, unspaced: Integers) -> Intege
     bounds = np.append(starts, len(texts.data))
     runs = np.flatnonzero(np.diff(unspaced.searchsorted(bounds)))
     # A run goes with the whitespace after it, in which ICU finds no word.
-    chosen = pc.utf8_rtrim_whitespace(strings(texts.data, bounds).take(runs)).to_pylist()
+    chosen = pc.utf8_rtrim_whitespace(
+        Texts(strings(texts.data, bounds)).take(runs).array
+    ).to_pylist()
     found = []
     for first in range(0, len(chosen), 500):  # ICU holds the GIL, so it gets a little at a time
         some = chosen[first : first + 500]
-        segments = Texts(pa.array(list(WordBreaker("\n".join(some), "en")), pa.large_string()))
+        segments = Texts(from_strings(WordBreaker("\n".join(some), "en")))
         ends = np.cumsum([len(run.encode()) + 1 for run in some])
         edges = segments.offsets.searchsorted(np.append(0, ends)).clip(max=len(segments))
         found.append(sums(segments.matching(r"[\pL\pN]"), edges))

@@ -97,7 +97,7 @@ class Tally:
                 return text
             pieces = np.arange(bounds[index], bounds[index + 1])
             pieces = pieces[counted.lost[pieces] > 0] if lossy else pieces
-            return part.texts.array[pieces[0]].as_py()[: 2 * PIECE] if len(pieces) else ""
+            return part.texts.array[int(pieces[0])].as_py()[: 2 * PIECE] if len(pieces) else ""
 
         def document(index: int, lossy: bool) -> Document:
             tokens, lost, characters, visible = figures[:, index].tolist()
