@@ -96,7 +96,7 @@ def test_cancelling_and_conversations(server, visit, tmp_path):
     choose(page, "Files, folders or globs", str(tmp_path / "*.jsonl"))
     choose(page, "Text column", "messages")
     page.get_by_role("button", name="Count tokens").click()
-    expect(page.get_by_text("% read")).to_be_visible()
+    expect(page.get_by_text("Counting: ")).to_be_visible()
     page.get_by_role("button", name="Cancel", exact=True).click()
     expect(page.get_by_role("button", name="Count tokens")).to_be_visible()
 

@@ -71,7 +71,7 @@ def test_standard_input_and_the_table(cli):
 def test_progress_goes_to_standard_error(cli, table, monkeypatch):
     monkeypatch.setattr(command, "monotonic", count(step=60).__next__)
     outcome = cli("stats", "-t", MIXTRAL, table, "--format", "json")
-    assert "Counting: 100% read, 6 documents" in outcome.err
+    assert "Counting: 100%, 6 documents" in outcome.err
     assert outcome.json["totals"]
 
 
@@ -114,6 +114,7 @@ def test_names_stay_text_in_markdown_latex_and_notebooks(hostile):
     for exported in (page, hostile.to_latex()):
         assert load(MIXTRAL).info.revision in exported
     assert "<table" in hostile._repr_html_()
+    assert "<b>" not in hostile.chart("groups").to_html()
 
 
 def test_a_figure_by_group_comes_with_its_loss():

@@ -146,6 +146,11 @@ def test_a_broken_json_array_is_named_with_its_line(data):
         texts("a.json", data)
 
 
+def test_an_open_quote_in_the_header_is_an_error():
+    with pytest.raises(TokcoreError, match="line 1: a quoted cell"):
+        texts("a.csv", '"text\na\nb')
+
+
 def test_json_numbers_keep_their_spelling():
     assert texts("a.jsonl", '{"text": 1e5}\n{"text": 1.50}\n{"text": 7}') == ["1e5", "1.50", "7"]
 

@@ -48,7 +48,8 @@ def heatmaps(
         f"{percent(lost)} lost" if lossy else _short(metric, value)
         for value, lost, lossy in zip(data["value"], data["lost_share"], data["lossy"], strict=True)
     ]
-    data["name"] = data["group"].map(visible)
+    # Altair puts data into HTML unescaped; a word joiner keeps `</script>` from ending the script.
+    data["name"] = [visible(group).replace("<", "<\u2060") for group in data.pop("group")]
     sound = data["value"].mask(data["lossy"])
     order = sound.groupby(data["name"]).mean().sort_values(kind="stable").index.tolist()
     low, high = (float(sound.min()), float(sound.max())) if sound.notna().any() else (1.0, 2.0)
@@ -73,7 +74,7 @@ def _short(metric: str, value: float) -> str:
 def _panel(
     data: pd.DataFrame, order: list[str], names: Sequence[str], metric: str, scale: alt.Scale
 ) -> alt.LayerChart:
-    slanted = len(names) > 4 or max(map(len, names)) > 8
+    slanted = max(map(len, names)) > 12 or len(names) * max(map(len, names)) > 36
     base = alt.Chart(data).encode(
         alt.X("tokenizer:N", title=TITLES[metric])
         .scale(domain=list(names), paddingInner=0.03)
@@ -114,7 +115,7 @@ def lengths(bins: pd.DataFrame, names: Sequence[str], window: int | None) -> alt
     x = (
         alt.X("start:Q", title="Document length (tokens, logarithmic)")
         .scale(type="symlog", domain=[low, high * 1.05], nice=False)
-        .axis(values=ticks or [low, high], format=",d", labelOverlap=True)
+        .axis(values=ticks or [low, high], format=",d", labelOverlap=True, labelSeparation=10)
     )
     y = alt.Y("documents:Q", title="Documents", stack=None).axis(tickMinStep=1, format=",d")
     colour = tokenizer_colour(names).legend(

@@ -153,7 +153,7 @@ def _progress(corpus: Corpus) -> Iterator[Callable[[Progress], None]]:
         nonlocal due, shown
         if progress.bytes and monotonic() >= due:
             due, shown = monotonic() + (0.2 if terminal else 10), True
-            line = export.progress_line(progress, corpus.share_read)
+            line = export.progress_line(progress, corpus.share_done(progress.bytes))
             print(
                 f"\r\x1b[K{line}" if terminal else f"{line}\n", end="", file=sys.stderr, flush=True
             )

@@ -80,7 +80,7 @@ def figure(metric: str, value: Cell) -> str:
 def progress_line(progress: Progress, share: float) -> str:
     again = f" (pass {progress.passes})" * (progress.passes > 1)
     done = f"{counted(progress.documents, 'document')}, {progress.bytes / 1e6:,.1f} MB"
-    return f"Counting{again}: {share:.0%} read, {done}"
+    return f"Counting{again}: {share:.0%}, {done}"
 
 
 def by_rank(rows: Sequence[Row]) -> list[Row]:
@@ -125,8 +125,7 @@ def tables(stats: Stats, metric: str) -> list[tuple[str, Grid]]:
 
 def _provenance(stats: Stats) -> list[str]:
     return [
-        f"{row['tokenizer']}: revision {row['revision']} of {row['origin']}, "
-        f"{row['engine']} engine"
+        f"{row['tokenizer']}: revision {row['revision']} of {row['origin']}, {row['engine']} engine"
         for row in stats.revisions
     ]
 

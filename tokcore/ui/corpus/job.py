@@ -77,7 +77,8 @@ def results(
         bar = row.progress(0.0, "Counting…")
 
         def show(progress: Progress) -> None:
-            bar.progress(corpus.share_read, progress_line(progress, corpus.share_read))
+            share = corpus.share_done(progress.bytes)
+            bar.progress(share, progress_line(progress, share))
 
         try:
             with row, nullcontext() if is_typed_in(KEY) else jobs.turn():
@@ -88,7 +89,7 @@ def results(
             job.wanted, job.error = False, on_page(error)
         place.empty()
     if missing:
-        with st.container():
+        with place.container():
             _offer(job, missing)
     found = [job.results[key] for key in keys.values() if key in job.results]
     return cast("list[Result]", found), job.run

@@ -121,6 +121,7 @@ def _groups(stats: Stats) -> None:
             index=references.index(SAMPLE_REFERENCE) if sample else None,
             placeholder="Not parallel text",
             key=_reference_key(stats),
+            on_change=lambda: st.session_state.update(corpus_metric="premium"),
             persist_state="session",
             help="If all groups say the same thing, choose one to get each other's premium over "
             "it, and the Gini coefficient.",
@@ -138,7 +139,7 @@ def _groups(stats: Stats) -> None:
     if len(only or stats.group_names) > charts.MOST_GROUPS:
         st.caption(f"The chart has the {charts.MOST_GROUPS} largest groups; the table has all.")
     names = [str(row["tokenizer"]) for row in by_rank(stats.totals)]
-    across = 2 if len(names) <= 6 else 1
+    across = 1 if len(names) > 6 else 3 if len(names) < 4 and len(rows) > 70 * len(names) else 2
     panels = charts.heatmaps(stats.frame(rows), metric, names, across)
     for start in range(0, len(panels), across):
         for column, panel in zip(st.columns(across), panels[start:], strict=False):
@@ -207,4 +208,4 @@ def _export(stats: Stats) -> None:
         "For a picture of a chart, point at it and choose “Download as PNG”. To repeat this run:"
     )
     st.code(stats.command, language="bash", wrap_lines=True)
-    st.dataframe(stats.revisions, hide_index=True, alt="Tokenizer revisions")
+    tables.show(stats.revisions, ["tokenizer", "origin", "revision", "engine"], "Revisions")

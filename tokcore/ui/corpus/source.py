@@ -1,30 +1,26 @@
 """The corpus picker: the sample, pasted text, uploads or paths, and how to read them."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from tokcore import limits, settings
 from tokcore.errors import TokcoreError
 from tokcore.operations.corpus.read import BY_FILE, UNITS, Corpus, Document, Options, Paths, Upload
-from tokcore.operations.corpus.read.columns import ColumnError, obvious_text, plain_name
+from tokcore.operations.corpus.read.columns import ColumnError
 from tokcore.operations.corpus.read.groups import MOST_FILE_GROUPS
 from tokcore.operations.corpus.read.rows import Sheet
 from tokcore.text import clean, counted, visible
 from tokcore.ui import jobs, visitor, widgets
+from tokcore.ui.corpus import choices
 from tokcore.ui.corpus.tables import legible
 
 SAMPLE, PASTE, UPLOAD, PATH = "Sample", "Paste", "Upload", "Files on the server"
-
-_ENCODINGS = ["utf-8", "utf-16", "windows-1252", "windows-1251", "cp874", "gb18030", "cp932"]
-_GROUP_NAMES = ("language", "lang", "locale", "group")
-_MESSAGES = re.compile(r'\s*\[\s*\{\s*"(role|from|content|value)"\s*:')
-_HEADERS = {"Detect": None, "Column names": True, "Data": False}
 
 Source = Paths | tuple[Upload, ...] | None
 
@@ -153,10 +149,10 @@ def _typed_paths(key: str) -> Source:
 
 
 @contextmanager
-def _reading(picked: _Picked, light: bool) -> Iterator[None]:
+def _reading(picked: _Picked, light: bool, status: DeltaGenerator) -> Iterator[None]:
     picked.error = None
     try:
-        with nullcontext() if light else jobs.turn():
+        with status, nullcontext() if light else jobs.turn():
             yield
     except TokcoreError as error:
         picked.error = error
@@ -165,9 +161,10 @@ def _reading(picked: _Picked, light: bool) -> Iterator[None]:
 def _pick(key: str, source: Source, grouped: bool) -> Corpus | None:
     picked: _Picked | None = st.session_state.get(key)
     light = key.endswith((SAMPLE, PASTE))
+    status = st.container()  # one slot however often it is used, so that the rest keeps its place
     if picked is None or picked.source != source:
         picked = _Picked(source)
-        with _reading(picked, light):
+        with _reading(picked, light, status):
             picked.found = Corpus(source)
         st.session_state[key] = picked
     if picked.found is None:
@@ -181,14 +178,14 @@ def _pick(key: str, source: Source, grouped: bool) -> Corpus | None:
     row = st.container(horizontal=True, vertical_alignment="bottom")
     fields = row.container(horizontal=True, vertical_alignment="bottom")
     with row:
-        layout = Options() if light else _layout(key)
+        layout = Options() if light else choices.layout(key)
     if layout != picked.layout:
         picked.table = picked.corpus = None
-        with _reading(picked, light):  # the preview meets the same error, and shows it
+        with _reading(picked, light, status):  # the preview meets the same error, and shows it
             picked.table = picked.found.with_options(layout).first_table()
         picked.layout = layout
     with fields:
-        options = _columns(key, picked.table, layout, grouped) if picked.table else layout
+        options = choices.columns(key, picked.table, layout, grouped) if picked.table else layout
         if picked.found.with_options(layout).has_text_files:
             unit = st.segmented_control(
                 "One document is a",
@@ -206,7 +203,7 @@ def _pick(key: str, source: Source, grouped: bool) -> Corpus | None:
                 options = replace(options, group_by=BY_FILE)
     if picked.corpus is None or picked.corpus.options != options:
         corpus = picked.found.with_options(options)
-        with _reading(picked, light):
+        with _reading(picked, light, status):
             picked.preview = corpus.preview()
         picked.corpus, st.session_state[f"{key}_folded"] = corpus, False
         encodings = {*corpus.report.encodings, corpus.report.encoding} - {None}
@@ -216,97 +213,14 @@ def _pick(key: str, source: Source, grouped: bool) -> Corpus | None:
     return None if picked.error else picked.corpus
 
 
-def _layout(key: str) -> Options:
-    with st.popover("Reading", icon=":material/tune:"):
-        encoding = st.selectbox(
-            "Encoding",
-            _ENCODINGS,
-            index=None,
-            accept_new_options=True,
-            placeholder="UTF-8, or else detect",
-            key=f"{key}_encoding",
-            persist_state="session",
-        )
-        header = st.radio(
-            "A table's first row", _HEADERS, key=f"{key}_header", persist_state="session"
-        )
-        as_text = st.checkbox(
-            "Read CSV and JSON as text", key=f"{key}_as_text", persist_state="session"
-        )
-        skip = st.checkbox(
-            "Skip malformed records and files", key=f"{key}_skip", persist_state="session"
-        )
-    options = Options(header=_HEADERS[header], as_text=as_text, skip_malformed=skip)
-    with widgets.contained():
-        options = replace(options, encoding=encoding)
-    return options
-
-
-def _columns(key: str, table: Sheet, layout: Options, grouped: bool) -> Options:
-    names = _names(table.columns)
-    key = f"{key}_{hash(tuple(names))}"  # a table with other columns starts afresh
-    obvious = [names[n] for n in [obvious_text(table)] if n is not None]
-    chosen = st.multiselect(
-        "Text column",
-        names,
-        default=obvious,
-        accept_new_options=True,
-        select_all=False,
-        key=f"{key}_text",
-        persist_state="session",
-        placeholder="Choose one or more",
-        help="With several, such as one for each language, each is a group.",
-        width=340,
-    )
-    # Left unnamed, each further file may have its own obvious column.
-    options = replace(layout, text_columns=() if chosen == obvious else tuple(chosen))
-    if not grouped:
-        return options
-    if (
-        len(chosen) == 1
-        and chosen[0] in names
-        and _holds_conversations(table, names.index(chosen[0]))
-    ):
-        st.badge("Conversations", icon=":material/forum:", color="gray")
-        return replace(layout, conversation_column=chosen[0])
-    likely = (n for n, name in enumerate(names) if plain_name(name) in _GROUP_NAMES)
-    group = st.selectbox(
-        "Group by",
-        names,
-        index=None,
-        key=_defaulted(f"{key}_group", next((names[n] for n in likely), None)),
-        persist_state="session",
-        placeholder="Text column" if len(chosen) > 1 else "File",
-        width=220,
-    )
-    # A column that is called "file" goes by its number, or it would mean the files.
-    return replace(options, group_by=str(names.index(group) + 1) if group == "file" else group)
-
-
-def _holds_conversations(table: Sheet, column: int) -> bool:
-    """Lists of messages, also as JSON text in a CSV file."""
-    first = next((row[column] for row in table.sample if row[column].strip()), "")
-    return column in table.nested or bool(_MESSAGES.match(first))
-
-
-def _defaulted(key: str, value: str | None) -> str:
-    """A first value that, unlike `index`, the visitor can clear."""
-    st.session_state.setdefault(key, value)
-    return key
-
-
-def _names(columns: Sequence[str]) -> list[str]:
-    uses = Counter(columns)
-    return [name if uses[name] == 1 else str(n + 1) for n, name in enumerate(columns)]
-
-
 def _preview(picked: _Picked, light: bool, folded: bool) -> None:
     table = picked.table
     if isinstance(picked.error, ColumnError) and table:
         widgets.message("Choose", on_page(picked.error), "orange")
         cells = [[legible(cell) for cell in row] for row in table.sample[:5]]
         st.dataframe(
-            pd.DataFrame(cells, columns=[*map(legible, _names(table.columns))]), hide_index=True
+            pd.DataFrame(cells, columns=[*map(legible, choices.column_names(table.columns))]),
+            hide_index=True,
         )
     elif picked.error:
         widgets.problem(on_page(picked.error))

@@ -51,7 +51,7 @@ def legible(text: str) -> str:
 
 def _column(name: str) -> ColumnConfig:
     title, meaning = TITLES.get(name, name.replace("_", " ").capitalize()), DEFINITIONS.get(name)
-    if name in (*_TEXT, "unranked", "engine"):
+    if name in (*_TEXT, "unranked", "origin", "revision", "engine"):
         return st.column_config.TextColumn(title, help=meaning, pinned=name == "tokenizer")
     if name in SHARES:
         return st.column_config.NumberColumn(

@@ -34,6 +34,7 @@ class Corpus:
         self.key = secrets.token_hex(8)  # tells whether a kept result is of this corpus
         self.is_sample = source is None
         self.share_read = 0.0  # of the pass that is under way
+        self._given = 0  # its bytes of text so far
         self.report = Report()  # of the latest pass
         self._found = Report()
         self._sources = sort_out(source, self._found)
@@ -60,6 +61,10 @@ class Corpus:
     def has_text_files(self) -> bool:
         return not all(is_table(file, self.options) for file in self.files)
 
+    def share_done(self, counted_bytes: int) -> float:
+        """How far a job is that has dealt with this much text. Reading runs ahead of it."""
+        return self.share_read * min(counted_bytes / max(self._given, 1), 1)
+
     def first_table(self) -> Sheet | None:
         """Its columns and first rows, to choose from."""
         for file in self.files:
@@ -75,7 +80,7 @@ class Corpus:
     def __iter__(self) -> Iterator[Batch]:
         options, frame = self.options, self._sources.frame
         report = self.report = copy.deepcopy(self._found)
-        self.share_read = 0.0
+        self.share_read, self._given = 0.0, 0
         tables = sum(is_table(file, options) for file in self.files)
         named = [*options.columns, *filter(None, [options.group_column])]
         if named and not tables and frame is None:
@@ -84,7 +89,9 @@ class Corpus:
                 "in .csv, .tsv, .xlsx, .json, .jsonl or .parquet."
             )
         reader = Pass(options, report, copy.copy(self._budget), 2 * tables < len(self.files))
-        yield from self._files(reader) if self.files else self._memory(reader)
+        for batch in self._files(reader) if self.files else self._memory(reader):
+            self._given += batch.texts.total_values_length
+            yield batch
         self.share_read = 1.0
         if not report.documents:
             found = " ".join(report.omissions()) or "The input is empty."

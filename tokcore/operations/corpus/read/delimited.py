@@ -72,15 +72,15 @@ def open_sheet(chunks: Iterator[bytes], usual_separator: str, reading: Reading) 
     columns, above = find_header(rows, reading.options)
     if not columns:
         raise NotTextError("empty")
-    skipped = ends[above - 1] if above else 0
+    lines = head.splitlines(keepends=True)
+    start, skipped = [0, 0, *ends][above : above + 2]
+    # A quote that the header leaves open would hide the rows.
+    list(_records([b"".join(lines[start:skipped])], start + 1, dialect, len(columns), [], reading))
 
     def read(wanted: Sequence[int]) -> Iterator[Rows]:
         report_header(rows, above, reading)
-        if above:  # an open quote in the header would hide rows
-            top = b"".join(head.splitlines(keepends=True)[ends[above - 2] * (above > 1) : skipped])
-            list(_records([top], skipped, dialect, len(columns), [], reading))
-        body = b"".join(head.splitlines(keepends=True)[skipped:])
-        yield from _read(chain([body], blocks), skipped + 1, dialect, len(columns), wanted, reading)
+        body = chain([b"".join(lines[skipped:])], blocks)
+        return _read(body, skipped + 1, dialect, len(columns), wanted, reading)
 
     padding = [""] * len(columns)
     return Sheet(columns, [(row + padding)[: len(columns)] for row in rows[above:]], read)
@@ -107,7 +107,7 @@ def _sniff(head: bytes, usual: str, options: Options) -> _Dialect:
         top = max(above - 1, 0)
         table = [row for row in rows[top:] if row]
         if not table:
-            return (False, 0, 0), dialect
+            return (False, 1, 0), dialect  # nothing but separators
         titles = sum(map(bool, rows[:top]))
         score = sum(len(row) == len(columns) for row in table) / (len(table) + titles / 4)
         later = next((row[1:] for row in table if len(row) > 1), [""])

@@ -164,7 +164,8 @@ class Pass:
 
     def sheet(self, sheet: Sheet, group: str, reading: Reading) -> Iterator[Batch]:
         options, report = self._options, self._report
-        if not sheet.sample:  # a header and no rows
+        if not sheet.sample:
+            report.skip("table", "a header and no rows", reading.name)
             return
         chosen = columns.text_columns(sheet, reading)
         if not options.columns:

@@ -1,0 +1,102 @@
+"""The widgets that say how files are to be read, and which of their columns."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import streamlit as st
+
+from tokcore.operations.corpus.read import Options
+from tokcore.operations.corpus.read.columns import obvious_text, plain_name
+from tokcore.operations.corpus.read.rows import Sheet
+from tokcore.ui import widgets
+
+_ENCODINGS = ["utf-8", "utf-16", "windows-1252", "windows-1251", "cp874", "gb18030", "cp932"]
+_GROUP_NAMES = ("language", "lang", "locale", "group")
+_MESSAGES = re.compile(r'\s*\[\s*\{\s*"(role|from|content|value)"\s*:')
+_HEADERS = {"Detect": None, "Column names": True, "Data": False}
+
+
+def layout(key: str) -> Options:
+    with st.popover("Reading", icon=":material/tune:"):
+        encoding = st.selectbox(
+            "Encoding",
+            _ENCODINGS,
+            index=None,
+            accept_new_options=True,
+            placeholder="UTF-8, or else detect",
+            key=f"{key}_encoding",
+            persist_state="session",
+        )
+        header = st.radio(
+            "A table's first row", _HEADERS, key=f"{key}_header", persist_state="session"
+        )
+        as_text = st.checkbox(
+            "Read CSV and JSON as text", key=f"{key}_as_text", persist_state="session"
+        )
+        skip = st.checkbox(
+            "Skip malformed records and files", key=f"{key}_skip", persist_state="session"
+        )
+    options = Options(header=_HEADERS[header], as_text=as_text, skip_malformed=skip)
+    with widgets.contained():
+        options = replace(options, encoding=encoding)
+    return options
+
+
+def columns(key: str, table: Sheet, given: Options, grouped: bool) -> Options:
+    names = column_names(table.columns)
+    key = f"{key}_{hash(tuple(names))}"  # a table with other columns starts afresh
+    obvious = [names[n] for n in [obvious_text(table)] if n is not None]
+    chosen = st.multiselect(
+        "Text column",
+        names,
+        default=obvious,
+        accept_new_options=True,
+        select_all=False,
+        key=f"{key}_text",
+        persist_state="session",
+        placeholder="Choose one or more",
+        help="With several, such as one for each language, each is a group.",
+        width=340,
+    )
+    # Left unnamed, each further file may have its own obvious column.
+    options = replace(given, text_columns=() if chosen == obvious else tuple(chosen))
+    if not grouped:
+        return options
+    if (
+        len(chosen) == 1
+        and chosen[0] in names
+        and _holds_conversations(table, names.index(chosen[0]))
+    ):
+        st.badge("Conversations", icon=":material/forum:", color="gray")
+        return replace(given, conversation_column=chosen[0])
+    likely = (n for n, name in enumerate(names) if plain_name(name) in _GROUP_NAMES)
+    group = st.selectbox(
+        "Group by",
+        names,
+        index=None,
+        key=_defaulted(f"{key}_group", next((names[n] for n in likely), None)),
+        persist_state="session",
+        placeholder="Text column" if len(chosen) > 1 else "File",
+        width=220,
+    )
+    # A column that is called "file" goes by its number, or it would mean the files.
+    return replace(options, group_by=str(names.index(group) + 1) if group == "file" else group)
+
+
+def _holds_conversations(table: Sheet, column: int) -> bool:
+    """Lists of messages, also as JSON text in a CSV file."""
+    first = next((row[column] for row in table.sample if row[column].strip()), "")
+    return column in table.nested or bool(_MESSAGES.match(first))
+
+
+def _defaulted(key: str, value: str | None) -> str:
+    """A first value that, unlike `index`, the visitor can clear."""
+    st.session_state.setdefault(key, value)
+    return key
+
+
+def column_names(names: Sequence[str]) -> list[str]:
+    uses = Counter(names)
+    return [name if uses[name] == 1 else str(n + 1) for n, name in enumerate(names)]
