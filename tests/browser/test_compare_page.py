@@ -63,3 +63,7 @@ def test_a_tokenizer_that_does_not_load_leaves_the_others(server, visit):
     page = visit(f"{server}/compare?tokenizer=./missing.json&tokenizer=llama-3#text=hello+there")
     expect(page.get_by_text("Not loaded")).to_be_visible()
     expect_counts(page, ["llama-3"], "hello there")
+
+    # From left to right on the screen: right-to-left words turn round, and a number does not.
+    box(page).fill("in اليوم 12345 هذا.")
+    expect(page.locator(".cell")).to_have_text(["in", ".", " هذا", "123", "45", " ", " اليوم"])

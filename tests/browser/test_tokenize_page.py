@@ -57,6 +57,13 @@ def test_typing(server, visit):
     expect(box(page)).not_to_have_value("a猫")
     expect_count(page, box(page).input_value())
 
+    # A tab that is not the table follows the text too.
+    page.get_by_role("tab", name="Decode").click()
+    expect(page.get_by_role("textbox", name="Ids")).to_be_visible()
+    box(page).fill("to the decoder")
+    ids = json.dumps(reference_ids("llama-3", "to the decoder"))
+    expect(page.get_by_role("textbox", name="Ids")).to_have_value(ids)
+
     # The text follows even when the page is left in mid-word.
     box(page).fill("")
     page.keyboard.type("gone in a moment")
@@ -159,8 +166,10 @@ def test_under_a_sub_path_on_plain_http_with_a_low_limit(browser, visit):
         box(page).fill("x" * 21)
         expect(page.locator(".notes")).to_contain_text("at 21 characters, is past the limit of 20")
         expect(page.get_by_test_id("token-count")).to_have_text("–")
+        expect(page.get_by_role("button", name="Download table")).to_be_hidden()
         box(page).press("Backspace")
         expect_count(page, "x" * 20)
+        expect_in_table(page, "xxxx")
         link = copied(page, "Copy link", "Copied a link")
         assert link.startswith(f"{url}/a/b")
         expect(box(visit(link))).to_have_value("x" * 20)

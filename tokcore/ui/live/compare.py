@@ -51,7 +51,7 @@ def _comparison(
     return Comparison(clean(state.text())[0], readings.every(tokenizers, switches), baseline)
 
 
-@st.fragment
+@st.fragment(key=editor.VIEW)
 def view(tokenizers: Sequence[Tokenizer], switches: editor.Switches) -> None:
     with widgets.contained():
         comparison = _comparison(tokenizers, switches)
@@ -91,6 +91,9 @@ def _remark(reading: Reading) -> editor.Note:
 
 
 def summary(tokenizers: Sequence[Tokenizer], switches: editor.Switches) -> None:
+    if editor.refusal():
+        st.caption("The text is too long for this page.")
+        return
     names = [tokenizer.name for tokenizer in tokenizers]
     text = editor.latest_text()
 
@@ -98,19 +101,27 @@ def summary(tokenizers: Sequence[Tokenizer], switches: editor.Switches) -> None:
         _, add, parse = switches
         return compare(tokenizers, text(), baseline=baseline, add_special=add, parse_special=parse)
 
-    chart = st.container()
+    figures = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         baseline = st.selectbox("Baseline", names, key="baseline", persist_state="page", width=320)
         st.space("stretch")
-        if not editor.refusal():
-            widgets.download("CSV", lambda: latest().to_csv(), "comparison", "csv", "compare_csv")
-            widgets.download("JSON", lambda: _json(latest()), "comparison", "json", "compare_json")
-    frame = _comparison(tokenizers, switches, baseline).to_dataframe()
-    if frame["tokens_per_character"].notna().any():
-        chart.altair_chart(tokens_per_character(frame, state.tokenizers()), width="stretch")
-    shares = ["change", "boundary_agreement", "lost_share"]
-    frame[shares] = frame[shares].astype(float) * 100
-    st.dataframe(frame[list(_COLUMNS)], column_config=_COLUMNS, hide_index=True, placeholder="–")
+        widgets.download("CSV", lambda: latest().to_csv(), "comparison", "csv", "compare_csv")
+        widgets.download("JSON", lambda: _json(latest()), "comparison", "json", "compare_json")
+    with figures:
+        _figures(tokenizers, switches, baseline)
+
+
+@st.fragment(key=editor.DETAILS)
+def _figures(tokenizers: Sequence[Tokenizer], switches: editor.Switches, baseline: str) -> None:
+    with widgets.contained():
+        frame = _comparison(tokenizers, switches, baseline).to_dataframe()
+        if frame["tokens_per_character"].notna().any():
+            st.altair_chart(tokens_per_character(frame, state.tokenizers()), width="stretch")
+        shares = ["change", "boundary_agreement", "lost_share"]
+        frame[shares] = frame[shares].astype(float) * 100
+        st.dataframe(
+            frame[list(_COLUMNS)], column_config=_COLUMNS, hide_index=True, placeholder="–"
+        )
 
 
 def _json(comparison: Comparison) -> str:

@@ -13,7 +13,7 @@ from tokcore.ui.live import readings, token_table
 from tokcore.ui.view import component, editor
 
 
-@st.fragment
+@st.fragment(key=editor.VIEW)
 def view(tokenizer: Tokenizer | None, switches: editor.Switches) -> None:
     """The box stays, with its text, even where there is no tokenizer or no result."""
     with widgets.contained():
@@ -41,9 +41,8 @@ def _lost(tokens: Tokenization) -> str:
 def table(
     tokenizer: Tokenizer, switches: editor.Switches, on_ids: Callable[[list[int]], None]
 ) -> None:
-    tokens = readings.one(tokenizer, switches).tokenization
-    if tokens is None or not tokens.count:
-        st.caption("There are no tokens to list.")
+    if editor.refusal():
+        st.caption("The text is too long for this page.")
         return
     text = editor.latest_text()
 
@@ -57,6 +56,14 @@ def table(
     with st.container(horizontal=True, vertical_alignment="center"):
         widgets.download("Download table", lambda: latest().to_csv(), "tokens", "csv", "tokens_csv")
         st.button("Decode these ids", icon=":material/arrow_forward:", on_click=send)
-        st.space("stretch")
-        page = token_table.choose_page(tokens.count, "tokens_page")
-    token_table.show(tokens, page)
+    _rows(tokenizer, switches)
+
+
+@st.fragment(key=editor.DETAILS)
+def _rows(tokenizer: Tokenizer, switches: editor.Switches) -> None:
+    with widgets.contained():
+        tokens = readings.one(tokenizer, switches).tokenization
+        if tokens is None or not tokens.count:
+            st.caption("There are no tokens to list.")
+        else:
+            token_table.show(tokens, token_table.choose_page(tokens.count, "tokens_page"))

@@ -1,20 +1,25 @@
 """The text box's side on the server. `assets/editor.js` is the other.
 
 A keystroke reruns only the fragment that calls `show`. When typing pauses, the browser says so,
-and the whole page reruns to bring its tables and charts up to date.
+and the page's `DETAILS` fragment reruns too or, where there is none, the whole page.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import streamlit as st
+from streamlit.errors import StreamlitAPIException
 
 from tokcore import limits
 from tokcore.errors import LimitError
 from tokcore.text import clean, surrogate_note
 from tokcore.ui import state, visitor
 from tokcore.ui.view import component
+
+# The keys of the fragment that calls `show`, and of the one with the tables and charts.
+VIEW, DETAILS = "live_view", "live_details"
 
 Note = tuple[Literal["note", "problem"], str]
 
@@ -67,16 +72,25 @@ def switches() -> Switches:
 def latest_text() -> Callable[[], str]:
     """For a download, which is made outside the script, and perhaps just after a keystroke."""
     box = _box()
-    return lambda: box.text
+
+    def text() -> str:
+        if error := _refusal(box.text):
+            raise error
+        return box.text
+
+    return text
 
 
 def refusal() -> LimitError | None:
     """Why the text is not tokenized, if it is too long. It stays in the box all the same."""
-    size = len(state.text())
-    if size <= limits.EDITOR_CHARACTERS.value:
+    return _refusal(state.text())
+
+
+def _refusal(text: str) -> LimitError | None:
+    if len(text) <= limits.EDITOR_CHARACTERS.value:
         return None
     return limits.EDITOR_CHARACTERS.error(
-        f"This text, at {size:,} characters,", "Shorten it, or count it on the Corpus page."
+        f"This text, at {len(text):,} characters,", "Shorten it, or count it on the Corpus page."
     )
 
 
@@ -127,6 +141,12 @@ def _receive(edit: object) -> None:
             if isinstance(linked, Mapping):
                 for name in linked.keys() & _LABELS:
                     st.session_state[f"editor_{name}"] = linked[name] == "1"
-            if rest.get("paused") or linked is not None:
                 box.settled = True
+                st.rerun()
+            if rest.get("paused"):
+                box.settled = True
+                # Redrawing a download button would void a click that is on its way.
+                if not refusal():
+                    with suppress(StreamlitAPIException):  # no such fragment
+                        st.rerun([VIEW, DETAILS])
                 st.rerun()

@@ -163,23 +163,21 @@ class Aligned {
   /** Columns are boxes, which the browser does not reorder, so right-to-left runs turn here. */
   #readingOrder(start, stop) {
     const order = [];
-    let [run, undecided] = [[], []];
+    let run = []; // from left to right
     for (const column of range(start, stop)) {
       const text = this.#textOf(column);
-      if (RIGHT_TO_LEFT.test(text)) {
-        run = [[column], ...undecided.reverse(), ...run];
-        undecided = [];
-      } else if (run.length && !/[\p{L}\n]/u.test(text)) {
-        // The columns of one number keep their order.
-        const continues = /^\p{N}/u.test(text) && /\p{N}$/u.test(this.#textOf(column - 1));
-        if (continues && undecided.length) undecided.at(-1).push(column);
-        else undecided.push([column]);
-      } else {
-        order.push(...run, ...undecided, column);
-        [run, undecided] = [[], []];
+      const joins = RIGHT_TO_LEFT.test(text) || (run.length && !/\p{L}/u.test(text));
+      // The columns of one number keep their order.
+      const number = run.length && /^\p{N}/u.test(text) && /\p{N}$/u.test(this.#textOf(column - 1));
+      if (!joins) run.push([column]);
+      else if (number) run[0].push(column);
+      else run.unshift([column]);
+      if (!joins || text.includes("\n")) {
+        order.push(...run);
+        run = [];
       }
     }
-    return [...order, ...run, ...undecided].flat();
+    return [...order, ...run].flat();
   }
 }
 

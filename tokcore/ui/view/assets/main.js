@@ -15,6 +15,7 @@ class View {
     for (const part of root.querySelectorAll("[data-modes]")) {
       if (!part.dataset.modes.includes(mode)) part.remove();
     }
+    root.hidden = false;
     const { signal } = this.stop;
     this.editor = mode === "read" ? null : new Editor(root, signal);
     this.tokens = mode === "compare" ? new Aligned(root) : new Flow(root);
