@@ -5,6 +5,8 @@ import secrets
 from collections.abc import Iterator
 from typing import NamedTuple, Self
 
+import pyarrow.compute as pc
+
 from tokcore import limits
 from tokcore.errors import TokcoreError
 from tokcore.operations.corpus.batch import Batch
@@ -90,7 +92,7 @@ class Corpus:
             )
         reader = Pass(options, report, copy.copy(self._budget), 2 * tables < len(self.files))
         for batch in self._files(reader) if self.files else self._memory(reader):
-            self._given += batch.texts.total_values_length
+            self._given += pc.sum(pc.binary_length(batch.texts)).as_py()
             yield batch
         self.share_read = 1.0
         if not report.documents:
