@@ -38,7 +38,7 @@ def milliseconds(
     )
     page.set_default_timeout(120_000)
     page.goto(f"{url}?{urlencode({'tokenizer': names}, doseq=True)}")
-    box = page.get_by_role("textbox", name="Text", exact=True)
+    box = page.get_by_role("textbox", name="Text", exact=True).element_handle()
     box.focus()
     page.evaluate(COPY, "\n".join(topics.values())[:size])
     box.press("Control+A")
