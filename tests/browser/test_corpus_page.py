@@ -48,8 +48,7 @@ def test_from_a_csv_to_a_report(server, visit):
     expect(verdict).to_be_visible()
     choose(page, "Translations of", "English")
     with page.expect_download() as picture:
-        page.get_by_test_id("stVegaLiteChart").first.hover()
-        page.get_by_role("button", name="Download as PNG").first.click()
+        page.get_by_role("button", name="Download as PNG").first.press("Enter")
     assert picture.value.path().read_bytes().startswith(b"\x89PNG")
 
     page.get_by_role("tab", name="Cost").click()

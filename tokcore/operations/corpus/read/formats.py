@@ -8,6 +8,7 @@ from typing import IO
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tokcore.backends.engines.flat import to_numpy
 from tokcore.errors import LimitError, TokcoreError
 from tokcore.operations.corpus.batch import Batch
 from tokcore.operations.corpus.read import columns, delimited, plain, records
@@ -18,7 +19,7 @@ from tokcore.operations.corpus.read.files import File
 from tokcore.operations.corpus.read.groups import Labels, one_group
 from tokcore.operations.corpus.read.options import BY_FILE, Options, Unit
 from tokcore.operations.corpus.read.report import MalformedError, NotTextError, Reading, Report
-from tokcore.operations.corpus.read.rows import Sheet, flags, gather
+from tokcore.operations.corpus.read.rows import Sheet, gather
 from tokcore.text import clean
 
 _SEPARATORS = {"csv": ",", "tsv": "\t", "tab": "\t"}
@@ -189,7 +190,7 @@ class Pass:
                 lines, labels = rows.lines, rows.cells[-1]
                 filled = pc.binary_length(texts).cast(pa.bool_())
                 if filled.true_count < len(texts):
-                    kept = flags(filled)
+                    kept = to_numpy(pc.and_kleene(filled, filled.is_valid()))
                     empty = lines[~kept]
                     reason = f"nothing in column {sheet.columns[column]!r}"
                     report.skip("row", reason, reading.at(empty[0]), len(empty))

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from tokcore import limits
+from tokcore.backends.engines.flat import from_strings, to_arrow
 from tokcore.operations.corpus.read.columns import plain_name
 from tokcore.operations.corpus.read.containers import split_name
 from tokcore.operations.corpus.read.report import Report
-from tokcore.operations.corpus.read.rows import indices, spans
 
 EVERYTHING = "all"
 NO_VALUE = "(no value)"
@@ -36,9 +36,8 @@ def file_groups(names: Sequence[str], asked: bool) -> tuple[list[str], list[str]
 
 
 def one_group(name: str, rows: int) -> pa.DictionaryArray:
-    data = name.encode()
     return pa.DictionaryArray.from_arrays(
-        indices(np.zeros(rows)), spans(data, [0, len(data)]), safe=False
+        to_arrow(np.zeros(rows, np.int32)), from_strings([name]), safe=False
     )
 
 

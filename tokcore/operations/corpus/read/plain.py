@@ -6,10 +6,11 @@ from itertools import chain, pairwise
 import numpy as np
 import pyarrow.compute as pc
 
+from tokcore.backends.engines.flat import to_arrow, to_numpy
 from tokcore.operations.corpus.read.decoding import CHUNK, unix_line_ends
 from tokcore.operations.corpus.read.options import Unit
 from tokcore.operations.corpus.read.report import Reading
-from tokcore.operations.corpus.read.rows import Rows, flags, indices, line_edges, spans
+from tokcore.operations.corpus.read.rows import Rows, line_edges, spans
 
 
 def documents(chunks: Iterator[bytes], unit: Unit, reading: Reading) -> Iterator[Rows]:
@@ -30,7 +31,7 @@ def _split(chunks: Iterator[bytes], unit: Unit, reading: Reading) -> Iterator[Ro
             continue  # only a vast run of spaces is carried so far; don't scan it again and again
         data = b"".join(parts)
         edges = line_edges(data)
-        filled = ~flags(pc.utf8_is_space(spans(data, edges)))
+        filled = ~to_numpy(pc.utf8_is_space(spans(data, edges)))
         undecided = bool(following) and not data.endswith(b"\n")
         settled = len(filled) - undecided  # how many lines are whole
         if unit == "line":
@@ -64,7 +65,7 @@ def _split(chunks: Iterator[bytes], unit: Unit, reading: Reading) -> Iterator[Ro
             reading.report.skip("line", "blank", reading.at(line + blank[0]), len(blank))
         if len(starts):
             with_gaps = spans(data, np.column_stack([starts, ends]).ravel())
-            texts = with_gaps.take(indices(np.arange(0, len(with_gaps), 2)))
+            texts = with_gaps.take(to_arrow(np.arange(0, len(with_gaps), 2)))
             yield Rows([texts], lines, bool(continues))
         line += int(np.searchsorted(edges, rest, "right")) - 1
         parts, carried = [data[rest:]], len(data) - rest

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import ArrayLike, NDArray
 
+from tokcore.backends.engines import flat
 from tokcore.operations.corpus.read.decoding import CHUNK
 from tokcore.operations.corpus.read.report import Report
 from tokcore.text import clean
@@ -38,8 +38,7 @@ class Sheet:
 
 def spans(data: bytes, offsets: ArrayLike) -> pa.LargeStringArray:
     """The stretches of valid UTF-8 between offsets, with no copy."""
-    edges = np.ascontiguousarray(offsets, np.int64)
-    return pa.LargeStringArray.from_buffers(len(edges) - 1, pa.py_buffer(edges), pa.py_buffer(data))
+    return flat.strings(np.frombuffer(data, np.uint8), np.asarray(offsets, np.int64))
 
 
 def line_edges(data: bytes) -> NDArray[np.int64]:
@@ -48,28 +47,14 @@ def line_edges(data: bytes) -> NDArray[np.int64]:
     return np.concatenate([[0], ends, [len(data)]])
 
 
-# Arrow's own conversions import pandas, which a command can do without. These three do not.
-
-
 def strings(values: Sequence[str | None], report: Report) -> pa.LargeStringArray:
     """A missing value becomes an empty one."""
     try:
-        encoded = [value.encode() if value else b"" for value in values]
+        return flat.from_strings(value or "" for value in values)
     except UnicodeEncodeError:
         cleaned = [clean(value or "") for value in values]
         report.surrogates += sum(count for _, count in cleaned)
-        encoded = [text.encode() for text, _ in cleaned]
-    return spans(b"".join(encoded), np.cumsum([0, *map(len, encoded)]))
-
-
-def indices(values: ArrayLike) -> pa.Int32Array:
-    data = np.ascontiguousarray(values, np.int32)
-    return pa.Array.from_buffers(pa.int32(), len(data), [None, pa.py_buffer(data)])
-
-
-def flags(array: pa.BooleanArray) -> NDArray[np.bool_]:
-    """A null is false."""
-    return np.from_dlpack(pc.and_kleene(array, array.is_valid()).cast(pa.uint8())).astype(bool)
+        return flat.from_strings(text for text, _ in cleaned)
 
 
 def gather(records: Iterable[Record], report: Report) -> Iterator[Rows]:
