@@ -10,3 +10,4 @@ def tiny(monkeypatch):
     monkeypatch.setattr(cut, "PART", 3_000)
     monkeypatch.setattr(cut, "PIECE", 40)
     monkeypatch.setattr(count, "SMALL", 0)
+    monkeypatch.setattr(count, "SMALL_BY_WORDS", 0)

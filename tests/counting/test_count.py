@@ -75,7 +75,10 @@ def test_engines_agree_on_everything_and_text_is_read_once(tiny):
 
 
 def test_small_input_starts_no_engine():
-    assert count([batch(LINES)], [load(GPT2)])[0].engine == "reference"
+    tokenizers = [load(GPT2), load(BERT)]
+    assert [each.engine for each in count([batch(LINES)], tokenizers)] == ["reference"] * 2
+    engines = [each.engine for each in count([batch(LINES)] * 25, tokenizers)]
+    assert engines == ["reference", "distinct words"]
 
 
 def test_without_gigatoken_the_reference_runs(tiny, monkeypatch):
@@ -179,7 +182,7 @@ def test_counting_does_not_import_pandas():
 import sys, tokcore
 from tokcore.operations.corpus.count import count_text
 tokenizers = list(map(tokcore.load, ["llama-3", "mixtral-8x7b", {BERT!r}]))
-count_text("Many words, 很多词。 " * 60_000, tokenizers)
+count_text("Many words, 很多词。 " * 150_000, tokenizers)
 assert "pandas" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)

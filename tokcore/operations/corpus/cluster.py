@@ -4,7 +4,7 @@ import logging
 import os
 import socket
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 from unittest.mock import patch
@@ -14,7 +14,7 @@ from tokcore import limits
 from tokcore.backends.base import Backend
 from tokcore.backends.engines.portable import Portable
 from tokcore.errors import TokcoreError, library_errors
-from tokcore.operations.corpus.workers import Done, Job, Threads, Workers, cores
+from tokcore.operations.corpus.workers import Done, Job, StartWorkers, Threads, cores
 
 try:
     import ray
@@ -27,7 +27,7 @@ RETRIES = 5  # of a part whose worker died
 
 
 @contextmanager
-def connect(address: str) -> Iterator[Callable[[Sequence[Backend], bool, bool], Workers]]:
+def connect(address: str) -> Iterator[StartWorkers]:
     """`local` starts a cluster for this run. A caller that is connected to Ray stays so."""
     with ExitStack() as stack:
         if not ray.is_initialized():
@@ -76,7 +76,7 @@ def _check_reachable(address: str) -> None:
 class Worker:
     """Holds only caches, so one that is started again carries on as if nothing had happened."""
 
-    def __init__(self, parse_special: bool, fast: bool) -> None:
+    def __init__(self, parse_special: bool, fast: Sequence[bool]) -> None:
         self._options = parse_special, fast
         self._threads: Threads | None = None
 
@@ -91,7 +91,9 @@ class Worker:
 class Cluster:
     """Up to a worker for each of the cluster's processors. A part goes to the least busy."""
 
-    def __init__(self, tokenizers: Sequence[Backend], parse_special: bool, fast: bool) -> None:
+    def __init__(
+        self, tokenizers: Sequence[Backend], parse_special: bool, fast: Sequence[bool]
+    ) -> None:
         self._size = max(1, int(ray.cluster_resources().get("CPU", 0)))
         self.capacity = 2 * self._size
         # A worker reserves no processor, since one that never got it would stall the run.

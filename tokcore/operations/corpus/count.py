@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from typing import Literal, get_args
 
 import numpy as np
@@ -20,14 +20,14 @@ from tokcore.operations.corpus.batch import Batch
 from tokcore.operations.corpus.cut import Cutter, Part
 from tokcore.operations.corpus.results import Count, Failure, Progress
 from tokcore.operations.corpus.tally import Counted, Sizes, Tally
-from tokcore.operations.corpus.workers import Job, Threads, Workers, cores
+from tokcore.operations.corpus.workers import Job, StartWorkers, Threads, Workers, cores
 from tokcore.text import clean
 from tokcore.tokenizer import Tokenizer
 
 EngineChoice = Literal["auto", "reference"]
-StartWorkers = Callable[[Sequence[Backend], bool, bool], Workers]
 
-SMALL = 1_000_000  # bytes of text that the reference counts before an engine would have started
+# Bytes of text that the reference counts in about the time that an engine takes to start.
+SMALL, SMALL_BY_WORDS = 3_000_000, 200_000
 LONG_PIECE = 1_000_000  # bytes without a cut that are worth a note
 _TICK = 0.1  # seconds between reports of progress
 
@@ -167,10 +167,10 @@ class _Run:
             self._report(sizes)
 
         parts = read()
-        if first := next(parts, None):
-            fast = fast and cutter.bytes_read >= SMALL
-            with closing(self.start(tokenizers, self.parse_special, fast)) as workers:
-                for part in chain([first], parts):
+        if first := list(islice(parts, 2)):  # enough to tell whether the input is small
+            worthwhile = [fast and cutter.bytes_read >= _small(t) for t in tokenizers]
+            with closing(self.start(tokenizers, self.parse_special, worthwhile)) as workers:
+                for part in chain(first, parts):
                     workers.submit(Job(part.texts, part.resumed, part.groups, part.previous))
                     waiting.append(part)
                     lengths = np.diff(part.texts.offsets)
@@ -195,6 +195,10 @@ class _Run:
             self.reported = time.monotonic()
             total = sizes.total
             self.progress(Progress(total.documents, total.bytes, self.passes))
+
+
+def _small(tokenizer: Backend) -> int:
+    return SMALL_BY_WORDS if pipeline(tokenizer).family in ("words", "bert") else SMALL
 
 
 def _uncut_note(size: int, file: str, tokenizers: list[Backend]) -> str:

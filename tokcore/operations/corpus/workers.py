@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import NamedTuple, Protocol
 
@@ -42,6 +42,10 @@ class Workers(Protocol):
     def close(self) -> None: ...
 
 
+# From tokenizers, whether to parse special tokens, and which may start an engine.
+StartWorkers = Callable[[Sequence[Backend], bool, Sequence[bool]], Workers]
+
+
 def cores() -> int:
     try:
         return len(os.sched_getaffinity(0))
@@ -73,13 +77,12 @@ class Threads:
     capacity = 3
 
     def __init__(
-        self, tokenizers: Sequence[Backend], parse_special: bool, fast: bool, threads: int
+        self, tokenizers: Sequence[Backend], parse_special: bool, fast: Sequence[bool], threads: int
     ) -> None:
         each = -(-threads // len(tokenizers))
         self._stop = threading.Event()
-        self._lanes = [
-            _Lane(Reference(t, parse_special, each, self._stop), fast) for t in tokenizers
-        ]
+        references = [Reference(t, parse_special, each, self._stop) for t in tokenizers]
+        self._lanes = list(map(_Lane, references, fast))
         self._jobs: list[tuple[Integers, list[Future[Outcome]]]] = []
 
     def submit(self, job: Job) -> None:
