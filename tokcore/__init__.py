@@ -27,6 +27,10 @@ _PUBLIC = {
     "explain": "operations.explain",
     "extend": "operations.extend",
     "stats": "operations.corpus",
+    "card": "operations.vocabulary",
+    "variants": "operations.vocabulary",
+    "makeup": "operations.vocabulary",
+    "overlap": "operations.vocabulary",
     "vocab": "operations.vocabulary",
 }
 __all__ = list(_PUBLIC)
@@ -48,6 +52,10 @@ if TYPE_CHECKING:
     from tokcore.operations.diff import diff as diff
     from tokcore.operations.explain import explain as explain
     from tokcore.operations.extend import extend as extend
+    from tokcore.operations.vocabulary import card as card
+    from tokcore.operations.vocabulary import makeup as makeup
+    from tokcore.operations.vocabulary import overlap as overlap
+    from tokcore.operations.vocabulary import variants as variants
     from tokcore.operations.vocabulary import vocab as vocab
     from tokcore.tokenizer import Tokenizer as Tokenizer
     from tokcore.tokens import Change as Change

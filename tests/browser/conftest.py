@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.server import CHROMIUM, chromium, serving, settle
+from benchmarks.harness import CHROMIUM, chromium, serving, settle
 
 PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)

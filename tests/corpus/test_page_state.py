@@ -4,7 +4,6 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from tests.support.data import ROOT
-from tokcore.ui import housekeeping
 from tokcore.ui.corpus import job
 
 
@@ -22,7 +21,6 @@ def counted(monkeypatch):
 
 def test_only_a_new_tokenizer_is_counted(counted, monkeypatch):
     monkeypatch.setenv("TOKCORE_DEFAULT_TOKENIZERS", "mixtral-8x7b")
-    monkeypatch.setattr(housekeeping, "keep", lambda page: None)  # it needs a real server
     app = AppTest.from_file(ROOT / "streamlit_app.py", default_timeout=60)
     app.switch_page("pages/corpus.py").run()
     app.selectbox(key="corpus_metric").set_value("premium").run()

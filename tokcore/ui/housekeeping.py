@@ -27,7 +27,8 @@ def keep(page: str) -> None:
     if context is None or not isinstance(context.uploaded_file_mgr, MemoryUploadedFileManager):
         return
     _bound_uploads(context.uploaded_file_mgr)
-    if Runtime.exists() and isinstance(runtime := Runtime.instance(), Runtime):
+    # Streamlit's app tests stand a mock in for the runtime, which passes `isinstance`.
+    if Runtime.exists() and type(runtime := Runtime.instance()) is Runtime:
         _start_sweeping(runtime)
     # A page's upload boxes come back empty, but Streamlit would keep their files.
     if st.session_state.setdefault("last_page", page) != page:
