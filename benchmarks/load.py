@@ -138,7 +138,8 @@ async def measure(server: Server, folder: Path, soak: int) -> None:
 
     ready, stop = threading.Event(), threading.Event()
     corpus = asyncio.create_task(asyncio.to_thread(count_corpus, server.url, folder, ready))
-    corpus.add_done_callback(lambda _: (ready.set(), stop.set()))
+    corpus.add_done_callback(lambda _: ready.set())
+    corpus.add_done_callback(lambda _: stop.set())
     await asyncio.to_thread(ready.wait)
     await asyncio.gather(*(typist.each_second(stop) for typist in typists))
     size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 1e6

@@ -52,11 +52,11 @@ if TYPE_CHECKING:
     from tokcore.operations.diff import diff as diff
     from tokcore.operations.explain import explain as explain
     from tokcore.operations.extend import extend as extend
-    from tokcore.operations.vocabulary import card as card
-    from tokcore.operations.vocabulary import makeup as makeup
-    from tokcore.operations.vocabulary import overlap as overlap
-    from tokcore.operations.vocabulary import variants as variants
     from tokcore.operations.vocabulary import vocab as vocab
+    from tokcore.operations.vocabulary.card import card as card
+    from tokcore.operations.vocabulary.makeup import makeup as makeup
+    from tokcore.operations.vocabulary.makeup import overlap as overlap
+    from tokcore.operations.vocabulary.variants import variants as variants
     from tokcore.tokenizer import Tokenizer as Tokenizer
     from tokcore.tokens import Change as Change
     from tokcore.tokens import Token as Token

@@ -78,6 +78,7 @@ def test_spans_where_the_librarys_offsets_mislead():
         (t.BERT, "a [UNK] b", []),
         (t.BERT_UNCASED, "Café", [("rewritten", "C", "c"), ("rewritten", "é", "e")]),
         (t.XLMR, "cafe\u0301", [("rewritten", "e\u0301", "é")]),
+        (t.XLMR, "LL\u0323\x01 a", [("unknown", "L\u0323", ""), ("dropped", "\x01", "")]),
         (t.XLMR_MODEL, "m² 𓀀𓀁", [("rewritten", "²", "2"), ("unknown", "𓀀𓀁", "")]),
         (t.T5, "x {\n\ty", [("unknown", "{", ""), ("rewritten", "\n\t", " ")]),
         ("mixtral-8x7b", "a▁b", [("rewritten", "▁", " ")]),

@@ -96,11 +96,13 @@ def test_words_are_encoded_once_until_memory_is_full(monkeypatch):
     assert seen == ["one", "two", "three", "three", "one"]
 
 
-def test_the_dividing_word_may_occur_in_the_text():
-    word, _ = words._divider(load(real.BERT))
-    texts = [f"w{n} {word}" if n == 150 else f"w{n}" for n in range(400)]
-    found = encode(Encoder(Reference(load(real.BERT)), fast=True), texts)
-    assert_same_ids(real.BERT, texts, found.ids)
+@pytest.mark.parametrize("name", [real.BERT, real.T5])
+def test_a_word_that_vanishes_cannot_hide_one_that_splits(name, monkeypatch):
+    monkeypatch.setattr(Encoder, "_agrees", lambda *_: True)
+    texts = [f"w{n}" for n in range(400)]
+    texts[150:154] = ["\u200b", "a\u200bb", "\ufeff", "▁c"]
+    found = encode(Encoder(Reference(load(name)), fast=True), texts)
+    assert_same_ids(name, texts, found.ids)
 
 
 def assert_engine_agrees(name, texts):

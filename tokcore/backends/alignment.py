@@ -168,11 +168,11 @@ class _Comparison:
         end = min(max(i + 1, self._spans[bisect_right(self._ends, j)][1]), len(text))
         following = self.output[j + 1 : j + 3].lstrip(" ")[:1]
         # Offsets stop short where characters were composed or deleted.
-        while (
-            end < len(text)
-            and following not in (text[end], UNKNOWN)
-            and self.fate(text[end]) == UNKNOWN
-        ):
+        while end < len(text) and following != text[end]:
+            is_mark = category(text[end])[0] == "M"
+            composed = is_mark and self.fate(text[end - 1 : end + 1]) == UNKNOWN
+            if not (composed or (following != UNKNOWN and self.fate(text[end]) == UNKNOWN)):
+                break
             end += 1
         return end, j + 1, "unknown"
 

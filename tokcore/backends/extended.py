@@ -9,7 +9,8 @@ from typing import Protocol
 import tokenizers
 
 from tokcore.backends.config import Config, Json
-from tokcore.backends.huggingface import HuggingFace, steps
+from tokcore.backends.huggingface import HuggingFace
+from tokcore.backends.structure import steps
 from tokcore.errors import TokcoreError, library_errors
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -12,7 +12,7 @@ import tokenizers
 from tokcore.backends import structure
 from tokcore.backends.base import MAX_ID, UNKNOWN_BYTE, Backend
 from tokcore.backends.config import Config, Json, content
-from tokcore.backends.structure import steps as steps
+from tokcore.backends.structure import steps
 from tokcore.text import is_whole
 from tokcore.tokenizer import Info
 from tokcore.tokens import Kind, Token
@@ -90,11 +90,17 @@ def _make_deterministic(native: tokenizers.Tokenizer) -> list[str]:
     return [f"The file sets {' and '.join(found)}: switched off, so that counts are exact."]
 
 
-def _check(native: tokenizers.Tokenizer) -> None:
-    vocabulary, added = native.get_vocab(), native.get_added_tokens_decoder()
-    if all(i in added for i in vocabulary.values()):
+def _token_ids(native: tokenizers.Tokenizer, added: Collection[int]) -> Sequence[int]:
+    if isinstance(native.model, tokenizers.models.Unigram):  # a list, so it has no gaps
+        return range(max([native.get_vocab_size(with_added_tokens=False) - 1, *added]) + 1)
+    ids = sorted(set(native.get_vocab().values()))
+    return range(len(ids)) if ids and ids[-1] == len(ids) - 1 else ids
+
+
+def _check(native: tokenizers.Tokenizer, ids: Sequence[int], added: Collection[int]) -> None:
+    if all(i in added for i in ids):
         raise ValueError("its vocabulary is empty")
-    structure.check_vocabulary(max(vocabulary.values()), len(vocabulary), vocabulary)
+    structure.check_ids(ids[-1], len(ids))
     structure.check_pipeline(steps(native.normalizer) + steps(native.pre_tokenizer))
     structure.check_pipeline(steps(native.decoder))
     if native.num_special_tokens_to_add(False) > structure.MAX_WRAPPING:
@@ -114,7 +120,8 @@ class HuggingFace(Backend):
         self.algorithm = type(native.model).__name__
         notes = _make_deterministic(native)
         self.added: dict[int, tokenizers.AddedToken] = native.get_added_tokens_decoder()
-        _check(native)
+        self._token_ids = _token_ids(native, self.added)
+        _check(native, self._token_ids, self.added)
         self._decoder = native.decoder
         decoding = {step["type"] for step in steps(self._decoder)}
         splitting = {step["type"] for step in steps(native.pre_tokenizer)}
@@ -227,7 +234,7 @@ class HuggingFace(Backend):
         return decoded
 
     def _ids(self) -> Sequence[int]:
-        return sorted(set(self.native.get_vocab().values()))
+        return self._token_ids
 
     def _describe(self, token_id: int) -> Token | None:
         piece = self.native.id_to_token(token_id)

@@ -5,7 +5,6 @@ No real tokenizer comes near these bounds. Running one past them can abort Pytho
 
 import json
 from base64 import b64decode
-from collections.abc import Iterable
 from math import prod
 from typing import Any
 
@@ -13,7 +12,6 @@ from tokcore.backends.config import Json
 
 MAX_STEPS = 64
 MAX_GROWTH = 256  # NFKC alone can make one character 18
-MAX_PIECE = 8_192
 MAX_WORD = 1_024  # WordPiece's time is cubic in this
 MAX_WRAPPING = 64
 _SPARE_IDS = 1_000_000
@@ -50,11 +48,9 @@ def charsmap_growth(charsmap: bytes) -> int:
     return max(map(len, replacements.decode(errors="replace").split("\0"))) or 1
 
 
-def check_vocabulary(highest_id: int, size: int, pieces: Iterable[str | bytes]) -> None:
+def check_ids(highest_id: int, size: int) -> None:
     if highest_id > size + _SPARE_IDS:
         raise ValueError(f"it has the id {highest_id:,} but only {size:,} tokens")
-    if max(map(len, pieces), default=0) > MAX_PIECE:
-        raise ValueError(f"it has a token longer than {MAX_PIECE:,} characters")
 
 
 def _growth(step: Json) -> float:

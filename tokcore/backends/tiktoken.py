@@ -4,11 +4,12 @@ import os.path
 from binascii import a2b_base64
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import tiktoken
 
 from tokcore.backends.base import Backend
-from tokcore.backends.structure import check_vocabulary
+from tokcore.backends.structure import check_ids
 from tokcore.text import is_whole, readable
 from tokcore.tokenizer import Info
 from tokcore.tokens import Token
@@ -42,7 +43,7 @@ class Tiktoken(Backend):
             raise ValueError("two tokens share a rank")
         if min(ids, default=0) < 0:
             raise ValueError("a rank is negative")
-        check_vocabulary(max(ids, default=0), len(ids), [*ranks, *special])
+        check_ids(max(ids, default=0), len(ids))
         if missing := [b for b in range(256) if bytes([b]) not in ranks]:
             raise ValueError(f"the byte 0x{missing[0]:02x} has no rank, so it may be cut short")
         native = tiktoken.Encoding(
@@ -63,6 +64,10 @@ class Tiktoken(Backend):
 
     def _decode(self, ids: list[int]) -> str:
         return self.native.decode(ids)
+
+    @cached_property
+    def vocab_size(self) -> int:
+        return len(self.ranks) + len(set(self.special.values()))
 
     def _ids(self) -> Sequence[int]:
         return sorted({*self.ranks.values(), *self.special.values()})

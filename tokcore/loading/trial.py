@@ -19,6 +19,7 @@ from tokcore.loading.source import Source
 
 # Honest loading can be slow, as when it imports transformers. Encoding the probes never is.
 _LOADING_SECONDS = 60
+_LONGEST_TOKEN = 8_192
 _PROBES = (
     "Hello, world!\n\tif x == 12345: naïve 猫が好き नमस्ते 👩🏽‍💻 \x00\u200b½",
     "".join(map(chr, range(0x3000))),
@@ -72,7 +73,11 @@ def _run(source: Source) -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (size, size))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     tokenizer = build(source)
-    tokenizer.tokenize("")  # imports NumPy before the clock starts
+    if any(len(token.bytes) > _LONGEST_TOKEN for token in tokenizer.vocabulary()):
+        raise LoadError(
+            f"{source.name} has a token of over {_LONGEST_TOKEN:,} bytes, so a few ids could "
+            "decode to gigabytes. Check that its files are a real tokenizer's."
+        )
     if sys.platform != "win32":
         # The signal's default action ends the process even inside native code.
         signal.setitimer(signal.ITIMER_PROF, limits.TOKENIZER_SECONDS.value)

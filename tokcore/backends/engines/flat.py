@@ -124,7 +124,11 @@ class Words(NamedTuple):
 
     def spread(self, by_word: Lists) -> Lists:
         """From a list for each distinct word to a list for each text."""
-        return by_word.take(self.indices).merged(self.bounds)
+        filled = by_word.lengths > 0
+        if filled.sum() * 4 > len(filled):
+            return by_word.take(self.indices).merged(self.bounds)
+        found = np.flatnonzero(filled.take(self.indices))  # as with lost characters, mostly none
+        return by_word.take(self.indices[found]).merged(found.searchsorted(self.bounds))
 
 
 class Texts:

@@ -145,11 +145,7 @@ def _byte_fallback(plain: Pipeline, pieces: list[str], marks_start: bool) -> Pip
 
 def _of_huggingface(tokenizer: HuggingFace) -> Pipeline:
     native, added = tokenizer.native, tokenizer.added.values()
-    # `get_vocab` is slow for a large vocabulary, and only needed if the ids have gaps.
-    limit = native.get_vocab_size()
-    if not all(map(native.id_to_token, range(limit))):
-        limit = max(native.get_vocab().values()) + 1
-    plain = Pipeline(limit, tuple(token.content for token in added))
+    plain = Pipeline(tokenizer._ids()[-1] + 1, tuple(token.content for token in added))
     normalizers, splitters = steps(native.normalizer), steps(native.pre_tokenizer)
     model = native.model
     # These look past their own ends, so past a cut.

@@ -18,10 +18,11 @@ from tokcore.backends.engines.loss import Loss
 from tokcore.backends.engines.pipeline import pipeline
 from tokcore.backends.engines.reference import Reference
 from tokcore.backends.huggingface import HuggingFace
+from tokcore.backends.structure import steps
 
 # What is remembered between parts is dropped when it passes either size.
 MOST_WORDS, MOST_BYTES = 1_000_000, 20_000_000
-ROW = 100  # words that are encoded as one text
+ROW = 50  # words that are encoded as one text
 # A normaliser can treat these as one with the space before them.
 _JOINS_SPACE = r"^[\pM\p{Cf}\x{E33}\x{EB3}\x{FF9E}\x{FF9F}\x{1F3FB}-\x{1F3FF}]"
 _CONTROLS = bytes(byte for byte in [*range(0x20), 0x7F] if byte not in b"\t\n\r")
@@ -38,7 +39,7 @@ class DistinctWords:
         self._loss = loss
         self._is_bert = pipeline(tokenizer).family == "bert"
         self._stands_alone = Lookup(self._is_isolated, np.bool_)
-        self._divider = _divider(tokenizer)
+        self._starts_word, self._opens_word = _word_marks(tokenizer)
         self._forget()
 
     def doubts(self, texts: Texts) -> Mask:
@@ -87,29 +88,47 @@ class DistinctWords:
         return self._ids.take(rows), self._lost.take(rows)
 
     def _encode(self, words: Texts) -> Lists:
-        """The library spends more on starting a text than on a word, so words go in rows."""
-        if self._divider is None or not len(words):
+        """The library spends more on starting a text than on a word, so words go in rows.
+
+        Each word in a row gives at least one word-start token. If the row has no more of them
+        than words, they mark its words exactly. Other words are encoded one by one.
+        """
+        if self._starts_word is None or not len(words):
             return self._reference.encode(words)
-        word, token_id = self._divider
-        nothing, divider = from_strings(["", f" {word} "])
-        divided = Texts(pc.binary_join_element_wise(words.array, nothing, divider))
-        bounds = np.append(np.arange(0, len(words), ROW), len(words))
-        rows = self._reference.encode(Texts(strings(divided.data, divided.offsets[bounds])))
-        # Where a word itself yields the divider's id, its row is encoded word by word.
-        sound = rows.where(rows.values == token_id).lengths == np.diff(bounds)
+        points = words.code_points()
+        filled = np.flatnonzero(points.lengths)
+        opening = filled[self._opens_word(points.values[points.offsets[filled]])]
+        nothing, space = from_strings(["", " "])
+        spaced = Texts(pc.binary_join_element_wise(words.take(opening).array, nothing, space))
+        bounds = np.append(np.arange(0, len(opening), ROW), len(opening))
+        rows = self._reference.encode(Texts(strings(spaced.data, spaced.offsets[bounds])))
+        sound = rows.where(self._starts_word(rows.values)).lengths == np.diff(bounds)
         values = rows.take(np.flatnonzero(sound)).values
-        ends = np.flatnonzero(values == token_id)
-        in_rows = Lists(values[values != token_id], np.append(0, ends - np.arange(len(ends))))
-        in_sound_row = sound.repeat(np.diff(bounds))
-        alone = self._reference.encode(words.take(np.flatnonzero(~in_sound_row)))
-        order = np.argsort(~in_sound_row, kind="stable").argsort()
-        return Lists.join([in_rows, alone]).take(order)
+        in_rows = Lists(values, np.append(np.flatnonzero(self._starts_word(values)), len(values)))
+        is_alone = np.ones(len(words), np.bool_)
+        is_alone[opening[sound.repeat(np.diff(bounds))]] = False
+        alone = self._reference.encode(words.take(np.flatnonzero(is_alone)))
+        return Lists.join([in_rows, alone]).take(np.argsort(is_alone, kind="stable").argsort())
 
 
-def _divider(tokenizer: HuggingFace) -> tuple[str, int] | None:
-    """A short, rare word that is one token, and its id."""
-    for token_id in reversed(range(tokenizer.native.get_vocab_size(with_added_tokens=False))):
-        word = (tokenizer.native.id_to_token(token_id) or "").removeprefix("▁")
-        if len(word) == 2 and word.isalpha() and tokenizer.encode(word) == [token_id]:
-            return word, token_id
-    return None
+def _word_marks(tokenizer: HuggingFace) -> tuple[Lookup | None, Lookup]:
+    """Which tokens start a word, and which first characters make sure of such a token."""
+    native, last = tokenizer.native, steps(tokenizer.native.pre_tokenizer)[-1]
+    # WordPiece marks the tokens that go on with a word, and Metaspace those that start one.
+    marks_starts = last["type"] == "Metaspace"
+    mark = last["replacement"] if marks_starts else ""
+    if tokenizer.algorithm == "WordPiece":
+        mark = "" if marks_starts else native.model.continuing_subword_prefix
+    elif native.token_to_id(mark) is None:  # a word could start with the unknown token
+        mark = ""
+    taken = {mark[:1], *(token.content[:1] for token in tokenizer.added.values())}
+
+    def starts_word(token_id: int) -> bool:
+        return bool(native.id_to_token(token_id).startswith(mark) == marks_starts)
+
+    def opens_word(point: int) -> bool:
+        seen = native.normalizer.normalize_str(chr(point)) if native.normalizer else chr(point)
+        return bool(seen[:1].strip()) and taken.isdisjoint([chr(point), seen[0]])
+
+    starts = Lookup(starts_word, np.bool_, pipeline(tokenizer).id_limit) if mark else None
+    return starts, Lookup(opens_word, np.bool_)

@@ -8,10 +8,11 @@ from weakref import WeakKeyDictionary
 
 import tokenizers
 
-from tokcore.backends.huggingface import HuggingFace, _from_byte_level, steps
+from tokcore.backends.huggingface import HuggingFace, _from_byte_level
 from tokcore.backends.stages import algorithms
 from tokcore.backends.stages.algorithms import Merge, Vocabulary
 from tokcore.backends.stages.pipeline import Chunk, Step, words
+from tokcore.backends.structure import steps
 from tokcore.text import readable
 
 

@@ -18,3 +18,4 @@ class Batch:
     # The last text stops at an arbitrary character, and the next batch's first text goes on with
     # it. Counting finds places where such a document can be cut without changing its ids.
     continues: bool = False
+    uploaded: bool = False  # so what is held or encoded in one piece is limited

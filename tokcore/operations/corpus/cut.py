@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from tokcore import limits
 from tokcore.backends.engines.flat import Integers, Mask, Texts, strings, to_numpy
 from tokcore.backends.engines.pipeline import HAN, STOPS, Cut
 from tokcore.operations.corpus.batch import Batch
@@ -70,7 +71,9 @@ class Cutter:
                 continue
             # The last piece stops anywhere, so it waits for the text that follows.
             tail = Texts(part.texts.array[-1:])
-            waiting = [Batch(tail.array, batch.groups[-1:], batch.file, part.lines[-1:], True)]
+            waiting = [
+                replace(batch, texts=tail.array, groups=batch.groups[-1:], lines=part.lines[-1:])
+            ]
             size = len(tail.data)
             enough = max(PART, 2 * size)  # so that text with no place is not searched over and over
             if len(part.texts) > 1:
@@ -92,11 +95,20 @@ class Cutter:
         resumed = np.insert(np.zeros(len(rows), np.bool_), before, True)
         rows = rows[(~resumed).cumsum() - 1]
         resumed[0] = previous is not None
+        texts = Texts(strings(joined.data, np.insert(bounds, before, cuts)))
+        files = np.array([batch.file for batch in batches], object).repeat(counts)[rows]
+        if any(batch.uploaded for batch in batches):
+            sizes = np.diff(texts.offsets)
+            limits.UNCUT_MB.check(
+                sizes.max() / limits.MB,
+                f"A stretch of {files[sizes.argmax()]} with no safe place to cut",
+                "Count it by line or paragraph, or with `tokcore stats`.",
+            )
         return Part(
-            Texts(strings(joined.data, np.insert(bounds, before, cuts))),
+            texts,
             resumed,
             self._codes(batches)[rows],
-            np.array([batch.file for batch in batches], object).repeat(counts)[rows],
+            files,
             np.concatenate([batch.lines for batch in batches])[rows],
             _NEWLINE if previous is None else previous,
         )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import IO, TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from tokcore.operations.corpus.read.containers import Budget
 from tokcore.operations.corpus.read.decoding import CHUNK
 from tokcore.operations.corpus.read.report import Report
 from tokcore.operations.corpus.read.rows import Rows, Sheet, strings
@@ -23,10 +24,11 @@ _SAMPLE_ROWS = 20
 _MOST_ROWS = 16_384
 
 
-def open_parquet(stream: IO[bytes], charge: Callable[[int], None] | None) -> Sheet:
-    """`charge` is told how far the file expands, before it does."""
+def open_parquet(stream: IO[bytes], budget: Budget | None) -> Sheet:
+    """An upload's `budget` is told how far the file expands, before it does."""
     about = pq.read_metadata(stream)
-    stored = sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups))
+    groups = [about.row_group(n).total_byte_size for n in range(about.num_row_groups)]
+    stored = sum(groups)
     leaves = [about.schema.column(n).path for n in range(about.num_columns)]
     # One entry of a dictionary can fill every row, so an upload's stay dictionaries until measured.
     file = pq.ParquetFile(
@@ -34,7 +36,7 @@ def open_parquet(stream: IO[bytes], charge: Callable[[int], None] | None) -> She
         metadata=about,
         pre_buffer=False,
         buffer_size=CHUNK,
-        read_dictionary=leaves if charge else None,
+        read_dictionary=leaves if budget else None,
     )
     step = min(_MOST_ROWS, max(1, CHUNK * about.num_rows // max(stored, 1)))
     fields = [leaf for field in file.schema_arrow for leaf in field.flatten()]
@@ -47,9 +49,9 @@ def open_parquet(stream: IO[bytes], charge: Callable[[int], None] | None) -> She
             yield [table[name].chunk(0) for name in names]
 
     def read(wanted: Sequence[int]) -> Iterator[Rows]:
-        if charge:
+        if budget:
             for arrays in batches(wanted, step):
-                charge(sum(map(_expanded_size, arrays)))
+                budget.charge(sum(map(_expanded_size, arrays)))
         line = 1
         for arrays in batches(wanted, step):
             count = len(arrays[0])
@@ -59,11 +61,12 @@ def open_parquet(stream: IO[bytes], charge: Callable[[int], None] | None) -> She
                 yield Rows(cells, line + start + np.arange(len(cells[0])))
             line += count
 
-    if charge:
-        charge(stored)
+    if budget:
+        budget.charge(stored)
+        budget.hold(max(groups, default=0))
     first = next(batches(range(len(fields)), min(step, _SAMPLE_ROWS)), [])
-    if charge:
-        charge(sum(map(_expanded_size, first)))
+    if budget:
+        budget.charge(sum(map(_expanded_size, first)))
     nested = frozenset(n for n, field in enumerate(fields) if not _is_flat(field.type))
     shown = [[text or "" for text in _as_text(array, 500).to_pylist()] for array in first]
     return Sheet([field.name for field in fields], list(zip(*shown, strict=True)), read, nested)

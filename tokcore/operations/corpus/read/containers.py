@@ -69,6 +69,12 @@ class Budget:
         if self.spent > self._most:
             raise limits.UNPACKED_MB.error("Unpacked, the upload", "Upload a part of it.")
 
+    def hold(self, size: int) -> None:
+        """For what a library unpacks into memory all at once."""
+        limits.UPLOAD_MB.check(
+            size / limits.MB, "Unpacked, the workbook or row group", "Save it as CSV or JSON Lines."
+        )
+
     def measure(self, file: File) -> None:
         """Compressed streams do not state a size that can be believed, so this reads them."""
         # Damage is met again, and reported, when the file is read.
@@ -78,6 +84,16 @@ class Budget:
                 self.charge(file.size)
             while stream is not raw and (data := stream.read(CHUNK)):
                 self.charge(len(data))
+
+
+class Unlimited(Budget):
+    """For paths."""
+
+    def charge(self, size: int) -> None:
+        pass
+
+    def hold(self, size: int) -> None:
+        pass
 
 
 def unzip(files: list[File], report: Report) -> Iterator[File]:

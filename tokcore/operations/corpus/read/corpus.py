@@ -15,7 +15,7 @@ from tokcore.operations.corpus.read.formats import Pass, is_table, open_sheets
 from tokcore.operations.corpus.read.groups import file_groups
 from tokcore.operations.corpus.read.options import BY_FILE, Options
 from tokcore.operations.corpus.read.records import NotRecordsError
-from tokcore.operations.corpus.read.report import NotTextError, Reading, Report
+from tokcore.operations.corpus.read.report import NotTextError, Reading, Report, check_record
 from tokcore.operations.corpus.read.rows import Sheet
 from tokcore.operations.corpus.read.sources import Input, Paths, sort_out
 from tokcore.text import counted
@@ -71,7 +71,7 @@ class Corpus:
         """Its columns and first rows, to choose from."""
         for file in self.files:
             if is_table(file, self.options):
-                reading = Reading(file.name, self.options, Report())
+                reading = Reading(file.name, self.options, Report(), file.uploaded)
                 try:
                     with damage(file.name), file.open() as raw:
                         return open_sheets(file, raw, reading, copy.copy(self._budget))[0]
@@ -130,6 +130,8 @@ class Corpus:
         """One at a time. A document is held whole here, however long."""
         begun: list[str] = []
         for batch in self:
+            if batch.uploaded:
+                check_record(sum(map(len, begun)) + batch.texts.nbytes, batch.file)
             texts, groups = batch.texts.to_pylist(), batch.groups.to_pylist()
             for n, (text, group) in enumerate(zip(texts, groups, strict=True)):
                 begun.append(text)

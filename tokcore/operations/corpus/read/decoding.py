@@ -51,6 +51,7 @@ def utf8_chunks(stream: IO[bytes], reading: Reading) -> Iterator[bytes]:
             if chunk.endswith(b"\r"):
                 chunk, held = chunk[:-1], b"\r"
         if chunk:
+            reading.hold(len(chunk))
             yield chunk
         offset, data = offset + len(data), following
 

@@ -12,9 +12,15 @@ from tokcore.backends.engines.flat import to_numpy
 from tokcore.errors import LimitError, TokcoreError
 from tokcore.operations.corpus.batch import Batch
 from tokcore.operations.corpus.read import columns, delimited, plain, records
-from tokcore.operations.corpus.read.containers import Budget, damage, decompressed, split_name
+from tokcore.operations.corpus.read.containers import (
+    Budget,
+    Unlimited,
+    damage,
+    decompressed,
+    split_name,
+)
 from tokcore.operations.corpus.read.conversations import with_context
-from tokcore.operations.corpus.read.decoding import utf8_chunks
+from tokcore.operations.corpus.read.decoding import CHUNK, utf8_chunks
 from tokcore.operations.corpus.read.files import File
 from tokcore.operations.corpus.read.groups import Labels, one_group
 from tokcore.operations.corpus.read.options import BY_FILE, Options, Unit
@@ -48,16 +54,21 @@ def open_sheets(file: File, raw: IO[bytes], reading: Reading, budget: Budget) ->
         return [records.open_sheet(utf8_chunks(stream, reading), extension != "json", reading)]
     if not file.size:
         raise NotTextError("empty")
+    limited = budget if file.uploaded else Unlimited()
     if stream is not raw or file.zipped:  # these formats are read out of order
-        stream = BytesIO(stream.read())
+        whole = BytesIO()
+        while data := stream.read(CHUNK):
+            whole.write(data)
+            limited.hold(whole.tell())
+        stream = whole
     # Their libraries are slow to import.
     if extension in _PARQUET:
         from tokcore.operations.corpus.read.columnar import open_parquet
 
-        return [open_parquet(stream, budget.charge if file.uploaded else None)]
+        return [open_parquet(stream, budget if file.uploaded else None)]
     from tokcore.operations.corpus.read import workbook
 
-    return workbook.open_sheets(stream, reading, budget.charge if file.uploaded else lambda _: None)
+    return workbook.open_sheets(stream, reading, limited)
 
 
 class Pass:
@@ -76,13 +87,13 @@ class Pass:
         return self._raw.tell() if self._raw and not self._raw.closed else 0
 
     def file(self, file: File, group: str) -> Iterator[Batch]:
-        begun, self._report.encoding = False, None
+        begun, self._report.encoding, self._report.held = False, None, 0
         try:
             with damage(file.name):
-                reading = Reading(file.name, self._options, self._report)
+                reading = Reading(file.name, self._options, self._report, file.uploaded)
                 for batch in self._read(file, group, reading):
-                    begun = True
-                    yield batch
+                    begun, self._report.held = True, 0
+                    yield replace(batch, uploaded=True) if file.uploaded else batch
             if not begun:
                 raise NotTextError("empty")
             self._report.files += 1

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from tokcore import limits
 from tokcore.errors import TokcoreError
 from tokcore.operations.corpus.read.options import Options
 from tokcore.text import counted, surrogate_note
@@ -33,6 +34,7 @@ class Report:
     surrogates: int = 0
     encodings: Counter[str] = field(default_factory=Counter)  # files in each
     encoding: str | None = None  # of the file that is being read
+    held: int = 0  # bytes that have been read and not yet handed on
     skipped: dict[tuple[str, str], Tally] = field(default_factory=dict)  # by noun and reason
     remarks: dict[str, Tally] = field(default_factory=dict)
     grouping: list[str] = field(default_factory=list)  # how files were grouped, where it surprises
@@ -91,6 +93,12 @@ class NotTextError(TokcoreError):
     """A file that is skipped; the message is the reason."""
 
 
+def check_record(size: int, name: str) -> None:
+    """A few kilobytes of upload can unpack to one value that would fill the server's memory."""
+    advice = "Split it into shorter documents, as in JSON Lines, or count it with `tokcore stats`."
+    limits.RECORD_MB.check(size / limits.MB, f"One record of {name}", advice)
+
+
 @dataclass(frozen=True)
 class Reading:
     """One file, in one pass: what its reader needs and reports to."""
@@ -98,6 +106,12 @@ class Reading:
     name: str
     options: Options
     report: Report
+    uploaded: bool = False
+
+    def hold(self, size: int) -> None:
+        self.report.held += size
+        if self.uploaded:
+            check_record(self.report.held, self.name)
 
     def at(self, line: int) -> str:
         return f"{self.name}, line {line}"

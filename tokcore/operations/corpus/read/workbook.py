@@ -12,6 +12,7 @@ from typing import IO
 import openpyxl
 
 from tokcore.operations.corpus.read import columns
+from tokcore.operations.corpus.read.containers import Budget
 from tokcore.operations.corpus.read.report import NotTextError, Reading
 from tokcore.operations.corpus.read.rows import SAMPLE_ROWS, Record, Rows, Sheet, gather
 
@@ -20,9 +21,11 @@ _LAST_ROW = 1 << 20  # Excel's
 _ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f])_")
 
 
-def open_sheets(stream: IO[bytes], reading: Reading, charge: Callable[[int], None]) -> list[Sheet]:
+def open_sheets(stream: IO[bytes], reading: Reading, budget: Budget) -> list[Sheet]:
     """The sheet that is likeliest to hold the text, and all that are laid out like it."""
-    charge(sum(member.file_size for member in zipfile.ZipFile(stream).infolist()))
+    unpacked = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
+    budget.charge(unpacked)
+    budget.hold(unpacked)
     warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions
     book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
     sheets = []
@@ -33,7 +36,7 @@ def open_sheets(stream: IO[bytes], reading: Reading, charge: Callable[[int], Non
             continue
         # Many programs store a wrong size, which would cut rows off.
         page.reset_dimensions()
-        if sheet := _open(page.iter_rows(values_only=True), inner, charge):
+        if sheet := _open(page.iter_rows(values_only=True), inner, budget.charge):
             sheets.append(replace(sheet, title=page.title))
     if not sheets:
         raise NotTextError("empty")
