@@ -14,6 +14,7 @@ import threading
 import time
 from pathlib import Path
 from statistics import quantiles
+from typing import Any
 
 from llama_models.llama3.tokenizer import Tokenizer as Reference
 from playwright.sync_api import expect
@@ -28,6 +29,12 @@ TEXT_CHARACTERS = 2_000
 SOAK_EDITS = 10_000
 PAUSE_SECONDS = 0.6  # as in the view's editor.js
 SAMPLE = "".join(f.read_text("utf-8") for f in sorted(ROOT.glob("tokcore/data/sample/*/*.txt")))
+
+
+def _sized(data: bytes) -> tuple[Any, bytes]:
+    """The JSON at the start of the view's message, and what follows it."""
+    end = 4 + int.from_bytes(data[:4], "little")
+    return json.loads(data[4:end]), data[end:]
 
 
 class Typist:
@@ -71,10 +78,10 @@ class Typist:
             if element.HasField("exception") or "Problem" in element.markdown.body:
                 raise RuntimeError(f"The page showed an error: {element}")
             if data := element.bidi_component.bytes:
-                header = json.loads(data[4 : 4 + int.from_bytes(data[:4], "little")])
+                status, rest = _sized(data)
                 self.view, self.fragment = element.bidi_component.id, delta.fragment_id
-                if header["serial"] == self.serial:
-                    return int(header["counts"]["tokens"])
+                if status["serial"] == self.serial:
+                    return int(_sized(rest)[0]["counts"]["tokens"])
 
     async def each_second(self, stop: threading.Event) -> None:
         await asyncio.sleep(self.random.random())

@@ -4,15 +4,14 @@ Run as a module, this file is that child: it reads a pickled `Source` and prints
 """
 
 import json
-import os
 import pickle
 import signal
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 from tokcore import limits
+from tokcore.child import start
 from tokcore.errors import LoadError, TokcoreError
 from tokcore.loading.build import build
 from tokcore.loading.source import Source
@@ -30,29 +29,15 @@ _places = threading.BoundedSemaphore(2)
 
 def try_out(source: Source) -> None:
     """Raise unless the tokenizer loads and runs within the limits on time and memory."""
-    inherited = ("PATH", "SYSTEMROOT", "TMPDIR", "TEMP", "LD_LIBRARY_PATH")
-    environment = {
-        **{k: v for k, v in os.environ.items() if k in inherited or k.startswith("TOKCORE_LIMIT")},
-        "PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[2]), *filter(None, sys.path)]),
-        "TOKENIZERS_PARALLELISM": "false",
-        "OPENBLAS_NUM_THREADS": "1",
-        "HF_HUB_OFFLINE": "1",
-    }
     advice = "Check that its files are whole and are a real tokenizer's."
     too_slow = limits.TOKENIZER_SECONDS.error(
         f"The time that {source.name} takes on a short text", advice
     )
-    with _places:
+    with _places, start(__name__, TOKENIZERS_PARALLELISM="false", HF_HUB_OFFLINE="1") as child:
         try:
-            child = subprocess.run(
-                [sys.executable, "-P", "-m", __name__],
-                input=pickle.dumps(source),
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,  # a panic would quote the file into the server's log
-                env=environment,
-                timeout=_LOADING_SECONDS,
-            )
+            verdict = child.communicate(pickle.dumps(source), _LOADING_SECONDS)[0]
         except subprocess.TimeoutExpired:
+            child.kill()
             raise too_slow from None
     if sys.platform != "win32" and child.returncode == -signal.SIGPROF:
         raise too_slow
@@ -61,7 +46,7 @@ def try_out(source: Source) -> None:
             f"{source.name} crashed when tried, or needs over {limits.TOKENIZER_MEMORY_MB.value:,} "
             f"MB of memory ({limits.TOKENIZER_MEMORY_MB.variable}). {advice}"
         )
-    if refusal := json.loads(child.stdout.splitlines()[-1]):
+    if refusal := json.loads(verdict.splitlines()[-1]):
         raise LoadError(*refusal)
 
 

@@ -40,11 +40,13 @@ def count(
     parse_special: bool = True,
     engine: EngineChoice = "auto",
     ray: str | None = None,
+    apart: bool = False,
     progress: Callable[[Progress], None] | None = None,
 ) -> list[Count | Failure]:
     """A result for each tokenizer. `batches` must be able to start again.
 
     `progress` is called in this thread, several times a second. To cancel, raise from it.
+    With `apart`, a child process does the encoding.
     """
     if engine not in get_args(EngineChoice):
         raise TokcoreError(f"There is no engine {engine!r}. Choose auto or reference.")
@@ -52,7 +54,7 @@ def count(
     results: dict[Backend, Count | Failure] = {}
     with ExitStack() as stack:
         stack.callback(release)
-        start = stack.enter_context(_workers(ray))
+        start = stack.enter_context(_workers(ray, apart))
         run = _Run(batches, start, add_special, parse_special, progress or (lambda _: None))
         # One that cannot be cut at a space gets its own pass, or no document could be cut.
         for cuttable in (True, False):
@@ -110,7 +112,11 @@ def _backend(tokenizer: Tokenizer) -> Backend:
     return tokenizer
 
 
-def _workers(ray: str | None) -> AbstractContextManager[StartWorkers]:
+def _workers(ray: str | None, apart: bool) -> AbstractContextManager[StartWorkers]:
+    if apart:
+        from tokcore.operations.corpus.apart import Apart
+
+        return nullcontext(Apart)
     if ray is None:
         return nullcontext(
             lambda tokenizers, parse, fast: Threads(tokenizers, parse, fast, cores())

@@ -19,6 +19,7 @@ from tokcore.ui import jobs, widgets
 from tokcore.ui.corpus.source import fold_preview, is_typed_in, on_page
 
 KEY = "corpus"  # of the page's picker
+_LARGE = 2_000_000  # bytes that are worth a process of their own
 
 
 Result = TypeVar("Result")
@@ -47,7 +48,12 @@ def counts(
         tokenizers,
         (add_special, parse_special),
         lambda missing, show: count(
-            corpus, missing, add_special=add_special, parse_special=parse_special, progress=show
+            corpus,
+            missing,
+            add_special=add_special,
+            parse_special=parse_special,
+            apart=corpus.size > _LARGE,
+            progress=show,
         ),
     )
     if not found or run is None:
