@@ -115,7 +115,7 @@ def _word_marks(tokenizer: HuggingFace) -> tuple[Lookup | None, Lookup]:
     """Which tokens start a word, and which first characters make sure of such a token."""
     native, last = tokenizer.native, steps(tokenizer.native.pre_tokenizer)[-1]
     # WordPiece marks the tokens that go on with a word, and Metaspace those that start one.
-    marks_starts = last["type"] == "Metaspace"
+    marks_starts: bool = last["type"] == "Metaspace"
     mark = last["replacement"] if marks_starts else ""
     if tokenizer.algorithm == "WordPiece":
         mark = "" if marks_starts else native.model.continuing_subword_prefix
@@ -124,7 +124,7 @@ def _word_marks(tokenizer: HuggingFace) -> tuple[Lookup | None, Lookup]:
     taken = {mark[:1], *(token.content[:1] for token in tokenizer.added.values())}
 
     def starts_word(token_id: int) -> bool:
-        return bool(native.id_to_token(token_id).startswith(mark) == marks_starts)
+        return (native.id_to_token(token_id) or "").startswith(mark) == marks_starts
 
     def opens_word(point: int) -> bool:
         seen = native.normalizer.normalize_str(chr(point)) if native.normalizer else chr(point)
