@@ -27,8 +27,10 @@ from tokcore.backends.engines.flat import (
     Mask,
     Texts,
     from_bytes,
+    from_strings,
     places,
     strings,
+    to_arrow,
     to_numpy,
 )
 from tokcore.backends.engines.memory import release
@@ -131,20 +133,25 @@ def _from_ranks(ranks: dict[bytes, int], scheme: str | None) -> gigatoken.Tokeni
 def _as_json(tokenizer: Backend) -> bytes:
     if isinstance(tokenizer, SentencePiece):
         return sentencepiece_to_tokenizer_json(tokenizer.native.serialized_model_proto()).encode()
-    assert isinstance(tokenizer, Tiktoken | HuggingFace)
-    spec = _llama_spec(tokenizer) if isinstance(tokenizer, Tiktoken) else _plain_spec(tokenizer)
-    return json.dumps(spec, ensure_ascii=False).encode()
+    if isinstance(tokenizer, Tiktoken):
+        return _llama_json(tokenizer)
+    assert isinstance(tokenizer, HuggingFace)
+    return json.dumps(_plain_spec(tokenizer), ensure_ascii=False).encode()
 
 
-def _llama_spec(tokenizer: Tiktoken) -> Json:
+def _llama_json(tokenizer: Tiktoken) -> bytes:
     """gigatoken's reader of rank files panics on Llama 3's, which was added to after training.
 
     So this says what tiktoken does: take a word whole, or merge any two parts that make a token.
+    Arrow writes the long lists, since `json` would hold the GIL while other engines could run.
     """
     ordered = sorted(tokenizer.ranks, key=tokenizer.ranks.__getitem__)
-    spelling = {byte: character for character, byte in BYTE_OF_CHARACTER.items()}
-    pieces = [token.decode("latin-1").translate(spelling) for token in ordered]
     tokens = Texts(from_bytes(ordered).view(pa.large_binary()))
+    characters = sorted(BYTE_OF_CHARACTER, key=BYTE_OF_CHARACTER.__getitem__)
+    spellings = from_strings(json.dumps(chr(c), ensure_ascii=False)[1:-1] for c in characters)
+    spelled = Texts(spellings.take(to_arrow(tokens.data)))
+    pieces = strings(spelled.data, spelled.offsets[tokens.offsets])
+    ids = to_arrow(np.sort(np.fromiter(tokenizer.ranks.values(), np.int64))).cast(pa.large_string())
     # A copy of each token for each place inside it, seen as the two parts.
     inside = np.delete(np.arange(len(tokens.data)), tokens.offsets[:-1])
     owners = tokens.holding(inside)
@@ -153,18 +160,22 @@ def _llama_spec(tokenizer: Tiktoken) -> Json:
     bounds[1::2] += inside - tokens.offsets[owners]
     parts = strings(copies.data, bounds).view(pa.large_binary())
     pairs = places(parts, tokens.array).reshape(-1, 2)
-    lefts, rights = pairs[(pairs >= 0).all(1)].T.tolist()
-    model = {
-        "type": "BPE",
-        "ignore_merges": True,
-        "vocab": dict(zip(pieces, sorted(tokenizer.ranks.values()), strict=True)),
-        "merges": [f"{pieces[a]} {pieces[b]}" for a, b in zip(lefts, rights, strict=True)],
-    }
+    lefts, rights = (pieces.take(to_arrow(side)) for side in pairs[(pairs >= 0).all(1)].T)
     splitters = [
         {"type": "Split", "pattern": {"Regex": tokenizer.pattern}},
         {"type": "ByteLevel", "add_prefix_space": False, "use_regex": False},
     ]
-    return {"model": model, "pre_tokenizer": {"type": "Sequence", "pretokenizers": splitters}}
+    return b'{"pre_tokenizer":%s,"model":{"type":"BPE","ignore_merges":true,%s}}' % (
+        json.dumps({"type": "Sequence", "pretokenizers": splitters}).encode(),
+        b'"vocab":{%s},"merges":[%s]'
+        % (_listed('"', pieces, '":', ids), _listed('"', lefts, " ", rights, '"')),
+    )
+
+
+def _listed(*parts: str | pa.Array) -> bytes:
+    """Each row's parts in turn, with commas between the rows."""
+    columns = (from_strings([p])[0] if isinstance(p, str) else p for p in (*parts, ",", ""))
+    return Texts(pc.binary_join_element_wise(*columns)).data[:-1].tobytes()
 
 
 def _plain_spec(tokenizer: HuggingFace) -> Json:
