@@ -36,6 +36,9 @@ def test_count_switches(cli):
         (["count", "-t", MIXTRAL, "--file", "nowhere.txt"], b"", "nowhere.txt"),
         (["count", "-t", MIXTRAL, "--file", "a", "x"], b"", "both"),
         (["count", "-t", MIXTRAL], b"caf\xe9 noir", "not UTF-8"),
+        (["count", "-t", MIXTRAL, "--fromat", "json"], b"", "no option --fromat"),
+        (["count", "-t", MIXTRAL, "two", "words"], b"", "quotes"),
+        (["count", "x"], b"", "-t"),
         (["serve", "--data", "nowhere"], b"", "does not exist"),
         (["serve", "--port", "70000"], b"", "port"),
     ],
@@ -71,3 +74,32 @@ def test_every_command_has_examples(cli, command):
 def test_csv_keeps_formulas_as_text():
     rows = [{"a": cell} for cell in ("=1+1", " @x", "-", "a=b", -1)]
     assert to_csv(["a"], rows).splitlines() == ["a", "'=1+1", "' @x", "'-", "a=b", "-1"]
+
+
+@pytest.mark.parametrize("text", ["->", "-ing", "-hello", "-t is a flag", "---", "-1", "-5%", " -"])
+def test_text_may_start_with_a_dash(cli, text):
+    expected = t.reference_ids(MIXTRAL, text)
+    assert cli("encode", "-t", MIXTRAL, text, "--format", "ids").json == expected
+    assert cli("encode", text, "--format=ids", "-t", MIXTRAL).json == expected
+
+
+@pytest.mark.parametrize("text", ["--format", "-t", "--", "--a=b", "plain"])
+def test_anything_is_text_after_two_dashes(cli, text):
+    found = cli("encode", f"-t{MIXTRAL}", "--format", "ids", "--", text)
+    assert found.json == t.reference_ids(MIXTRAL, text)
+
+
+def test_an_options_value_may_start_with_a_dash(cli):
+    t.load(t.GPT2)
+    found = cli(
+        "extend", "-t", t.GPT2, "--add", "->>", "--add=--", "--format=json", "-", stdin=b"a"
+    )
+    assert {row["token"] for row in found.json["added"]} == {"->>", "--"}
+
+
+def test_file_names_the_input_of_every_command(cli, tmp_path):
+    (path := tmp_path / "a.txt").write_text('[{"role": "user", "content": "Hi"}]')
+    for command in ("stats", "chat"):
+        found = cli(command, "-t", MIXTRAL, "--file", path)
+        assert found.status == 0
+        assert found == cli(command, "-t", MIXTRAL, path)

@@ -4,10 +4,10 @@ import hashlib
 import json
 from typing import Any, NamedTuple
 
-from tokcore.backends import huggingface
 from tokcore.backends.config import Json
 from tokcore.backends.huggingface import HuggingFace
 from tokcore.backends.sentencepiece import SentencePiece
+from tokcore.backends.structure import steps
 from tokcore.backends.tiktoken import Tiktoken
 from tokcore.tokenizer import Tokenizer
 
@@ -87,11 +87,11 @@ def _of_huggingface(tokenizer: HuggingFace) -> Description:
     # A byte-level decoder ignores its settings.
     decoding = [
         {"type": "ByteLevel"} if step["type"] == "ByteLevel" else step
-        for step in huggingface.steps(native.decoder)
+        for step in steps(native.decoder)
     ]
     return _description(
-        _steps(huggingface.steps(native.normalizer)),
-        _steps(huggingface.steps(native.pre_tokenizer)),
+        _steps(steps(native.normalizer)),
+        _steps(steps(native.pre_tokenizer)),
         _steps([{"type": tokenizer.algorithm, **settings}]),
         _steps(decoding),
         tokenizer.byte_level

@@ -18,6 +18,7 @@ from tokcore.tokenizer import Info
 from tokcore.tokens import Kind, Token
 
 _FALLBACK_BYTE = re.compile(r"<0x([0-9A-Fa-f]{2})>")
+_NEIGHBOUR = "\U0010fffe"  # a noncharacter, which no decoder has a rule for
 _TOKEN_FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 
 
@@ -257,8 +258,10 @@ class HuggingFace(Backend):
     def _mid_text(self, piece: str) -> str:
         if self._decoder is None:
             return f" {piece}"  # with no decoder, the library joins pieces with spaces
-        # Neighbours keep the decoder from treating it as first or last; "" adds no text.
-        decoded: str = self._decoder.decode(["", piece, ""])
+        # Neighbours keep the decoder from treating it as first or last. They must hold text:
+        # Llama's decoder joins the pieces first, and then strips a space from the start.
+        decoded: str = self._decoder.decode([_NEIGHBOUR, piece, _NEIGHBOUR])
+        decoded = decoded.removeprefix(_NEIGHBOUR).removesuffix(_NEIGHBOUR)
         return decoded.removesuffix(" ") if self.implies_spaces else decoded
 
     def surface(self, token: Token) -> bytes:

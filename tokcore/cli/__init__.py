@@ -12,6 +12,7 @@ from importlib import import_module
 
 import tokcore
 from tokcore.cli.output import note
+from tokcore.cli.parser import Parser
 from tokcore.errors import TokcoreError
 
 COMMANDS = {
@@ -41,14 +42,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.print_help()
         return 0
     command = import_module(f"tokcore.cli.{argv[0]}")
-    parser = argparse.ArgumentParser(
-        f"tokcore {argv[0]}",
-        description=command.__doc__,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
+    parser = Parser(argv[0], command.__doc__)
     command.configure(parser)
     try:
-        status: int | None = command.run(parser.parse_intermixed_args(argv[1:]))
+        status: int | None = command.run(parser.parse(argv[1:]))
         sys.stdout.flush()
     except TokcoreError as error:
         note(f"tokcore: {error}")

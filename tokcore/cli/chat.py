@@ -30,7 +30,8 @@ from tokcore.tokenizer import Tokenizer
 def configure(parser: ArgumentParser) -> None:
     options.add_tokenizer(parser)
     add = parser.add_argument
-    add("file", nargs="?", default="-", metavar="FILE", help="default: standard input")
+    add("path", nargs="?", metavar="FILE", help="default: standard input")
+    add("-f", "--file", help="the same as FILE")
     add("--template", metavar="FILE", help="a Jinja file, or one of the tokenizer's own by name")
     add("--generation-prompt", action="store_true", default=None, help="end by opening an answer")
     add("--var", action="append", default=[], metavar="NAME=VALUE", help="JSON or text; repeats")
@@ -42,7 +43,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    conversation = _conversation(args.file, args.number)
+    if args.path and args.file:
+        raise TokcoreError("There is both an argument and --file. Give one of them.")
+    conversation = _conversation(args.path or args.file or "-", args.number)
     conversation = replace(
         conversation,
         variables={**conversation.variables, **dict(map(variable, args.var))},
@@ -83,7 +86,7 @@ def _conversation(path: str, number: int | None) -> Conversation:
     if not 1 <= (number or 0) <= len(found) and (number is not None or len(found) > 1):
         raise TokcoreError(
             f"The file holds {counted(len(found), 'conversation')}. Choose one with --number N, "
-            "from 1, or count them all with `tokcore stats`."
+            "from 1, or check them all with `tokcore stats --conversation-column COLUMN`."
         )
     return parse(found[(number or 1) - 1])
 

@@ -24,8 +24,6 @@ def configure(parser: ArgumentParser) -> None:
     options.add_text(parser, "IDS")
     parser.add_argument("more", nargs="*", metavar="...", help="further ids")
     options.add_format(parser)
-    # Labels often start with the mask, and argparse would take `-100,-100,5` for an option.
-    parser._negative_number_matcher = re.compile(r"-\d")
 
 
 def run(args: Namespace) -> None:

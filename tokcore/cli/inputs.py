@@ -12,6 +12,9 @@ def add_corpus(parser: ArgumentParser) -> None:
         metavar="PATH",
         help="files, folders or globs; - is standard input (default: the sample corpus)",
     )
+    parser.add_argument(
+        "-f", "--file", action="append", default=[], metavar="PATH", help="the same as PATH"
+    )
     parser.set_defaults(group_by=None, conversation_column=None)
     reading = parser.add_argument_group("reading")
     reading.add_argument("--unit", choices=UNITS, help="a text file's documents (default: file)")
@@ -47,4 +50,5 @@ def corpus(args: Namespace) -> Corpus:
         as_text=args.as_text,
         skip_malformed=args.skip_malformed,
     )
-    return Corpus(Paths(tuple(args.paths)) if args.paths else None, options)
+    paths = (*args.file, *args.paths)
+    return Corpus(Paths(paths) if paths else None, options)

@@ -77,7 +77,7 @@ def text(args: Namespace) -> str:
     if args.text is not None and args.file is not None:
         raise TokcoreError("There is both an argument and --file. Give one of them.")
     if args.text is None:
-        return read_text(args.file or "-")
+        return read_text("-" if args.file is None else args.file)
     cleaned, replaced = clean(args.text)
     if replaced:
         note(surrogate_note(replaced))

@@ -19,9 +19,7 @@ from tokcore.operations.corpus.workers import Done, Job, StartWorkers, Threads, 
 try:
     import ray
 except ImportError:
-    raise TokcoreError(
-        'Counting on a cluster needs Ray. Install it: pip install "tokcore[ray]"'
-    ) from None
+    raise TokcoreError("Counting on a cluster needs Ray. Install it: pip install ray") from None
 
 RETRIES = 5  # of a part whose worker died
 
