@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from tokcore.table import Row, Table, ratio
-from tokcore.text import readable
+from tokcore.text import counted, readable
 
 if TYPE_CHECKING:
     import numpy as np
@@ -21,6 +21,7 @@ ChangeKind = Literal["unknown", "dropped", "rewritten"]
 
 # A tokenizer that loses more of a text than this is not ranked against the others.
 MAX_LOST_SHARE = 0.01
+_SHOWN = 20  # tokens in a repr
 
 
 class Token(NamedTuple):
@@ -50,19 +51,24 @@ class Change(NamedTuple):
     result: str = ""  # what a rewritten stretch became
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Tokenization(Table):
     """Tokens that share a character share its span; text between spans is in no token."""
 
     text: str
     ids: list[int]
-    starts: NDArray[np.int64] = field(repr=False)  # -1 for an inserted token
-    ends: NDArray[np.int64] = field(repr=False)
+    starts: NDArray[np.int64]  # -1 for an inserted token
+    ends: NDArray[np.int64]
     changes: list[Change]
     notes: list[str]
-    lookup: Callable[[int], Token] = field(repr=False)
+    lookup: Callable[[int], Token]
 
     columns = ("id", "text", "piece", "bytes", "kind", "start", "end")
+
+    def __repr__(self) -> str:
+        shown = "|".join(self.lookup(token_id).text for token_id in self.ids[:_SHOWN])
+        more = "…" * (self.count > _SHOWN)
+        return f"<Tokenization of {counted(self.count, 'token')}: {shown!r}{more}>"
 
     @property
     def count(self) -> int:

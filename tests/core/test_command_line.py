@@ -103,3 +103,9 @@ def test_file_names_the_input_of_every_command(cli, tmp_path):
         found = cli(command, "-t", MIXTRAL, "--file", path)
         assert found.status == 0
         assert found == cli(command, "-t", MIXTRAL, path)
+
+
+def test_a_premium_needs_its_reference(cli):
+    status, out, err = cli("stats", "-t", MIXTRAL, "--metric", "premium", "-", stdin=b"a")
+    assert (status, out) == (2, "")
+    assert "--parallel" in err

@@ -62,11 +62,24 @@ def align(
     return *_in_text(edits, starts, ends), _changes(edits, output)
 
 
-def _in_characters(output: str, starts: Positions, ends: Positions) -> tuple[Positions, Positions]:
-    points = np.frombuffer(output.encode("utf-32-le", "surrogatepass"), np.uint32)
+def code_points(text: str) -> NDArray[np.uint32]:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+
+
+def stray_bytes(points: NDArray[np.uint32]) -> NDArray[np.bool_]:
+    """Which code points stand for a byte, as the `surrogateescape` error handler writes them."""
+    return (points >= 0xDC80) & (points <= 0xDCFF)
+
+
+def byte_bounds(points: NDArray[np.uint32]) -> Positions:
+    """Where each character starts in UTF-8, and where the last one ends."""
     widths = 1 + (points >= 0x80).astype(np.int64) + (points >= 0x800) + (points >= 0x10000)
-    widths[(points >= 0xDC80) & (points <= 0xDCFF)] = 1  # an escaped stray byte
-    bounds = np.concatenate([[0], widths.cumsum()])
+    widths[stray_bytes(points)] = 1
+    return np.append(0, widths.cumsum())
+
+
+def _in_characters(output: str, starts: Positions, ends: Positions) -> tuple[Positions, Positions]:
+    bounds = byte_bounds(code_points(output))
     return bounds.searchsorted(starts, "right") - 1, bounds.searchsorted(ends, "left")
 
 

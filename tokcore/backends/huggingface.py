@@ -164,7 +164,7 @@ class HuggingFace(Backend):
                 return encoding.ids[: own[0]], encoding.ids[own[-1] + 1 :]
         raise ValueError("it encodes every text to nothing")
 
-    def _twin(self, model: Any) -> tokenizers.Tokenizer:
+    def twin(self, model: Any) -> tokenizers.Tokenizer:
         """This pipeline without special-token parsing. Flipping the flag would race with others."""
         twin = tokenizers.Tokenizer(model)
         twin.normalizer = self.native.normalizer
@@ -175,10 +175,10 @@ class HuggingFace(Backend):
 
     @cached_property
     def _literal(self) -> tokenizers.Tokenizer:
-        return self._twin(self.native.model)  # shares the model, so it costs no memory
+        return self.twin(self.native.model)  # shares the model, so it costs no memory
 
     @cached_property
-    def _control_pieces(self) -> dict[int, str]:
+    def control_pieces(self) -> dict[int, str]:
         """Special tokens that a Unigram model would match even with parsing off."""
         model = self.native.model
         return {
@@ -194,10 +194,10 @@ class HuggingFace(Backend):
     def _masked(self) -> tokenizers.Tokenizer:
         """A twin whose model cannot match control pieces, which is how SentencePiece reads them."""
         spec = json.loads(self.native.to_str())
-        for i in self._control_pieces:
+        for i in self.control_pieces:
             spec["model"]["vocab"][i][0] = f"\U0010fffe{i}\U0010ffff"
         spec["added_tokens"] = [
-            t for t in spec["added_tokens"] if t["id"] not in self._control_pieces
+            t for t in spec["added_tokens"] if t["id"] not in self.control_pieces
         ]
         masked = tokenizers.Tokenizer.from_str(json.dumps(spec))
         masked.encode_special_tokens = True
@@ -206,10 +206,10 @@ class HuggingFace(Backend):
     def _reader(self, text: str, parse_special: bool) -> tokenizers.Tokenizer:
         if parse_special:
             return self.native
-        if self._control_pieces:
+        if self.control_pieces:
             normalizer = self.native.normalizer
             seen = normalizer.normalize_str(text) if normalizer else text
-            if any(piece in seen for piece in self._control_pieces.values()):
+            if any(piece in seen for piece in self.control_pieces.values()):
                 return self._masked
         return self._literal
 
@@ -250,9 +250,9 @@ class HuggingFace(Backend):
             return Token(token_id, piece, bytes.fromhex(match[1]), "byte")
         if not self.byte_level:
             return Token(token_id, piece, self._mid_text(piece).encode(), "normal")
-        data = _from_byte_level(piece)
+        data = from_byte_level(piece)
         if self._word_end and piece.endswith(self._word_end):
-            data = _from_byte_level(piece.removesuffix(self._word_end)) + b" "
+            data = from_byte_level(piece.removesuffix(self._word_end)) + b" "
         return Token(token_id, piece, data, "normal" if is_whole(data) else "byte")
 
     def _mid_text(self, piece: str) -> str:
@@ -278,7 +278,7 @@ class HuggingFace(Backend):
             surfaces[-1] = surfaces[-1].removesuffix(b" ")
 
 
-def _from_byte_level(piece: str) -> bytes:
+def from_byte_level(piece: str) -> bytes:
     try:
         return bytes([BYTE_OF_CHARACTER[ord(character)] for character in piece])
     except KeyError:  # outside the alphabet, the library takes a piece as it is

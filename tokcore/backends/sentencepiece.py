@@ -56,7 +56,7 @@ class SentencePiece(Backend):
         suffix = [roles["eos"]] if "eos" in roles and not prefix else []
         super().__init__(info, *config.wrap(prefix, suffix, info))
 
-    def _stretches(self, text: str, parse_special: bool) -> Iterator[tuple[int, int, int | None]]:
+    def stretches(self, text: str, parse_special: bool) -> Iterator[tuple[int, int, int | None]]:
         """The start and end of each stretch of text, or of a typed special token with its id."""
         position = 0
         for match in self._typed_special.finditer(text) if parse_special else ():
@@ -67,13 +67,13 @@ class SentencePiece(Backend):
 
     def _encode(self, text: str, parse_special: bool) -> list[int]:
         ids: list[int] = []
-        for start, end, special in self._stretches(text, parse_special):
+        for start, end, special in self.stretches(text, parse_special):
             ids += self.native.Encode(text[start:end]) if special is None else [special]
         return ids
 
     def _offsets(self, text: str, parse_special: bool) -> Sequence[tuple[int, int]]:
         spans = []
-        for start, end, special in self._stretches(text, parse_special):
+        for start, end, special in self.stretches(text, parse_special):
             if special is None:
                 found = self.native.EncodeAsOffsetMapping(text[start:end])["offsets"]
                 spans += [(start + first, start + last) for first, last in found]

@@ -23,7 +23,7 @@ from tokcore.operations.chat.conversation import Conversation, parse, split
 from tokcore.operations.chat.formats import own_templates
 from tokcore.operations.chat.single import read_file
 from tokcore.operations.chat.variables import variable
-from tokcore.text import counted, visible
+from tokcore.text import counted
 from tokcore.tokenizer import Tokenizer
 
 
@@ -71,9 +71,9 @@ def run(args: Namespace) -> int:
         for line in _warnings(result):
             output.note(line)
     else:
-        print(_lines(result.text), end="\n\n")
+        output.print_lines(result.text, "")
         output.print_rows(columns, rows)
-        print(*map(_lines, [f"\n{_summary(result)}", *_warnings(result)]), sep="\n")
+        output.print_lines("", _summary(result), *_warnings(result))
     for note in result.notes:
         output.note(note)
     return 0
@@ -94,7 +94,7 @@ def _conversation(path: str, number: int | None) -> Conversation:
 def _template(given: str | None, tokenizer: Tokenizer) -> str | None:
     if given is None or (given in own_templates(tokenizer) and not Path(given).is_file()):
         return given
-    return options.read_text(given).removeprefix("\ufeff")
+    return options.read_template(given)
 
 
 def _auto_note(result: Chat) -> str:
@@ -102,10 +102,6 @@ def _auto_note(result: Chat) -> str:
     if source is None:
         return "AutoTokenizer has no other reading of this tokenizer."
     return difference(result, build(source)) or "AutoTokenizer gives the same ids."
-
-
-def _lines(text: str) -> str:
-    return "\n".join(map(visible, text.split("\n")))
 
 
 def _summary(result: Chat) -> str:

@@ -98,3 +98,8 @@ def read_text(path: str) -> str:
             f"{place} is not UTF-8 text (at byte {error.start:,}). Save it as UTF-8, "
             "or count it with `tokcore stats`, which reads other encodings."
         ) from None
+
+
+def read_template(path: str) -> str:
+    """An editor's byte-order mark would become a token of every prompt."""
+    return read_text(path).removeprefix("\ufeff")

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Sequence
+from typing import TextIO
 from unicodedata import category, east_asian_width
 
 from tokcore.table import Cell, Row, Table, to_csv
@@ -10,8 +11,12 @@ from tokcore.text import visible
 
 
 def note(message: str) -> None:
-    """A message can quote a file or a name, so control characters are escaped."""
-    print("\n".join(map(visible, message.split("\n"))), file=sys.stderr)
+    print_lines(message, file=sys.stderr)
+
+
+def print_lines(*lines: str, file: TextIO | None = None) -> None:
+    """They can quote a file or a name, so control characters other than line ends are escaped."""
+    print(*map(visible, "\n".join(lines).split("\n")), sep="\n", file=file)
 
 
 def print_json(value: object) -> None:
@@ -28,17 +33,23 @@ def print_rows(columns: Sequence[str], rows: Sequence[Row], output_format: str =
     elif output_format == "csv":
         print(to_csv(columns, rows), end="")
     else:
-        padded = [_column(column, [row[column] for row in rows]) for column in columns]
-        print("\n".join("  ".join(line).rstrip() for line in zip(*padded, strict=True)))
+        numeric = [any(type(row[c]) in (int, float) for row in rows) for c in columns]
+        print_grid([columns, *([_cell(row[c]) for c in columns] for row in rows)], numeric)
 
 
-def _column(heading: str, values: list[Cell]) -> list[str]:
-    cells = [visible(heading), *map(_cell, values)]
-    widths = list(map(width, cells))
+def print_grid(grid: Sequence[Sequence[str]], to_right: Sequence[bool] = ()) -> None:
+    """Without `to_right`, names stand on the left and the other columns line up on the right."""
+    columns = list(zip(*grid, strict=True))
+    padded = map(_padded, columns, to_right or [n > 0 for n in range(len(columns))])
+    print("\n".join("  ".join(line).rstrip() for line in zip(*padded, strict=True)))
+
+
+def _padded(column: Sequence[str], to_right: bool) -> list[str]:
+    cells = list(map(visible, column))
+    widths = list(map(_width, cells))
     widest = max(widths)
-    numeric = any(type(value) in (int, float) for value in values)
     return [
-        " " * (widest - own) + cell if numeric else cell + " " * (widest - own)
+        " " * (widest - own) + cell if to_right else cell + " " * (widest - own)
         for cell, own in zip(cells, widths, strict=True)
     ]
 
@@ -54,7 +65,7 @@ def _cell(value: Cell) -> str:
     return f'"{text}"' if text != text.strip() else text
 
 
-def width(text: str) -> int:
+def _width(text: str) -> int:
     if text.isascii():
         return len(text)
     return sum(

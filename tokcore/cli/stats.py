@@ -20,7 +20,7 @@ from time import monotonic
 from typing import TYPE_CHECKING, get_args
 
 from tokcore.cli import inputs, options
-from tokcore.cli.output import note, print_rows, width
+from tokcore.cli.output import note, print_grid, print_rows
 from tokcore.errors import TokcoreError, library_errors
 from tokcore.operations.corpus import Stats, export, stats
 from tokcore.operations.corpus.count import EngineChoice
@@ -94,7 +94,7 @@ def run(args: Namespace) -> int:
             parallel=args.parallel,
             context_window=args.context_window,
             prices=prices,
-            template=args.template and options.read_text(args.template).removeprefix("\ufeff"),
+            template=args.template and options.read_template(args.template),
             add_special=args.add_special,
             parse_special=args.parse_special,
             engine=args.engine,
@@ -122,6 +122,8 @@ def _check_outputs(args: Namespace) -> None:
             "Conversations have no --details, --chart, Markdown or LaTeX. "
             "Use --format table, json or csv."
         )
+    if args.metric == "premium" and not args.parallel and (args.paths or args.file):
+        raise TokcoreError("A premium is over one group. Name it with --parallel.")
     if args.details and args.format not in ("table", "json"):
         raise TokcoreError("--details needs --format table or json. Use one of them.")
     if args.chart and args.chart.suffix.lower() not in (".html", ".json", *_PICTURES):
@@ -184,7 +186,7 @@ def _print_conversations(result: "ConversationStats", output_format: str) -> Non
             [name, *(export.figure("share" if "share" in name else name, r[name]) for r in rows)]
             for name in result.columns
         ]
-        _print_grid(figures)
+        print_grid(figures)
     else:
         print(result.to_json() if output_format == "json" else result.to_csv(), end="")
 
@@ -193,7 +195,7 @@ def _print_tables(result: Stats, args: Namespace) -> None:
     print(visible(result.verdict))
     for caption, grid in export.tables(result, args.metric):
         print(f"\n{visible(caption)}")
-        _print_grid(grid)
+        print_grid(grid)
     engines = ", ".join(f"{count.name} on {count.engine}" for count in result.counts)
     print(f"\nEngines: {visible(engines)}.")
     for count in result.counts if args.details else ():
@@ -202,12 +204,3 @@ def _print_tables(result: Stats, args: Namespace) -> None:
                 print(f"\n{title.replace('_', ' ').capitalize()}: {visible(count.name)}")
                 shown = [{**row, "text": str(row.get("text"))[:60]} for row in rows[:_DETAIL_ROWS]]
                 print_rows([column for column in rows[0] if column != "whole"], shown)
-
-
-def _print_grid(grid: export.Grid) -> None:
-    """Names on the left, and figures lined up on the right."""
-    rows = [[visible(cell) for cell in row] for row in grid]
-    widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        gaps = [" " * (most - width(cell)) for cell, most in zip(row, widths, strict=True)]
-        print(row[0] + gaps[0], *map(str.__add__, gaps[1:], row[1:]), sep="  ")

@@ -5,7 +5,11 @@ A cache sits between them: it may share what was built, but each visitor must lo
 """
 
 import os
+from collections.abc import Iterable
+from typing import cast
 
+from tokcore.backends.base import Backend
+from tokcore.errors import LoadError, TokcoreError
 from tokcore.loading.access import TRUSTED, Access
 from tokcore.loading.build import build
 from tokcore.loading.locate import locate, locate_upload
@@ -16,12 +20,18 @@ __all__ = [
     "TRUSTED",
     "Access",
     "Source",
+    "TokenizerLike",
+    "Tokenizers",
     "as_tokenizer",
+    "as_tokenizers",
     "build",
     "load",
     "locate",
     "locate_upload",
 ]
+
+TokenizerLike = str | os.PathLike[str] | Tokenizer
+Tokenizers = TokenizerLike | Iterable[TokenizerLike]
 
 
 def load(name: str | os.PathLike[str], *, hub_token: str | None = None) -> Tokenizer:
@@ -29,9 +39,24 @@ def load(name: str | os.PathLike[str], *, hub_token: str | None = None) -> Token
 
     Without `hub_token`, gated and private repos use the saved Hugging Face login.
     """
+    if not isinstance(name, str | os.PathLike):
+        raise LoadError(
+            f"A {type(name).__name__} does not name a tokenizer. Pass a name such as llama-3 or "
+            "owner/name, or a path."
+        )
     return build(locate(os.fspath(name), Access(trusted=True, hub_token=hub_token)))
 
 
-def as_tokenizer(tokenizer: str | Tokenizer) -> Tokenizer:
-    """Operations take a loaded tokenizer or its name."""
-    return load(tokenizer) if isinstance(tokenizer, str) else tokenizer
+def as_tokenizer(tokenizer: TokenizerLike) -> Tokenizer:
+    """Operations take a loaded tokenizer, its name or its path."""
+    return tokenizer if isinstance(tokenizer, Backend) else load(cast("str", tokenizer))
+
+
+def as_tokenizers(tokenizers: Tokenizers) -> list[Tokenizer]:
+    """One or several. Results go by name, so a repeated name counts once."""
+    if isinstance(tokenizers, str) or not isinstance(tokenizers, Iterable):
+        return [as_tokenizer(tokenizers)]
+    loaded = {each.name: each for each in map(as_tokenizer, dict.fromkeys(tokenizers))}
+    if not loaded:
+        raise TokcoreError("There is no tokenizer. Name at least one.")
+    return list(loaded.values())

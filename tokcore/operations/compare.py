@@ -1,20 +1,23 @@
 """Several tokenizers on one text: what each costs and loses, and where their cuts differ."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple, get_args
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
 import numpy as np
 
 from tokcore.errors import TokcoreError
-from tokcore.loading import as_tokenizer
+from tokcore.loading import Tokenizers, as_tokenizers
 from tokcore.operations.segments import Positions, Segments, segments
 from tokcore.table import Cell, Row, Table, ratio
 from tokcore.text import clean, counted
 from tokcore.tokenizer import Tokenizer
 from tokcore.tokens import ChangeKind, Token, Tokenization
+
+if TYPE_CHECKING:
+    import altair as alt
 
 
 class Reading(NamedTuple):
@@ -65,6 +68,12 @@ class Comparison(Table):
 
     def rows(self) -> list[Row]:
         return list(map(self._row, self.readings))
+
+    def chart(self) -> "alt.LayerChart":
+        """An Altair chart of tokens per character."""
+        from tokcore.charts.common import tokens_per_character
+
+        return tokens_per_character(self.to_dataframe())
 
     @cached_property
     def alignment(self) -> Alignment:
@@ -125,7 +134,7 @@ class Comparison(Table):
 
 
 def compare(
-    tokenizers: Iterable[str | Tokenizer],
+    tokenizers: Tokenizers,
     text: str,
     *,
     baseline: str | None = None,
@@ -138,9 +147,7 @@ def compare(
     """
     if isinstance(tokenizers, str) or not isinstance(text, str):
         raise TokcoreError("Pass a list of tokenizers or their names, and then one str.")
-    loaded = {t.name: t for t in map(as_tokenizer, dict.fromkeys(tokenizers))}
-    if not loaded:
-        raise TokcoreError("There is no tokenizer to compare. Name at least one.")
+    loaded = {tokenizer.name: tokenizer for tokenizer in as_tokenizers(tokenizers)}
     if baseline is not None and baseline not in loaded:
         raise TokcoreError(
             f"The baseline {baseline} is not among the tokenizers. Name one of {', '.join(loaded)}."

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from typing import Any, Protocol, runtime_checkable
 
 from tokcore.errors import TokcoreError
-from tokcore.loading import as_tokenizer
+from tokcore.loading import TokenizerLike, as_tokenizer
 from tokcore.operations.pasted_ids import parse_ids
 from tokcore.table import Row, Table
 from tokcore.text import counted, is_whole
@@ -167,7 +167,7 @@ class Decoding(Table):
         ]
 
 
-def decode(tokenizer: str | Tokenizer, ids: Ids) -> Decoding:
+def decode(tokenizer: TokenizerLike, ids: Ids) -> Decoding:
     """Decode a list, a batch, a tensor, a dict with `input_ids`, or any of them as pasted text."""
     rows = parse_ids(ids) if isinstance(ids, str) else id_rows(ids)
     loaded = as_tokenizer(tokenizer)

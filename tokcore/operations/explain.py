@@ -12,7 +12,7 @@ from tokcore import limits
 from tokcore.backends.stages import pipeline
 from tokcore.backends.stages.pipeline import Chunk
 from tokcore.errors import TokcoreError, library_errors
-from tokcore.loading import as_tokenizer
+from tokcore.loading import TokenizerLike, as_tokenizer
 from tokcore.operations.steps import Steps, replay
 from tokcore.table import Row, Table
 from tokcore.text import counted
@@ -140,7 +140,7 @@ def _names(names: Iterable[str]) -> str:
 
 
 def explain(
-    tokenizer: str | Tokenizer, text: str, add_special: bool = False, parse_special: bool = True
+    tokenizer: TokenizerLike, text: str, add_special: bool = False, parse_special: bool = True
 ) -> Explanation:
     """The stages of a text's split. `.why(word)` gives one word's merges, scores or matches."""
     loaded = as_tokenizer(tokenizer)

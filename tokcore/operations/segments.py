@@ -9,6 +9,7 @@ import numpy as np
 from icu4py.breakers import CharacterBreaker
 from numpy.typing import NDArray
 
+from tokcore.backends.alignment import byte_bounds, code_points, stray_bytes
 from tokcore.text import readable
 from tokcore.tokens import Change, Token, Tokenization
 
@@ -106,20 +107,14 @@ def from_ids(tokenizer: Lexicon, ids: Iterable[int]) -> Tokenization:
         parts[0] = parts[0].removeprefix(b" ")
     data = b"".join(parts)
     points = code_points(data.decode(errors="surrogateescape"))
-    stray = (points >= 0xDC80) & (points <= 0xDCFF)
-    widths = 1 + np.searchsorted([0x80, 0x800, 0x10000], points, "right")
-    in_bytes = np.append(0, np.where(stray, 1, widths).cumsum())
-    in_text = np.append(0, np.where(stray, len(r"\xff"), 1).cumsum())
+    in_bytes = byte_bounds(points)
+    in_text = np.append(0, np.where(stray_bytes(points), len(r"\xff"), 1).cumsum())
     cuts = np.cumsum([0, *map(len, parts)])
     starts = in_text[in_bytes.searchsorted(cuts[:-1], "right") - 1]
     ends = in_text[in_bytes.searchsorted(cuts[1:])]
     missing = np.array([not token.piece and not token.bytes for token in tokens], bool)
     starts[missing] = ends[missing] = -1
     return Tokenization(readable(data), ids, starts, ends, [], [], lookup)
-
-
-def code_points(text: str) -> NDArray[np.uint32]:
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
 
 
 def change_spans(changes: list[Change]) -> tuple[Positions, Positions]:

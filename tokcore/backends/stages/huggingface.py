@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 import tokenizers
 
-from tokcore.backends.huggingface import HuggingFace, _from_byte_level
+from tokcore.backends.huggingface import HuggingFace, from_byte_level
 from tokcore.backends.stages import algorithms
 from tokcore.backends.stages.algorithms import Merge, Vocabulary
 from tokcore.backends.stages.pipeline import Chunk, Step, words
@@ -42,7 +42,7 @@ class HuggingFacePipeline:
 
     def _probe(self, parse_special: bool) -> tokenizers.Tokenizer:
         """The real pipeline on a model that knows nothing, and so hands back each chunk whole."""
-        probe = self.tokenizer._twin(tokenizers.models.Unigram([("\U0010fffe" * 40, 0.0)], 0))
+        probe = self.tokenizer.twin(tokenizers.models.Unigram([("\U0010fffe" * 40, 0.0)], 0))
         probe.encode_special_tokens = not parse_special
         return probe
 
@@ -94,7 +94,7 @@ class HuggingFacePipeline:
         )
 
     def _label(self, piece: str) -> str:
-        return readable(_from_byte_level(piece)) if self.tokenizer.byte_level else piece
+        return readable(from_byte_level(piece)) if self.tokenizer.byte_level else piece
 
     def _read_tables(self) -> _Tables:
         if self.tokenizer not in _tables:
@@ -124,7 +124,7 @@ class HuggingFacePipeline:
             return algorithms.longest_matches(vocabulary, word, prefix, longest)
         if tokenizer.algorithm == "Unigram":
             # With parsing off, these are hidden from the model.
-            hidden = {p for i, p in tokenizer._control_pieces.items() if p in word}
+            hidden = {p for i, p in tokenizer.control_pieces.items() if p in word}
             return algorithms.best_splits(
                 vocabulary,
                 word,

@@ -21,7 +21,7 @@ class SentencePiecePipeline:
     splitters = ()
 
     def normalise(self, text: str, parse_special: bool) -> Iterator[tuple[int, str]]:
-        for start, end, special in self.tokenizer._stretches(text, parse_special):
+        for start, end, special in self.tokenizer.stretches(text, parse_special):
             if special is not None:
                 yield start, text[start:end]
                 continue
@@ -32,7 +32,7 @@ class SentencePiecePipeline:
 
     def chunks(self, text: str, parse_special: bool) -> Iterator[Chunk]:
         native = self.tokenizer.native
-        for start, end, special in self.tokenizer._stretches(text, parse_special):
+        for start, end, special in self.tokenizer.stretches(text, parse_special):
             stretch = text[start:end]
             if special is not None:
                 yield Chunk(stretch, stretch, (special,), whole=True)

@@ -8,14 +8,14 @@ import numpy as np
 from tokcore.operations.chat.locate import shared_start
 from tokcore.operations.chat.marks import TOOLS, Piece
 from tokcore.operations.chat.probe import Probe, has_words
-from tokcore.operations.chat.reading import Flags, Reading, stop_ids
+from tokcore.operations.chat.reading import ChatReading, Flags, stop_ids
 from tokcore.operations.chat.stopping import no_stop_token
 from tokcore.operations.chat.warning import ChatWarning, listed, named, quoted
 
 _NEIGHBOURS = 8  # how many tokens on each side of a boundary can affect it
 
 
-def check(reading: Reading, probe: Probe, window: int | None) -> list[ChatWarning]:
+def check(reading: ChatReading, probe: Probe, window: int | None) -> list[ChatWarning]:
     checks = _Checks(reading, probe)
     return [
         *no_stop_token(reading, probe),
@@ -32,7 +32,7 @@ def check(reading: Reading, probe: Probe, window: int | None) -> list[ChatWarnin
 
 @dataclass
 class _Checks:
-    reading: Reading
+    reading: ChatReading
     probe: Probe
 
     def dropped_input(self) -> Iterator[ChatWarning]:

@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from tokcore.errors import LimitError, TokcoreError
-from tokcore.loading import as_tokenizer
+from tokcore.loading import TokenizerLike, Tokenizers, as_tokenizer, as_tokenizers
 from tokcore.operations.chat.checks import check
 from tokcore.operations.chat.conversation import Conversation, parse, plain
 from tokcore.operations.chat.formats import Format
 from tokcore.operations.chat.probe import Probe
-from tokcore.operations.chat.reading import Reading
-from tokcore.operations.chat.single import chat, window_of
+from tokcore.operations.chat.reading import ChatReading
+from tokcore.operations.chat.single import as_conversation, chat, window_of
 from tokcore.operations.chat.warning import CODES, ChatWarning, Code
 from tokcore.table import Row, Table, ratio
 from tokcore.text import counted
@@ -65,7 +65,7 @@ class ChatCounts(Table):
         try:
             given = parse(conversation)
             given = replace(given, variables={**given.variables, **self.variables})
-            reading = Reading(self._formats[given.tools is not None], given)
+            reading = ChatReading(self._formats[given.tools is not None], given)
             warnings = check(reading, self._probe(given), self.context_window)
         except LimitError as error:
             raise LimitError(f"{place}: {error}") from None
@@ -133,7 +133,7 @@ class ChatCounts(Table):
 
 
 def count_chats(
-    tokenizer: str | Tokenizer,
+    tokenizer: TokenizerLike,
     conversations: Iterable[object],
     *,
     template: str | None = None,
@@ -165,7 +165,7 @@ class Overheads(Table):
 
 
 def compare_chats(
-    tokenizers: Iterable[str | Tokenizer],
+    tokenizers: Tokenizers,
     conversation: object,
     *,
     template: str | None = None,
@@ -173,9 +173,9 @@ def compare_chats(
     variables: Mapping[str, object] | None = None,
 ) -> Overheads:
     """What each tokenizer's format spends on one conversation, and whether it drops any of it."""
-    given = parse(conversation)
+    given = as_conversation(conversation)
     rows: list[Row] = []
-    for tokenizer in map(as_tokenizer, tokenizers):
+    for tokenizer in as_tokenizers(tokenizers):
         row: Row = {**dict.fromkeys(Overheads.columns), "tokenizer": tokenizer.name}
         try:
             result = chat(

@@ -7,7 +7,7 @@ from tokcore.operations.chat.conversation import Conversation, Json
 from tokcore.operations.chat.formats import Format
 from tokcore.operations.chat.locate import shared_end, shared_start
 from tokcore.operations.chat.marks import TAG
-from tokcore.operations.chat.reading import Reading
+from tokcore.operations.chat.reading import ChatReading
 
 _TURNS = [("user", "Hello"), ("assistant", "Hi"), ("user", "Thanks"), ("assistant", "Welcome")]
 
@@ -18,10 +18,10 @@ class Probe:
         self.variables = variables
 
     @cached_property
-    def reading(self) -> Reading | None:
+    def reading(self) -> ChatReading | None:
         messages = [{"role": role, "content": content} for role, content in _TURNS]
         try:
-            return Reading(self.format, Conversation(messages, variables=self.variables))
+            return ChatReading(self.format, Conversation(messages, variables=self.variables))
         except LimitError:
             raise
         except TokcoreError:  # as from a template that insists on a system message

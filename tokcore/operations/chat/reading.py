@@ -27,7 +27,7 @@ def stop_ids(tokenizer: Tokenizer) -> tuple[int, ...]:
 
 
 @dataclass(eq=False)
-class Reading:
+class ChatReading:
     format: Format
     conversation: Conversation
 

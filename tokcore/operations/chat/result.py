@@ -9,7 +9,7 @@ import numpy as np
 
 from tokcore.operations.chat.conversation import Conversation
 from tokcore.operations.chat.marks import TOOLS
-from tokcore.operations.chat.reading import PROMPT, TEMPLATE, Reading
+from tokcore.operations.chat.reading import PROMPT, TEMPLATE, ChatReading
 from tokcore.operations.chat.warning import ChatWarning
 from tokcore.table import Row, Table
 from tokcore.text import counted
@@ -134,7 +134,7 @@ class Chat(Table):
         )
 
 
-def stretches(reading: Reading, warnings: list[ChatWarning]) -> list[Stretch]:
+def stretches(reading: ChatReading, warnings: list[ChatWarning]) -> list[Stretch]:
     owners = reading.owners.copy()
     # An inserted system prompt is often written in the first message's turn, but is not its cost.
     for warning in warnings:

@@ -6,17 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from tokcore.errors import TokcoreError
-from tokcore.loading import as_tokenizer
+from tokcore.loading import TokenizerLike, as_tokenizer
 from tokcore.operations.chat.checks import check
 from tokcore.operations.chat.conversation import (
     ROLES,
+    Conversation,
     parse,
     parse_tools,
     plain,
 )
 from tokcore.operations.chat.formats import Format
 from tokcore.operations.chat.probe import Probe
-from tokcore.operations.chat.reading import Reading, stop_ids
+from tokcore.operations.chat.reading import ChatReading, stop_ids
 from tokcore.operations.chat.result import Chat, stretches
 from tokcore.text import percent
 from tokcore.tokenizer import Tokenizer
@@ -25,7 +26,7 @@ _SUPPLIED = ("messages", "tools", "add_generation_prompt")
 
 
 def chat(
-    tokenizer: str | Tokenizer,
+    tokenizer: TokenizerLike,
     conversation: object,
     *,
     tools: Sequence[Mapping[str, object]] | None = None,
@@ -41,9 +42,7 @@ def chat(
     tokenizer's own. Each other setting overrides what the conversation or the tokenizer says.
     """
     tokenizer = as_tokenizer(tokenizer)
-    if isinstance(conversation, os.PathLike):
-        conversation = read_file(Path(conversation))
-    given = parse(conversation)
+    given = as_conversation(conversation)
     given = replace(
         given,
         tools=given.tools if tools is None else parse_tools(plain(tools)[0]),
@@ -54,7 +53,7 @@ def chat(
     )
     chat_format = Format.choose(tokenizer, template, given.tools is not None)
     window = window_of(tokenizer, context_window)
-    reading = Reading(chat_format, given)
+    reading = ChatReading(chat_format, given)
     warnings = check(reading, Probe(chat_format, given.variables), window)
     rendered = reading.layout.rendered
     return Chat(
@@ -72,6 +71,11 @@ def chat(
     )
 
 
+def as_conversation(given: object) -> Conversation:
+    """Only a `Path` names a file: a string is JSON, which may be a visitor's."""
+    return parse(read_file(Path(given)) if isinstance(given, os.PathLike) else given)
+
+
 def read_file(path: Path) -> bytes:
     try:
         return path.read_bytes()
@@ -85,7 +89,7 @@ def window_of(tokenizer: Tokenizer, given: int | None) -> int | None:
     return given or tokenizer.info.context_window
 
 
-def _notes(reading: Reading) -> Iterator[str]:
+def _notes(reading: ChatReading) -> Iterator[str]:
     conversation, layout, label = reading.conversation, reading.layout, reading.format.label
     if reading.refusal:
         yield (

@@ -6,11 +6,11 @@ from itertools import chain
 import numpy as np
 
 from tokcore.operations.chat.probe import Probe
-from tokcore.operations.chat.reading import Reading, stop_ids
+from tokcore.operations.chat.reading import ChatReading, stop_ids
 from tokcore.operations.chat.warning import ChatWarning, named, quoted
 
 
-def no_stop_token(given: Reading, probe: Probe) -> Iterator[ChatWarning]:
+def no_stop_token(given: ChatReading, probe: Probe) -> Iterator[ChatWarning]:
     # A prompt alone does not show how the format ends an answer, so a made-up one stands in.
     reading = given if given.answers else probe.reading
     if reading is None:
@@ -27,7 +27,7 @@ def no_stop_token(given: Reading, probe: Probe) -> Iterator[ChatWarning]:
         yield ChatWarning("no-stop-token", message, fix, tokens)
 
 
-def _why_no_stop(reading: Reading, ending: range) -> tuple[str, str]:
+def _why_no_stop(reading: ChatReading, ending: range) -> tuple[str, str]:
     stops = stop_ids(reading.tokenizer)
     ids = [reading.ids[n] for n in ending]
     tokens = [reading.tokenizer.token(reading.ids[n]) for n in ending if not reading.content[n]]
@@ -61,7 +61,7 @@ def _why_no_stop(reading: Reading, ending: range) -> tuple[str, str]:
     )
 
 
-def _ending(reading: Reading, answer: slice) -> range:
+def _ending(reading: ChatReading, answer: slice) -> range:
     """The tokens after an answer's content; its last token if there are none."""
     content = np.flatnonzero(reading.content[answer])
     start = answer.start + (int(content[-1]) + 1 if content.size else 0)

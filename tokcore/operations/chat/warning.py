@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import Literal, NamedTuple, get_args
 
-from tokcore.operations.chat.reading import Reading
+from tokcore.operations.chat.reading import ChatReading
 from tokcore.text import visible
 
 # The gravest come first.
@@ -41,7 +41,7 @@ class ChatWarning(NamedTuple):
         return f"token{'s' * (len(self.tokens) > 1)} {listed(places)}"
 
 
-def named(reading: Reading, ids: Iterable[int]) -> str:
+def named(reading: ChatReading, ids: Iterable[int]) -> str:
     return listed(f"{visible(reading.tokenizer.token(i).piece)} (id {i})" for i in ids)
 
 

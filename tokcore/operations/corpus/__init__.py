@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, cast, overload
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, overload
 
 from tokcore.errors import TokcoreError
-from tokcore.loading import as_tokenizer
+from tokcore.loading import Tokenizers, as_tokenizers
 from tokcore.operations.corpus.count import EngineChoice
 from tokcore.operations.corpus.count import count as count_batches
 from tokcore.operations.corpus.read import CorpusSource, Options, Unit, as_corpus
 from tokcore.operations.corpus.results import Progress
 from tokcore.operations.corpus.run import Run
 from tokcore.operations.corpus.summary import Stats, check_choices, summarise
-from tokcore.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     from tokcore.operations.corpus.conversations import ConversationStats
 
 __all__ = ["Stats", "stats"]
-
-Tokenizers = str | Tokenizer | Iterable[str | Tokenizer]
 
 
 @overload
@@ -64,11 +61,9 @@ def stats(  # type: ignore[misc]  # the overloads do not spell every option out 
     `parallel` names the reference group of parallel text. `prices` are of a million tokens.
     With `conversation_column`, rows are counted through each chat format, or through `template`.
     """
-    one = isinstance(tokenizers, str) or not isinstance(tokenizers, Iterable)
-    given = cast("Iterable[str | Tokenizer]", [tokenizers] if one else tokenizers)
-    loaded = list({t.name: t for t in map(as_tokenizer, dict.fromkeys(given))}.values())
-    if not loaded:
-        raise TokcoreError("There is no tokenizer to count with. Name at least one.")
+    loaded = as_tokenizers(tokenizers)
+    if not isinstance(prices, Mapping | None):
+        raise TokcoreError("Prices go by tokenizer. Pass a dict, such as {'llama-3': 0.20}.")
     check_choices([tokenizer.name for tokenizer in loaded], context_window, prices or {})
     columns = (text_column,) if isinstance(text_column, str) else tuple(text_column or ())
     options = Options(

@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from tokcore.loading import as_tokenizer
+from tokcore.loading import TokenizerLike, as_tokenizer
 from tokcore.operations.corpus.read import Corpus, CorpusSource, as_corpus
 from tokcore.operations.diff import probes
 from tokcore.operations.diff.behaviour import Checked, Example, Finder, Input
 from tokcore.operations.diff.structure import Difference, Structure, structure
 from tokcore.table import Row, Table
 from tokcore.text import counted
-from tokcore.tokenizer import Tokenizer
 
 Verdict = Literal[
     "same", "same ids, other settings", "same pieces, other ids", "splits differently"
@@ -99,8 +98,8 @@ class Diff(Table):
 
 
 def diff(
-    a: str | Tokenizer,
-    b: str | Tokenizer,
+    a: TokenizerLike,
+    b: TokenizerLike,
     corpus: CorpusSource = None,
     progress: Callable[[str, float], object] = lambda stage, share: None,
 ) -> Diff:

@@ -10,7 +10,7 @@ from tokcore import limits
 from tokcore.backends.extended import id_of
 from tokcore.backends.huggingface import HuggingFace
 from tokcore.errors import TokcoreError
-from tokcore.loading import as_tokenizer
+from tokcore.loading import TokenizerLike, as_tokenizer
 from tokcore.operations.corpus.read import CorpusSource, as_corpus
 from tokcore.operations.extend.measure import Outcome, measure
 from tokcore.operations.extend.result import Added, Extension
@@ -27,7 +27,7 @@ _NAMED = 5
 
 
 def extend(
-    tokenizer: str | Tokenizer,
+    tokenizer: TokenizerLike,
     add: str | Iterable[str] = (),
     corpus: CorpusSource = None,
     *,

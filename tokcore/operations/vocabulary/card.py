@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pyarrow.compute as pc
 
 from tokcore.backends.description import describe
-from tokcore.loading import as_tokenizer
+from tokcore.loading import TokenizerLike, as_tokenizer
 from tokcore.operations.vocabulary.index import CONTROL_KINDS, index
 from tokcore.operations.vocabulary.search import vocab
 from tokcore.table import Row, Table
@@ -46,7 +46,7 @@ class Card(Table):
         return [dict(zip(self.columns, entry, strict=True)) for entry in entries]
 
 
-def card(tokenizer: str | Tokenizer) -> Card:
+def card(tokenizer: TokenizerLike) -> Card:
     """Algorithm, source, sizes, special tokens, pipeline and missing bytes."""
     tokenizer = as_tokenizer(tokenizer)
     info, tokens, steps = tokenizer.info, index(tokenizer), describe(tokenizer)

@@ -12,8 +12,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tokcore.backends.engines import memory
-from tokcore.errors import TokcoreError
-from tokcore.loading import as_tokenizer
 from tokcore.operations.vocabulary.scripts import LABELS, PARTIAL, SPECIAL, scripts
 from tokcore.text import SURROGATE
 from tokcore.tokenizer import Tokenizer
@@ -21,7 +19,6 @@ from tokcore.tokens import Kind, Token
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 CONTROL_KINDS = ("special", "unknown")
-Tokenizers = str | Tokenizer | Sequence[str | Tokenizer]
 
 # So few Python objects live at once, and the process does not stay grown by them.
 _TOKENS_AT_ONCE = 10_000
@@ -62,17 +59,6 @@ def index(tokenizer: Tokenizer) -> Index:
             _indexes[tokenizer] = Index(tokenizer)
             memory.release()
         return _indexes[tokenizer]
-
-
-def several(tokenizers: Tokenizers) -> list[Tokenizer]:
-    given = (
-        [tokenizers]
-        if isinstance(tokenizers, str) or not isinstance(tokenizers, Sequence)
-        else tokenizers
-    )
-    if not given:
-        raise TokcoreError("There is no tokenizer to look in. Name at least one.")
-    return [as_tokenizer(tokenizer) for tokenizer in dict.fromkeys(given)]
 
 
 def fold(data: bytes) -> bytes:

@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 
 from tokcore.backends.engines import memory
 from tokcore.errors import TokcoreError
-from tokcore.operations.vocabulary.index import Tokenizers, index, several
+from tokcore.loading import Tokenizers, as_tokenizers
+from tokcore.operations.vocabulary.index import index
 from tokcore.table import Row, Table
 
 
@@ -45,7 +46,7 @@ def makeup(tokenizers: Tokenizers, by: Literal["script", "kind", "length"] = "sc
     if by not in ("script", "kind", "length"):
         raise TokcoreError(f"Tokens cannot be counted by {by!r}. Choose script, kind or length.")
     rows: list[Row] = []
-    for tokenizer in several(tokenizers):
+    for tokenizer in as_tokenizers(tokenizers):
         column = index(tokenizer)[by]
         counts = [(item["values"], item["counts"]) for item in column.value_counts().to_pylist()]
         counts.sort(key=lambda item: item[0] if by == "length" else -item[1])
@@ -58,7 +59,7 @@ def makeup(tokenizers: Tokenizers, by: Literal["script", "kind", "length"] = "sc
 
 def overlap(tokenizers: Tokenizers) -> Overlap:
     """How many tokens each pair shares by bytes, and how many by raw spelling."""
-    chosen = several(tokenizers)
+    chosen = as_tokenizers(tokenizers)
     if len(chosen) < 2:
         raise TokcoreError("Overlap needs at least two tokenizers. Add another.")
     shared = _shared([index(tokenizer)["bytes"] for tokenizer in chosen])

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from tokcore.backends.description import marks_word_end
 from tokcore.errors import TokcoreError
+from tokcore.loading import Tokenizers, as_tokenizers
 from tokcore.operations.vocabulary import pattern
-from tokcore.operations.vocabulary.index import KINDS, Index, Tokenizers, fold, index, several
+from tokcore.operations.vocabulary.index import KINDS, Index, fold, index
 from tokcore.operations.vocabulary.scripts import LABELS
 from tokcore.table import Row, Table, to_csv
 from tokcore.text import clean, counted, readable
@@ -83,7 +84,7 @@ class Matches(Table):
 
 def vocab(
     tokenizers: Tokenizers,
-    query: str = "",
+    query: str | int = "",
     mode: str = "contains",
     *,
     ignore_case: bool = False,
@@ -102,10 +103,10 @@ def vocab(
         "kind": [_choice(kind, KINDS, "a kind of token") for kind in _listed(kinds)],
         "script": [_choice(script, LABELS, "a script") for script in _listed(scripts)],
     }
-    query = clean(query)[0]
-    chosen = several(tokenizers)
+    query = clean(str(query))[0]
+    chosen = as_tokenizers(tokenizers)
     indexes = list(map(index, chosen))
-    others = [index(other) for other in several(not_in)] if not_in else []
+    others = [index(other) for other in as_tokenizers(not_in)] if not_in else []
     masks = []
     for tokenizer, tokens in zip(chosen, indexes, strict=True):
         conditions = [np.ones(len(tokens.table), np.bool_)]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tokcore.errors import TokcoreError
-from tokcore.operations.vocabulary.index import Tokenizers, several
+from tokcore.loading import Tokenizers, as_tokenizers
 from tokcore.operations.vocabulary.search import vocab
 from tokcore.table import Row, Table
 from tokcore.text import clean, counted
@@ -71,7 +71,7 @@ def variants(tokenizers: Tokenizers, word: str) -> Variants:
     return Variants(
         [
             Variant(tokenizer.name, text, list(map(tokenizer.token, ids)))
-            for tokenizer in several(tokenizers)
+            for tokenizer in as_tokenizers(tokenizers)
             for text in texts
             for ids in _spellings(tokenizer, text)
         ]

@@ -9,7 +9,8 @@ from typing import Literal
 import numpy as np
 import streamlit as st
 
-from tokcore.operations.segments import Positions, Segments, change_spans, code_points
+from tokcore.backends.alignment import code_points
+from tokcore.operations.segments import Positions, Segments, change_spans
 
 # Streamlit takes one script and one style sheet, so the files are joined and share a scope.
 _SCRIPTS = ("message", "window", "draw", "card", "cursor", "flow", "aligned", "copy", "editor")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from tokcore.errors import TokcoreError
 from tokcore.operations.corpus.read.options import Options
-from tokcore.operations.corpus.read.report import Reading
+from tokcore.operations.corpus.read.report import FileReading
 from tokcore.operations.corpus.read.rows import Sheet
 
 _TEXT_NAMES = frozenset(
@@ -73,7 +73,7 @@ def _is_data(row: Sequence[str]) -> bool:
     return any(_DATA.search(cell.strip()[-200:]) for cell in row)
 
 
-def report_header(rows: Sequence[Sequence[str]], above: int, reading: Reading) -> None:
+def report_header(rows: Sequence[Sequence[str]], above: int, reading: FileReading) -> None:
     titles = sum(any(map(str.strip, row)) for row in rows[: max(above - 1, 0)])
     reading.report.skip("row", "above the header", reading.name, titles)
     if reading.options.header is not None:
@@ -139,7 +139,7 @@ def _has_phrases(cells: Sequence[str]) -> bool:
     return 2 * sum(phrases) > len(cells) and _letters(cells) > 1  # a date and time is none
 
 
-def text_columns(sheet: Sheet, reading: Reading) -> list[int]:
+def text_columns(sheet: Sheet, reading: FileReading) -> list[int]:
     options = reading.options
     if not options.columns:
         if (obvious := obvious_text(sheet)) is None:

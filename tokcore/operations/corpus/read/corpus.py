@@ -15,7 +15,7 @@ from tokcore.operations.corpus.read.formats import Pass, is_table, open_sheets
 from tokcore.operations.corpus.read.groups import file_groups
 from tokcore.operations.corpus.read.options import BY_FILE, Options
 from tokcore.operations.corpus.read.records import NotRecordsError
-from tokcore.operations.corpus.read.report import NotTextError, Reading, Report, check_record
+from tokcore.operations.corpus.read.report import FileReading, NotTextError, Report, check_record
 from tokcore.operations.corpus.read.rows import Sheet
 from tokcore.operations.corpus.read.sources import Input, Paths, sort_out
 from tokcore.text import counted
@@ -71,7 +71,7 @@ class Corpus:
         """Its columns and first rows, to choose from."""
         for file in self.files:
             if is_table(file, self.options):
-                reading = Reading(file.name, self.options, Report(), file.uploaded)
+                reading = FileReading(file.name, self.options, Report(), file.uploaded)
                 try:
                     with damage(file.name), file.open() as raw:
                         return open_sheets(file, raw, reading, copy.copy(self._budget))[0]
@@ -121,7 +121,7 @@ class Corpus:
         if self._sources.frame is not None:
             from tokcore.operations.corpus.read.columnar import open_frame
 
-            reading = Reading("the DataFrame", self.options, self.report)
+            reading = FileReading("the DataFrame", self.options, self.report)
             yield from reader.sheet(open_frame(self._sources.frame, self.report), "text", reading)
         for group, texts in self._sources.strings.items():
             yield from reader.strings(texts, group)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import IO
 
 from tokcore.errors import TokcoreError
-from tokcore.operations.corpus.read.report import NotTextError, Reading
+from tokcore.operations.corpus.read.report import FileReading, NotTextError
 from tokcore.text import clean
 
 CHUNK = 1 << 20
@@ -18,7 +18,7 @@ _IN_USE = (
 )
 
 
-def utf8_chunks(stream: IO[bytes], reading: Reading) -> Iterator[bytes]:
+def utf8_chunks(stream: IO[bytes], reading: FileReading) -> Iterator[bytes]:
     """No chunk is empty or ends inside a character or a CRLF. A byte-order mark is left out."""
     data = stream.read(CHUNK)
     if not data:
@@ -57,29 +57,27 @@ def utf8_chunks(stream: IO[bytes], reading: Reading) -> Iterator[bytes]:
 
 
 def _detect(head: bytes) -> str:
-    nuls = head.count(0) if b"\0" in head else 0
-    # UTF-16 without a mark can be valid UTF-8 too, with a NUL after every letter.
-    if nuls <= max(3, len(head) // 5) and _is_utf8(head, damaged=not nuls):
+    if _is_utf8(head):
         return _UTF8
-    if b"\0\0\0" in head and not head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        raise NotTextError("not text")
     import chardet
 
     encoding = chardet.detect(
         head, max_bytes=len(head), prefer_superset=True, include_encodings=_IN_USE
     )["encoding"]
-    if encoding is None:
+    # chardet takes some compiled files for UTF-16, in which text never has such a run of NULs.
+    if encoding is None or (b"\0\0\0" in head and not encoding.lower().startswith("utf-32")):
         raise NotTextError("not text")
     return encoding
 
 
-def _is_utf8(head: bytes, damaged: bool) -> bool:
-    """With `damaged`, a few bad bytes pass: they must be an error, not garble all the rest."""
-    if head.isascii():
-        return True
-    text, used = codecs.utf_8_decode(head, "replace", len(head) < CHUNK)
-    bad = "\ufffd" in text and text.count("\ufffd") - head[:used].count("\ufffd".encode())
-    return not bad or (damaged and 2 * bad < len(text) - len(text.encode("ascii", "ignore")))
+def _is_utf8(head: bytes) -> bool:
+    """Also with a few bad bytes: they must be an error, since a guess would garble all the rest."""
+    # UTF-16 without a mark can be valid UTF-8 too, with a NUL after every letter.
+    if b"\0" in head and head.count(0) > max(3, len(head) // 5):
+        return False
+    text, used = codecs.utf_8_decode(head, "ignore", len(head) < CHUNK)
+    bad = used - len(text.encode())
+    return not bad or bad < len(text) - len(text.encode("ascii", "ignore"))
 
 
 def whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:

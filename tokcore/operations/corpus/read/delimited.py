@@ -21,7 +21,7 @@ import pyarrow.csv
 from tokcore.operations.corpus.read.columns import find_header, names_text, report_header
 from tokcore.operations.corpus.read.decoding import whole_lines
 from tokcore.operations.corpus.read.options import Options
-from tokcore.operations.corpus.read.report import NotTextError, Reading
+from tokcore.operations.corpus.read.report import FileReading, NotTextError
 from tokcore.operations.corpus.read.rows import SAMPLE_ROWS, Record, Rows, Sheet, gather, spans
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ class _Dialect:
         return replace(self, quoted=self.is_sound(whole + rest + b'"' * (rest.count(b'"') % 2)))
 
 
-def open_sheet(chunks: Iterator[bytes], usual_separator: str, reading: Reading) -> Sheet:
+def open_sheet(chunks: Iterator[bytes], usual_separator: str, reading: FileReading) -> Sheet:
     blocks = whole_lines(chunks)
     head = b"".join(islice(blocks, 2))
     dialect = _sniff(head, usual_separator, reading.options)
@@ -142,7 +142,7 @@ def _read(
     dialect: _Dialect,
     width: int,
     wanted: Sequence[int],
-    reading: Reading,
+    reading: FileReading,
 ) -> Iterator[Rows]:
     rest, seen_quote = b"", False
     for block in filter(None, blocks):
@@ -203,7 +203,7 @@ def _records(
     dialect: _Dialect,
     width: int,
     wanted: Sequence[int],
-    reading: Reading,
+    reading: FileReading,
 ) -> Iterator[Record]:
     reader = dialect.reader(blocks)
     needed = max(wanted, default=0) + 1

@@ -24,7 +24,7 @@ from tokcore.operations.corpus.read.decoding import CHUNK, utf8_chunks
 from tokcore.operations.corpus.read.files import File
 from tokcore.operations.corpus.read.groups import Labels, one_group
 from tokcore.operations.corpus.read.options import BY_FILE, Options, Unit
-from tokcore.operations.corpus.read.report import MalformedError, NotTextError, Reading, Report
+from tokcore.operations.corpus.read.report import FileReading, MalformedError, NotTextError, Report
 from tokcore.operations.corpus.read.rows import Sheet, gather
 from tokcore.text import clean
 
@@ -45,7 +45,7 @@ def is_table(file: File, options: Options) -> bool:
     return (textual and not options.as_text) or extension in _WORKBOOKS or extension in _PARQUET
 
 
-def open_sheets(file: File, raw: IO[bytes], reading: Reading, budget: Budget) -> list[Sheet]:
+def open_sheets(file: File, raw: IO[bytes], reading: FileReading, budget: Budget) -> list[Sheet]:
     extension = split_name(file.name)[1]
     stream = decompressed(raw)
     if extension in _SEPARATORS:
@@ -90,7 +90,7 @@ class Pass:
         begun, self._report.encoding, self._report.held = False, None, 0
         try:
             with damage(file.name):
-                reading = Reading(file.name, self._options, self._report, file.uploaded)
+                reading = FileReading(file.name, self._options, self._report, file.uploaded)
                 for batch in self._read(file, group, reading):
                     begun, self._report.held = True, 0
                     yield replace(batch, uploaded=True) if file.uploaded else batch
@@ -112,7 +112,7 @@ class Pass:
                 raise TokcoreError(f"{error} Or skip such files (--skip-malformed).") from error
             self._report.skip("file", "malformed", str(error).partition(". ")[0])
 
-    def _read(self, file: File, group: str, reading: Reading) -> Iterator[Batch]:
+    def _read(self, file: File, group: str, reading: FileReading) -> Iterator[Batch]:
         extension = split_name(file.name)[1]
         if extension in _UNREADABLE:
             raise NotTextError(f"not a format that tokcore reads; {_UNREADABLE[extension]}")
@@ -134,7 +134,7 @@ class Pass:
             yield from self._text(chunks, self._options.unit or file.unit, group, reading)
 
     def _text(
-        self, chunks: Iterator[bytes], unit: Unit, group: str, reading: Reading
+        self, chunks: Iterator[bytes], unit: Unit, group: str, reading: FileReading
     ) -> Iterator[Batch]:
         for (texts,), lines, continues in plain.documents(chunks, unit, reading):
             self._report.documents += len(texts) - continues
@@ -145,18 +145,18 @@ class Pass:
         if unit in (None, "file"):
             numbered = ((number, [text]) for number, text in enumerate(texts, 1))
             sheet = Sheet(["text"], [], lambda _: gather(numbered, report))
-            yield from self._rows(sheet, [0], [], group, Reading(group, self._options, report))
+            yield from self._rows(sheet, [0], [], group, FileReading(group, self._options, report))
             return
         for number, given in enumerate(texts, 1):
             text, replaced = clean(given or "")
             report.surrogates += replaced
-            reading = Reading(f"{group}, string {number}", self._options, report)
+            reading = FileReading(f"{group}, string {number}", self._options, report)
             if text:
                 yield from self._text(iter([text.encode()]), unit, group, reading)
             else:
                 report.skip("string", "empty", reading.name)
 
-    def _sheets(self, file: File, raw: IO[bytes], reading: Reading) -> list[Sheet]:
+    def _sheets(self, file: File, raw: IO[bytes], reading: FileReading) -> list[Sheet]:
         """Empty where the file is better read as text."""
         textual = split_name(file.name)[1] not in (*_WORKBOOKS, *_PARQUET)
         try:
@@ -174,7 +174,7 @@ class Pass:
             return []
         return sheets
 
-    def sheet(self, sheet: Sheet, group: str, reading: Reading) -> Iterator[Batch]:
+    def sheet(self, sheet: Sheet, group: str, reading: FileReading) -> Iterator[Batch]:
         options, report = self._options, self._report
         if not sheet.sample:
             report.skip("table", "a header and no rows", reading.name)
@@ -193,7 +193,7 @@ class Pass:
         yield from self._rows(sheet, chosen, grouping, group, reading)
 
     def _rows(
-        self, sheet: Sheet, chosen: list[int], grouping: list[int], group: str, reading: Reading
+        self, sheet: Sheet, chosen: list[int], grouping: list[int], group: str, reading: FileReading
     ) -> Iterator[Batch]:
         options, report = self._options, self._report
         for rows in sheet.read([*chosen, *grouping]):

@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 from tokcore.backends.engines.flat import to_arrow, to_numpy
 from tokcore.operations.corpus.read.decoding import CHUNK, unix_line_ends
 from tokcore.operations.corpus.read.options import Unit
-from tokcore.operations.corpus.read.report import Reading
+from tokcore.operations.corpus.read.report import FileReading
 from tokcore.operations.corpus.read.rows import Rows, line_edges, spans
 
 
-def documents(chunks: Iterator[bytes], unit: Unit, reading: Reading) -> Iterator[Rows]:
+def documents(chunks: Iterator[bytes], unit: Unit, reading: FileReading) -> Iterator[Rows]:
     if unit != "file":
         yield from _split(chunks, unit, reading)
         return
@@ -21,7 +21,7 @@ def documents(chunks: Iterator[bytes], unit: Unit, reading: Reading) -> Iterator
         yield Rows([spans(chunk, [0, len(chunk)])], np.zeros(1, np.int64), bool(following))
 
 
-def _split(chunks: Iterator[bytes], unit: Unit, reading: Reading) -> Iterator[Rows]:
+def _split(chunks: Iterator[bytes], unit: Unit, reading: FileReading) -> Iterator[Rows]:
     """What a chunk leaves unfinished is carried over, or sent on in part once it is long."""
     parts: list[bytes] = []
     line, carried, begun = 1, 0, 0  # `begun`: the first line of a document that was sent in part

@@ -14,7 +14,7 @@ import pyarrow.json
 
 from tokcore.operations.corpus.read.columns import names_text
 from tokcore.operations.corpus.read.decoding import unix_line_ends, whole_lines
-from tokcore.operations.corpus.read.report import MalformedError, NotTextError, Reading, Report
+from tokcore.operations.corpus.read.report import FileReading, MalformedError, NotTextError, Report
 from tokcore.operations.corpus.read.rows import SAMPLE_ROWS, Record, Rows, Sheet, gather, line_edges
 from tokcore.text import clean
 
@@ -42,7 +42,7 @@ class _Number(float):
 _DECODER = json.JSONDecoder(parse_float=_Number)
 
 
-def open_sheet(chunks: Iterator[bytes], line_by_line: bool, reading: Reading) -> Sheet:
+def open_sheet(chunks: Iterator[bytes], line_by_line: bool, reading: FileReading) -> Sheet:
     chunks = map(unix_line_ends, chunks)
     head = b"".join(islice(chunks, 2))
     first, _, others = head.lstrip().partition(b"\n")
@@ -78,7 +78,7 @@ def _is_json(line: bytes) -> bool:
     return False
 
 
-def _open_lines(chunks: Iterator[bytes], reading: Reading) -> Sheet:
+def _open_lines(chunks: Iterator[bytes], reading: FileReading) -> Sheet:
     blocks = whole_lines(chunks)
     head = b"".join(islice(blocks, 2))
     peek = replace(reading, report=Report())
@@ -118,7 +118,7 @@ def _parse(block: bytes, keys: Sequence[str]) -> list[pa.Array] | None:
     return [table[key].combine_chunks() for key in keys]
 
 
-def _lines(block: bytes, first_line: int, reading: Reading) -> Values:
+def _lines(block: bytes, first_line: int, reading: FileReading) -> Values:
     for line, data in enumerate(block.removesuffix(b"\n").split(b"\n"), first_line):
         try:
             # Files that were joined with `cat` keep a byte-order mark each.
@@ -135,7 +135,7 @@ def _cause(error: ValueError | RecursionError) -> str:
     return "JSON that is nested too deeply, or has too long a number"
 
 
-def _stream(chunks: Iterator[bytes], reading: Reading) -> Values:
+def _stream(chunks: Iterator[bytes], reading: FileReading) -> Values:
     """The items of an array, or values that follow each other, without holding them all."""
     text, at, line = "", 0, 1
 
@@ -189,7 +189,7 @@ def _stream(chunks: Iterator[bytes], reading: Reading) -> Values:
         raise broken("not valid JSON (there is more after the array)", at)
 
 
-def _unwrap(value: object, reading: Reading) -> tuple[str | None, list[object]]:
+def _unwrap(value: object, reading: FileReading) -> tuple[str | None, list[object]]:
     """The records in a file's one object: itself, its columns, or a list under a key."""
     if not isinstance(value, dict):
         raise NotRecordsError
@@ -250,7 +250,7 @@ def _text(value: object) -> str | None:
 
 
 def _records(
-    values: Iterable[tuple[int, object]], paths: Sequence[tuple[str, ...]], reading: Reading
+    values: Iterable[tuple[int, object]], paths: Sequence[tuple[str, ...]], reading: FileReading
 ) -> Iterator[Record]:
     for number, (line, value) in enumerate(values, 1):
         cells = [_follow(value, path) for path in paths]

@@ -100,7 +100,7 @@ def check_record(size: int, name: str) -> None:
 
 
 @dataclass(frozen=True)
-class Reading:
+class FileReading:
     """One file, in one pass: what its reader needs and reports to."""
 
     name: str

@@ -13,7 +13,7 @@ import openpyxl
 
 from tokcore.operations.corpus.read import columns
 from tokcore.operations.corpus.read.containers import Budget
-from tokcore.operations.corpus.read.report import NotTextError, Reading
+from tokcore.operations.corpus.read.report import FileReading, NotTextError
 from tokcore.operations.corpus.read.rows import SAMPLE_ROWS, Record, Rows, Sheet, gather
 
 _LAST_ROW = 1 << 20  # Excel's
@@ -21,7 +21,7 @@ _LAST_ROW = 1 << 20  # Excel's
 _ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f])_")
 
 
-def open_sheets(stream: IO[bytes], reading: Reading, budget: Budget) -> list[Sheet]:
+def open_sheets(stream: IO[bytes], reading: FileReading, budget: Budget) -> list[Sheet]:
     """The sheet that is likeliest to hold the text, and all that are laid out like it."""
     unpacked = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
     budget.charge(unpacked)
@@ -58,7 +58,7 @@ def open_sheets(stream: IO[bytes], reading: Reading, budget: Budget) -> list[She
 
 
 def _open(
-    values: Iterable[Sequence[object]], reading: Reading, charge: Callable[[int], None]
+    values: Iterable[Sequence[object]], reading: FileReading, charge: Callable[[int], None]
 ) -> Sheet | None:
     rows = enumerate(islice(values, _LAST_ROW), 1)
     head = list(islice((row for row in rows if any(c is not None for c in row[1])), 1))

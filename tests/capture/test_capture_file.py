@@ -112,7 +112,7 @@ def test_a_stranger_sees_a_capture_only_inside_a_data_folder(monkeypatch):
     monkeypatch.delenv("TOKCORE_DATA", raising=False)
     # AppTest has no browser to draw the token view in.
     monkeypatch.setattr("tokcore.ui.view.show", lambda *args, **options: None)
-    app = AppTest.from_string("from tokcore.ui import capture_panel\ncapture_panel.show()")
+    app = AppTest.from_string("from tokcore.ui.tokenize import capture\ncapture.show()")
     assert not app.run(timeout=60).metric and "No capture yet" in app.markdown[0].value
     assert not app.text_input[0].set_value(str(FIXTURE)).run(timeout=60).metric
     assert "--data" in app.text[0].value

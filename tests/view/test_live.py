@@ -9,7 +9,7 @@ from tokcore.loading.catalogue import catalogue
 from tokcore.ui import state
 from tokcore.ui.live import readings
 from tokcore.ui.live.examples import EXAMPLES, PRESETS
-from tokcore.ui.view.editor import Switches
+from tokcore.ui.switches import Switches
 
 
 def test_a_slow_tokenizer_holds_up_no_other_and_gathers_no_queue(monkeypatch):
