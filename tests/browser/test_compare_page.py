@@ -42,12 +42,12 @@ def test_comparing(server, visit):
     # The table catches up once typing pauses.
     ids = [reference_ids(name, text) for name in PAIR]
     expect_in_table(page, str(len(ids[1])))
-    assert [row["ids"] for row in json.loads(downloaded(page, "JSON"))] == ids
+    assert [row["ids"] for row in json.loads(downloaded(page, "Download JSON"))] == ids
     page.get_by_role("combobox", name="Baseline").click()
     page.get_by_role("option", name=PAIR[1]).click()
     change = len(ids[0]) / len(ids[1]) - 1
     expect_in_table(page, f"{100 * change:.4f}"[:-1])
-    rows = list(csv.DictReader(io.StringIO(downloaded(page, "CSV"))))
+    rows = list(csv.DictReader(io.StringIO(downloaded(page, "Download CSV"))))
     assert [round(float(row["change"]), 9) for row in rows] == [round(change, 9), 0]
 
     page.get_by_role("tab", name="Token tables").click()

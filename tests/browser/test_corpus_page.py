@@ -58,7 +58,7 @@ def test_from_a_csv_to_a_report(server, visit):
     page.get_by_role("tab", name="Export").click()
     settle(page)
     with page.expect_download() as download:
-        page.get_by_role("button", name="CSV", exact=True).click()
+        page.get_by_role("button", name="Download CSV", exact=True).click()
     rows = csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig")))
     rows = {row["group"]: row for row in rows if row["tokenizer"] == "llama-3"}
     assert {group: int(rows[group]["tokens"]) for group in tokens} == tokens
@@ -73,6 +73,7 @@ def test_from_a_csv_to_a_report(server, visit):
     page.get_by_test_id("stDataFrame").last.click(position={"x": 75, "y": 52}, delay=100)
     page.wait_for_url("**/compare*")
     expect(page.get_by_role("textbox", name="Text", exact=True)).to_have_value(worst)
+    expect(page.get_by_role("switch", name="Parse special tokens")).to_be_checked()
     page.get_by_role("link", name="Corpus").click()
     expect(page.get_by_text("Using app.csv.")).to_be_visible()
     expect(verdict).to_be_visible()

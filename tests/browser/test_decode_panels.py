@@ -1,9 +1,11 @@
+import csv
 import json
 
 from playwright.sync_api import expect
 
 import tokcore
 from benchmarks.harness import settle
+from tests.browser.view import downloaded
 from tests.support.data import ROOT
 from tests.support.model import generate, model_tokenizer, needs_torch
 from tests.support.tokenizers import reference_ids
@@ -18,9 +20,7 @@ def open_tab(page, name):
 
 
 def paste_ids(page, text):
-    box = page.get_by_role("textbox", name="Ids")
-    box.fill(text)
-    box.press("Control+Enter")
+    page.get_by_role("textbox", name="Ids").fill(text)
 
 
 def edit_cell(page, row, column, value):
@@ -48,6 +48,8 @@ def test_decoding_editing_and_explaining(server, visit):
     paste_ids(page, str(reference_ids("llama-3", MARKUP)))
     expect(decoded).to_have_text(MARKUP)
     assert not panel.locator("img").count()
+    rows = csv.DictReader(downloaded(page, "Download CSV").splitlines())
+    assert [int(row["id"]) for row in rows] == reference_ids("llama-3", MARKUP)
 
     hello, world = reference_ids("llama-3", "Hello world")
     good, there = reference_ids("llama-3", "Good there")

@@ -55,7 +55,7 @@ def download_table(page):
     page.get_by_role("tab", name="Token table").click()
     settle(page)
     with page.expect_download() as download:
-        page.get_by_role("button", name="Download table").click()
+        page.get_by_role("button", name="Download CSV").click()
     return download.value
 
 

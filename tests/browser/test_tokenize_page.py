@@ -99,7 +99,7 @@ def test_pasting_pointing_and_copying(server, visit):
     page.keyboard.press("Escape")
     expect(page.locator(".card")).to_be_hidden()
 
-    rows = csv.DictReader(io.StringIO(downloaded(page, "Download table")))
+    rows = csv.DictReader(io.StringIO(downloaded(page, "Download CSV")))
     assert [int(row["id"]) for row in rows] == ids
 
     # Line ends are kept through an edit, though the box cannot hold them.
@@ -166,7 +166,7 @@ def test_under_a_sub_path_on_plain_http_with_a_low_limit(browser, visit):
         box(page).fill("x" * 21)
         expect(page.locator(".notes")).to_contain_text("at 21 characters, is past the limit of 20")
         expect(page.get_by_test_id("token-count")).to_have_text("–")
-        expect(page.get_by_role("button", name="Download table")).to_be_hidden()
+        expect(page.get_by_role("button", name="Download CSV")).to_be_hidden()
         box(page).press("Backspace")
         expect_count(page, "x" * 20)
         expect_in_table(page, "xxxx")

@@ -31,13 +31,15 @@ def cell(page, text):
 def test_search_filter_page_and_export(server, visit):
     load(GPT2)
     page = visit(f"{server}/vocabulary?tokenizer={GPT2}")
-    expect(page.get_by_text("50,257 tokens")).to_be_visible()
+    expect(cell(page, "␣token")).to_be_attached()
+    search = page.get_by_role("searchbox", name="Search")
+    search.fill("")
+    expect(page.get_by_text("50,257 tokens", exact=True)).to_be_visible()
     page.get_by_role("button", name="Page 2", exact=True).click()
     expect(cell(page, "110")).to_be_attached()
-    search = page.get_by_role("searchbox", name="Search")
     search.press_sequentially("é")  # live: no Enter
     expect(page.get_by_text("25 of 50,257 tokens")).to_be_visible()
-    rows = list(csv.DictReader(download(page, "Export CSV").read_text("utf-8-sig").splitlines()))
+    rows = list(csv.DictReader(download(page, "Download CSV").read_text("utf-8-sig").splitlines()))
     assert {row["piece"] for row in rows} == {p for p in native(GPT2).get_vocab() if "Ã©" in p}
 
     choose(page, "Match", "Regex")
@@ -63,7 +65,7 @@ def test_several_tokenizers_variants_card_and_charts(server, visit):
     page.get_by_role("tab", name="Word variants").click()
     page.get_by_role("textbox", name="Word").fill("light")
     expect(page.get_by_test_id("stCode")).to_contain_text('"659": -100')
-    assert json.loads(download(page, "Export logit_bias").read_text())["2242"] == -100
+    assert json.loads(download(page, "Download JSON").read_text())["2242"] == -100
 
     page.get_by_role("tab", name="Card").click()
     expect(page.get_by_test_id("stMetric").filter(has_text="Embedding")).to_contain_text("32,128")
@@ -120,4 +122,4 @@ def test_are_these_two_the_same(server, visit):
     page.get_by_role("button", name="Check these two").click()
     expect(page.get_by_text("They differ in: pipeline")).to_be_visible()
     expect(cell(page, "␣␣1")).to_be_attached()
-    assert "Digits" in download(page, "Export differences").read_text()
+    assert "Digits" in download(page, "Download CSV").read_text()

@@ -1,6 +1,10 @@
 """What the page counts, and when; Streamlit's test runner can watch that, and a browser cannot."""
 
+import threading
+
 import pytest
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 from streamlit.testing.v1 import AppTest
 
 from tests.support.data import ROOT
@@ -31,3 +35,27 @@ def test_only_a_new_tokenizer_is_counted(counted, monkeypatch):
     assert any("llama-3 is best" in text.value for text in app.text)
     # A stranger, on a server with no data folders.
     assert app.segmented_control(key="corpus_kind").options == ["Sample", "Paste", "Upload"]
+
+
+def test_a_rerun_does_not_restart_a_count(counted, monkeypatch):
+    count, rerun, go_on = job.count, threading.Event(), threading.Event()
+
+    def held(*arguments, **options):
+        result = count(*arguments, **options)
+        assert go_on.wait(60)
+        return result
+
+    def progress(*_):
+        if not rerun.is_set():
+            rerun.set()
+            st.rerun()  # as a click on any widget does
+        go_on.set()
+
+    monkeypatch.setattr(job, "count", held)
+    monkeypatch.setattr(DeltaGenerator, "progress", progress)
+    monkeypatch.setenv("TOKCORE_DEFAULT_TOKENIZERS", "mixtral-8x7b")
+    app = AppTest.from_file(ROOT / "streamlit_app.py", default_timeout=60)
+    app.switch_page("pages/corpus.py").run()
+    assert rerun.is_set()
+    assert counted == [["mixtral-8x7b"]]
+    assert app.dataframe

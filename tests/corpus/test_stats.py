@@ -7,6 +7,8 @@ from itertools import count
 import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
+from tokenizers import Tokenizer
+from tokenizers.models import WordLevel
 
 import tokcore
 from tests.corpus.support import RECORDS, ROWS, TEXTS, as_csv
@@ -14,7 +16,6 @@ from tests.support.data import flores, shared
 from tests.support.tokenizers import BERT, GPT2, T5, XLMR, load, reference_ids
 from tokcore import TokcoreError
 from tokcore.charts import corpus as charts
-from tokcore.cli import stats as command
 
 MIXTRAL = "mixtral-8x7b"
 HOSTILE = ["=1+1", "![x](http://a.invalid/x) <b>|", r"\input{x} 5% & _$", "a\x1b[2J\nb"]
@@ -69,7 +70,7 @@ def test_standard_input_and_the_table(cli):
 
 
 def test_progress_goes_to_standard_error(cli, table, monkeypatch):
-    monkeypatch.setattr(command, "monotonic", count(step=60).__next__)
+    monkeypatch.setattr("tokcore.cli.output.monotonic", count(step=60).__next__)
     outcome = cli("stats", "-t", MIXTRAL, table, "--format", "json")
     assert "Counting: 100%, 6 documents" in outcome.err
     assert outcome.json["totals"]
@@ -115,6 +116,16 @@ def test_names_stay_text_in_markdown_latex_and_notebooks(hostile):
         assert load(MIXTRAL).info.revision in exported
     assert "<table" in hostile._repr_html_()
     assert "<b>" not in hostile.chart("groups").to_html()
+
+
+@pytest.mark.parametrize("kind", ["totals", "groups", "lengths"])
+def test_a_tokenizer_name_cannot_end_a_saved_charts_script(kind, tmp_path):
+    path = tmp_path / "<" / "script><b>.json"
+    path.parent.mkdir()
+    Tokenizer(WordLevel({"a": 0}, "a")).save(str(path))
+    html = tokcore.stats([str(path)], {"x": ["a"], "y": ["a"]}).chart(kind).to_html()
+    assert "script><\\u2060b>" in html
+    assert "<b>" not in html
 
 
 def test_a_figure_by_group_comes_with_its_loss():

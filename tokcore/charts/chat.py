@@ -6,7 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from tokcore.charts.common import LABEL_COLOUR, ROW_HEIGHT, tokenizer_colour
+from tokcore.charts.common import LABEL_COLOUR, ROW_HEIGHT, tokenizer_colour, tokenizer_rows
 
 _BINS = 40
 
@@ -26,7 +26,7 @@ def overhead(frame: pd.DataFrame, names: Sequence[str] = ()) -> alt.LayerChart:
     room = 1.6 if data["dropped"].any() else 1.3  # for the labels
     scale = alt.Scale(domain=[0, (max(data["tokens"], default=0) or 1) * room])
     base = alt.Chart(data).encode(
-        alt.Y("tokenizer:N", sort=order, title=None).axis(labelLimit=260, labelOverlap=False),
+        tokenizer_rows(order),
         tooltip=[
             alt.Tooltip("tokenizer:N", title="Tokenizer"),
             alt.Tooltip("overhead:Q", title="Overhead tokens", format=","),

@@ -28,6 +28,10 @@ def tokenizer_colour(names: Sequence[str]) -> alt.Color:
     return alt.Color("tokenizer:N", scale=scale, title="Tokenizer")
 
 
+def tokenizer_rows(order: Sequence[str]) -> alt.Y:
+    return alt.Y("tokenizer:N", sort=order, title=None).axis(labelLimit=260, labelOverlap=False)
+
+
 def tokens_per_character(frame: pd.DataFrame, names: Sequence[str] = ()) -> alt.LayerChart:
     """The headline chart, from `tokenizer`, `tokens`, `tokens_per_character` and `lost_share`.
 
@@ -50,7 +54,7 @@ def tokens_per_character(frame: pd.DataFrame, names: Sequence[str] = ()) -> alt.
         .title("Tokens per character (fewer is better)")
         .scale(domain=[0, widest * room])
         .axis(tickCount=6),
-        alt.Y("tokenizer:N", sort=order, title=None).axis(labelLimit=260, labelOverlap=False),
+        tokenizer_rows(order),
         tooltip=[
             alt.Tooltip("tokenizer:N", title="Tokenizer"),
             alt.Tooltip("tokens_per_character:Q", title="Tokens per character", format=".3f"),

@@ -14,17 +14,24 @@ from tokcore.text import percent, visible
 MOST_GROUPS = 300  # in a heatmap; the largest are shown
 _PANEL_ROWS = 35  # so that the tokenizers' names are never far above a cell
 _SHADES = ["#eef5fc", "#9cc5e8", "#2f7fc1", "#0a3466"]
+_JOINER = "\u2060"
 _LOSSY = "#f6d7bd"
 
 
 def chart(stats: Stats, kind: str, metric: str) -> alt.TopLevelMixin:
     """One chart that stands alone, for a notebook or a file."""
+
+    # Altair puts data into HTML unescaped; a word joiner keeps `</script>` from ending the script.
+    def inert(frame: pd.DataFrame) -> pd.DataFrame:
+        return frame.replace("<", f"<{_JOINER}", regex=True)
+
+    names = inert(pd.DataFrame({"name": stats.names}))["name"].tolist()
+    totals = inert(stats.frame(by_rank(stats.totals)))
     if kind == "totals":
-        return tokens_per_character(stats.frame(stats.totals), stats.names).properties(width=560)
+        return tokens_per_character(totals, names).properties(width=560)
     if kind == "lengths":
-        return lengths(pd.DataFrame(stats.length_histogram()), stats.names, stats.window)
-    names = [str(row["tokenizer"]) for row in by_rank(stats.totals)]
-    panels = heatmaps(stats.frame(stats.groups), metric, names)
+        return lengths(inert(pd.DataFrame(stats.length_histogram())), names, stats.window)
+    panels = heatmaps(inert(stats.frame(stats.groups)), metric, totals["tokenizer"].tolist())
     sized = [panel.properties(width=alt.Step(72)) for panel in panels]
     return alt.concat(*sized, columns=3)
 
@@ -48,8 +55,7 @@ def heatmaps(
         f"{percent(lost)} lost" if lossy else _short(metric, value)
         for value, lost, lossy in zip(data["value"], data["lost_share"], data["lossy"], strict=True)
     ]
-    # Altair puts data into HTML unescaped; a word joiner keeps `</script>` from ending the script.
-    data["name"] = [visible(group).replace("<", "<\u2060") for group in data.pop("group")]
+    data["name"] = [_JOINER.join(map(visible, group.split(_JOINER))) for group in data.pop("group")]
     sound = data["value"].mask(data["lossy"])
     order = sound.groupby(data["name"]).mean().sort_values(kind="stable").index.tolist()
     low, high = (float(sound.min()), float(sound.max())) if sound.notna().any() else (1.0, 2.0)

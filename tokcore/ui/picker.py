@@ -6,15 +6,17 @@ import streamlit as st
 
 from tokcore import limits, settings
 from tokcore.errors import LoadError, TokcoreError
+from tokcore.loading import embedded
 from tokcore.loading.build import PATTERN_NAMES
 from tokcore.loading.catalogue import catalogue
 from tokcore.tokenizer import Tokenizer
 from tokcore.ui import state, visitor, widgets
 
-_HELP = (
-    "Search the catalogue, or type a Hugging Face name (`owner/name`), a hub URL "
-    "or an OpenAI model (`gpt-4o`) and press Enter."
-)
+_PLACEHOLDER = "Search, or type a name"
+
+
+def paths_allowed() -> bool:
+    return bool(visitor.access().trusted or settings.data_folders())
 
 
 def pick_one() -> Tokenizer | None:
@@ -27,24 +29,31 @@ def pick_one() -> Tokenizer | None:
 
 def pick_many() -> list[Tokenizer]:
     """The chosen tokenizers that load. Each of the others says why it does not."""
-    names = st.session_state.pick_many = state.tokenizers()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.multiselect(
-            "Tokenizers",
-            _options(names),
-            format_func=_labeller(),
-            key="pick_many",
-            on_change=lambda: state.set_tokenizers(st.session_state.pick_many),
-            max_selections=limits.TOKENIZERS.value,
-            accept_new_options=True,
-            select_all=False,
-            placeholder="Search, or type a hub name",
-            help=_HELP,
-        )
+        names = select_many("Tokenizers", "pick_many")
         _own_tokenizer(lambda name: state.set_tokenizers([name, *state.tokenizers()]))
     if not names:
         widgets.note("Choose at least one tokenizer.")
     return load(names)
+
+
+def select_many(label: str, key: str) -> list[str]:
+    """A box for the visitor's tokenizers."""
+    names = st.session_state[key] = state.tokenizers()
+    st.multiselect(
+        label,
+        _options(names),
+        format_func=_labeller(),
+        key=key,
+        on_change=lambda: state.set_tokenizers(st.session_state[key]),
+        max_selections=limits.TOKENIZERS.value,
+        accept_new_options=True,
+        select_all=False,
+        wrap=True,
+        placeholder=_PLACEHOLDER,
+        help=_help(),
+    )
+    return names
 
 
 def select(label: str, name: str, on_pick: Callable[[str], None], key: str) -> str:
@@ -57,8 +66,8 @@ def select(label: str, name: str, on_pick: Callable[[str], None], key: str) -> s
         key=key,
         on_change=lambda: on_pick(st.session_state[key] or name),
         accept_new_options=True,
-        placeholder="Search, or type a hub name",
-        help=_HELP,
+        placeholder=_PLACEHOLDER,
+        help=_help(),
     )
     return name
 
@@ -81,6 +90,14 @@ def load(names: Sequence[str], key: str = "picker") -> list[Tokenizer]:
     return loaded
 
 
+def _help() -> str:
+    return (
+        "Search the catalogue, or type a Hugging Face name (`owner/name`), a hub URL"
+        + ", the path of a model's folder" * paths_allowed()
+        + " or an OpenAI model (`gpt-4o`) and press Enter."
+    )
+
+
 def _options(chosen: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([*visitor.uploads(), *catalogue().entries, *chosen]))
 
@@ -94,7 +111,9 @@ def _labeller() -> Callable[[str], str]:
     labels = {
         entry.name: f"{entry.name} · {entry.family}"
         for entry in catalogue()
-        if entry.family and not any(letters(w) in letters(entry.name) for w in entry.family.split())
+        if entry.family
+        and entry.name not in embedded.PACKAGES
+        and not any(letters(w) in letters(entry.name) for w in entry.family.split())
     }
     return lambda name: labels.get(name, name)
 
@@ -111,7 +130,10 @@ def _failure(name: str, error: TokcoreError, key: str) -> None:
 def _own_tokenizer(on_add: Callable[[str], None]) -> None:
     if not (settings.uploads_allowed() or settings.hub_allowed()):
         return
-    with st.popover("Your own", icon=":material/upload:"):
+    # After an upload, new keys close this and empty its box of files.
+    with st.popover("Your own", icon=":material/upload:", key=f"own_{len(visitor.uploads())}"):
+        if paths_allowed():
+            st.caption("For a folder on this machine, type its path in the picker instead.")
         if settings.uploads_allowed():
             _upload(on_add)
         if settings.hub_allowed():
@@ -131,9 +153,13 @@ def _upload(on_add: Callable[[str], None]) -> None:
         "Tokenizer files",
         accept_multiple_files=True,
         max_upload_size=limits.TOKENIZER_MB.value,
-        key=f"tokenizer_files_{len(visitor.uploads())}",  # a new key empties it
+        key=f"tokenizer_files_{len(visitor.uploads())}",
         help="A `tokenizer.json`, SentencePiece model, rank file, `tekken.json`, `vocab.txt`, "
-        "or `vocab.json` with `merges.txt`. Add `tokenizer_config.json` if there is one.",
+        "or `vocab.json` with `merges.txt`.",
+    )
+    st.caption(
+        "For a chat model, add `tokenizer_config.json`, `generation_config.json` and any "
+        "`chat_template.jinja`."
     )
     pattern = st.selectbox(
         "Split pattern",

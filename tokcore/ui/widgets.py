@@ -4,6 +4,7 @@ Streamlit renders Markdown, images included, in alerts, labels and captions. A m
 a name or a file, so messages go through `st.text`.
 """
 
+import re
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ import streamlit as st
 from tokcore.errors import TokcoreError
 from tokcore.text import clean
 
+_FORMATS = {"csv": "CSV", "json": "JSON", "md": "Markdown", "tex": "LaTeX"}
 _MIME = {"csv": "text/csv", "json": "application/json", "zip": "application/zip"}
 
 
@@ -24,9 +26,10 @@ def heading(title: str, purpose: str) -> None:
 
 
 def message(label: str, text: str, colour: Literal["red", "orange", "green", "gray"]) -> None:
-    """`label` is ours; `text` may be anyone's."""
+    """`label` is ours; `text` may be anyone's. Several lines go under the label, not beside it."""
     icon = {"red": "error", "orange": "warning", "green": "check_circle", "gray": "info"}[colour]
-    with st.container(horizontal=True, wrap=False, gap="small"):
+    beside = "\n" not in text
+    with st.container(horizontal=beside, wrap=not beside, gap="small" if beside else "xxsmall"):
         st.badge(label, icon=f":material/{icon}:", color=colour)
         st.text(clean(text)[0], width="stretch")
 
@@ -37,7 +40,12 @@ def note(text: str) -> None:
 
 def problem(error: TokcoreError | str) -> None:
     with st.container(border=True):
-        message("Problem", str(error), "red")
+        message("Problem", on_page(error), "red")
+
+
+def on_page(said: object) -> str:
+    """Without the command line's flags, which a page's widgets stand for."""
+    return re.sub(r" \(--[a-z -]+\)", "", str(said))
 
 
 @contextmanager
@@ -50,9 +58,12 @@ def contained() -> Iterator[None]:
 
 
 def download(
-    label: str, make: Callable[[], str | bytes], stem: str, extension: str, key: str
+    make: Callable[[], str | bytes], stem: str, extension: str, key: str, what: str = ""
 ) -> None:
-    """`make` runs on the click, outside the script, so it may not call Streamlit."""
+    """`make` runs on the click, outside the script, so it may not call Streamlit.
+
+    Redrawing the button voids a click that is on its way, so keep it out of live fragments.
+    """
 
     def content() -> bytes:
         data = make()
@@ -64,7 +75,7 @@ def download(
     # one visitor could get another's. A random parameter makes each key, and URL, their own.
     mime = f"{_MIME.get(extension, 'text/plain')}; id={secrets.token_hex(16)}"
     st.download_button(
-        label,
+        f"Download {what or _FORMATS[extension]}",
         content,
         f"{stem}.{extension}",
         mime,

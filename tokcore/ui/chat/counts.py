@@ -31,7 +31,7 @@ def show(results: Sequence[ChatCounts], key: str = "chat_counts") -> None:
         "overhead_share": st.column_config.NumberColumn(
             "Overhead", help="Tokens that the format adds / all tokens.", format="percent"
         ),
-        "median": _whole("Median"),
+        "median": _whole("Median length"),
         "p95": _whole("95th percentile"),
         "longest": _whole("Longest"),
         "untrained": _whole("Empty masks", "Conversations in which no token is trained on."),
@@ -45,7 +45,7 @@ def show(results: Sequence[ChatCounts], key: str = "chat_counts") -> None:
         st.altair_chart(charts.lengths(frame, state.tokenizers()))
     for result in results:
         _findings(result)
-    widgets.download("CSV", lambda: to_csv(ChatCounts.columns, rows), "conversations", "csv", key)
+    widgets.download(lambda: to_csv(ChatCounts.columns, rows), "conversations", "csv", key)
 
 
 def _findings(result: ChatCounts) -> None:

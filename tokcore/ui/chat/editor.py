@@ -11,8 +11,8 @@ from tokcore.operations.chat.formats import own_templates
 from tokcore.text import counted, visible
 from tokcore.tokenizer import Tokenizer
 from tokcore.ui import widgets
-from tokcore.ui.chat.box import box
 from tokcore.ui.chat.draft import Draft
+from tokcore.ui.view.box import box
 
 _MOST_SHOWN = 30
 

@@ -10,7 +10,6 @@ import streamlit as st
 from tokcore import limits
 from tokcore.charts import chat as charts
 from tokcore.errors import LimitError, TokcoreError
-from tokcore.loading.catalogue import catalogue
 from tokcore.operations.chat import Chat, Overheads, chat, compare_chats
 from tokcore.operations.chat.auto import auto_source, difference
 from tokcore.operations.chat.conversation import Conversation
@@ -129,12 +128,10 @@ def _facts(result: Chat) -> None:
     st.text(f"Written by {result.format}.{reads}\nGeneration stops at {stops}.")
     with st.container(horizontal=True):
         widgets.download(
-            "Ids and mask (JSON)",
             lambda: json.dumps(result.record(), ensure_ascii=False),
-            *("chat", "json", "chat_record"),
+            *("chat", "json", "chat_record", "ids and mask"),
         )
         widgets.download(
-            "Tokens (CSV)",
             lambda: to_csv(result.token_columns, result.token_rows()),
             *("chat-tokens", "csv", "chat_csv"),
         )
@@ -155,20 +152,11 @@ def _counts(result: Chat) -> None:
             "trained": number("Trained on", help=_TRAINED),
         },
     )
-    widgets.download("CSV", result.to_csv, "chat-counts", "csv", "chat_counts_csv")
+    widgets.download(result.to_csv, "chat-counts", "csv", "chat_counts_csv")
 
 
 def _compare(conversation: Conversation, draft: Draft) -> None:
-    names = st.session_state.chat_compared = state.tokenizers()
-    st.multiselect(
-        "Tokenizers to compare",
-        list(dict.fromkeys([*visitor.uploads(), *catalogue().entries, *names])),
-        key="chat_compared",
-        on_change=lambda: state.set_tokenizers(st.session_state.chat_compared),
-        max_selections=limits.TOKENIZERS.value,
-        accept_new_options=True,
-        select_all=False,
-    )
+    names = picker.select_many("Tokenizers to compare", "chat_compared")
     rows: list[Row] = []
     for tokenizer in picker.load(names, "chat_compare"):
         template = draft.template(tokenizer.name)

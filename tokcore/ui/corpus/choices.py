@@ -59,6 +59,7 @@ def columns(key: str, table: Sheet, given: Options, grouped: bool) -> Options:
         placeholder="Choose one or more",
         help="With several, such as one for each language, each is a group.",
         width=340,
+        wrap=True,
     )
     # Left unnamed, each further file may have its own obvious column.
     options = replace(given, text_columns=() if chosen == obvious else tuple(chosen))

@@ -1,8 +1,8 @@
-"""Counting on the page: with progress, a way to cancel, and nothing counted twice."""
+"""Counting on the page, with nothing counted twice."""
 
 from collections.abc import Callable, Hashable, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TypeVar, cast
 from weakref import WeakKeyDictionary
 
@@ -16,7 +16,7 @@ from tokcore.operations.corpus.results import Count, Failure, Progress
 from tokcore.operations.corpus.run import Run
 from tokcore.tokenizer import Tokenizer
 from tokcore.ui import jobs, widgets
-from tokcore.ui.corpus.source import fold_preview, is_typed_in, on_page
+from tokcore.ui.corpus.source import fold_preview, is_typed_in
 
 KEY = "corpus"  # of the page's picker
 _LARGE = 2_000_000  # bytes that are worth a process of their own
@@ -27,7 +27,7 @@ Show = Callable[[Progress], None]
 
 
 @dataclass
-class _Job:
+class _Counted:
     """One corpus, as one visitor has counted it so far."""
 
     wanted: bool  # so a tokenizer that is added is counted without being asked
@@ -68,40 +68,49 @@ def results(
     work: Callable[[list[Tokenizer], Show], Sequence[Result]],
 ) -> tuple[list[Result], Run | None]:
     """Does `work` for the tokenizers that lack a result, if the visitor wants that."""
-    # A job goes when the visitor's corpus does.
-    kept: WeakKeyDictionary[Corpus, _Job] = st.session_state.setdefault(
+    # The results go when the visitor's corpus does.
+    kept: WeakKeyDictionary[Corpus, _Counted] = st.session_state.setdefault(
         "corpus_jobs", WeakKeyDictionary()
     )
-    job = kept.setdefault(corpus, _Job(wanted=is_typed_in(KEY)))
+    job = kept.setdefault(corpus, _Counted(wanted=is_typed_in(KEY)))
     keys = {tokenizer: (tokenizer.info.fingerprint, settings) for tokenizer in tokenizers}
-    missing = [tokenizer for tokenizer, key in keys.items() if key not in job.results]
-    place = st.empty()
-    if missing and job.wanted:
-        row = place.container(horizontal=True, vertical_alignment="center")
-        # A click ends the script at its next Streamlit call, which showing progress is.
-        row.button("Cancel", key="corpus_cancel", on_click=job.want, args=(False,))
-        bar = row.progress(0.0, "Counting…")
 
+    def missing() -> list[Tokenizer]:
+        return [tokenizer for tokenizer, key in keys.items() if key not in job.results]
+
+    def count_these(chosen: list[Tokenizer], report: jobs.Report) -> None:
         def show(progress: Progress) -> None:
             share = corpus.share_done(progress.bytes)
-            bar.progress(share, progress_line(progress, share))
+            report(progress_line(progress, share), share)
 
+        done = work(chosen, show)
+        job.run = Run.of(corpus, False, True, "auto")
+        job.results.update(zip(map(keys.__getitem__, chosen), done, strict=True))
+
+    place = st.empty()
+    # A tokenizer that is added during a count gets the next one.
+    while job.wanted and (chosen := missing()):
         try:
-            with row, nullcontext() if is_typed_in(KEY) else jobs.turn():
-                done = work(missing, show)
-            job.results.update(zip(map(keys.__getitem__, missing), done, strict=True))
-            job.run, missing = Run.of(corpus, False, True, "auto"), []
+            with place.container():
+                jobs.follow(
+                    (corpus, settings),
+                    partial(count_these, chosen),
+                    start=True,
+                    heavy=not is_typed_in(KEY),
+                    on_cancel=partial(job.want, False),
+                )
         except TokcoreError as error:
-            job.wanted, job.error = False, on_page(error)
-        place.empty()
-    if missing:
+            job.wanted, job.error = False, str(error)
+    if missing():
         with place.container():
-            _offer(job, missing)
+            _offer(job, missing())
+    else:
+        place.empty()
     found = [job.results[key] for key in keys.values() if key in job.results]
     return cast("list[Result]", found), job.run
 
 
-def _offer(job: _Job, missing: Sequence[Tokenizer]) -> None:
+def _offer(job: _Counted, missing: Sequence[Tokenizer]) -> None:
     if job.error:
         widgets.problem(job.error)
     with st.container(horizontal=True, vertical_alignment="center"):

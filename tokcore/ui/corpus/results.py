@@ -16,7 +16,6 @@ from tokcore.operations.corpus.run import Run
 from tokcore.operations.corpus.summary import Stats, summarise
 from tokcore.ui import state, widgets
 from tokcore.ui.corpus import drill, tables
-from tokcore.ui.corpus.source import on_page
 
 _MAIN = (
     *("rank", "tokens", "tokens_per_character", "lost_share", "unranked", "fertility", "premium"),
@@ -55,9 +54,9 @@ def show(results: Sequence[Count | Failure], run: Run) -> None:
 def show_reading(run: Run) -> None:
     if run.source != "sample":
         said = [run.reading.summary(), *run.reading.other_notes()]
-        widgets.message("Input", on_page(" ".join(said)), "gray")
+        widgets.message("Input", widgets.on_page(" ".join(said)), "gray")
     for omission in run.reading.omissions():
-        widgets.message("Left out", on_page(omission), "orange")
+        widgets.message("Left out", widgets.on_page(omission), "orange")
 
 
 def _with_choices(results: Sequence[Count | Failure], run: Run) -> Stats:
@@ -134,6 +133,7 @@ def _groups(stats: Stats) -> None:
             persist_state="session",
             placeholder="All",
             select_all=False,
+            wrap=True,
         )
     rows = [row for row in stats.groups if not only or row["group"] in only]
     if len(only or stats.group_names) > charts.MOST_GROUPS:
@@ -194,18 +194,19 @@ def _cost(stats: Stats) -> None:
 
 def _export(stats: Stats) -> None:
     metric = _metric(stats)
-    exports: dict[str, tuple[str, Callable[[], str]]] = {
-        "CSV": ("csv", stats.to_csv),
-        "JSON": ("json", stats.to_json),
-        "Markdown": ("md", partial(stats.to_markdown, metric)),
-        "LaTeX": ("tex", partial(stats.to_latex, metric)),
+    exports: dict[str, Callable[[], str]] = {
+        "csv": stats.to_csv,
+        "json": stats.to_json,
+        "md": partial(stats.to_markdown, metric),
+        "tex": partial(stats.to_latex, metric),
     }
     with st.container(horizontal=True):
-        for label, (extension, make) in exports.items():
-            widgets.download(label, make, "tokcore-stats", extension, f"corpus_{extension}")
+        for extension, make in exports.items():
+            widgets.download(make, "tokcore-stats", extension, f"corpus_{extension}")
     st.caption(
         "Each records the settings and the tokenizers' revisions. "
-        "For a picture of a chart, point at it and choose “Download as PNG”. To repeat this run:"
+        "For a picture, point at a chart under Ranking or Lengths and "
+        "choose “Download as PNG”. To repeat this run:"
     )
     st.code(stats.command, language="bash", wrap_lines=True)
     tables.show(stats.revisions, ["tokenizer", "origin", "revision", "engine"], "Revisions")

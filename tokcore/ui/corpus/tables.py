@@ -10,7 +10,7 @@ import streamlit as st
 from tokcore.operations.corpus.export import SHARES, TITLES
 from tokcore.operations.corpus.metrics import DEFINITIONS
 from tokcore.table import Row, dataframe
-from tokcore.text import visible
+from tokcore.ui.tables import excerpt
 
 if TYPE_CHECKING:
     from streamlit.elements.lib.column_types import ButtonColumnResult, ColumnConfig
@@ -31,7 +31,7 @@ def show(
     shown = [c for c in columns if c == "rank" or any(row[c] is not None for row in rows)]
     frame = dataframe(shown, rows)
     for column in set(shown) & set(_TEXT):
-        frame[column] = frame[column].map(legible)
+        frame[column] = frame[column].map(excerpt)
     for column in set(shown) & set(SHARES):
         frame[column] = frame[column].astype(float) * 100
     config: dict[str, ColumnConfig | ButtonColumnResult] = {
@@ -41,12 +41,6 @@ def show(
         frame.insert(0, "action", "Open in Compare")
         config["action"] = action
     st.dataframe(frame, hide_index=True, column_config=config, placeholder="–", alt=alt)
-
-
-def legible(text: str) -> str:
-    """The start of it, on one line. Quotes show outer spaces."""
-    shown = visible(text[:300])
-    return f'"{shown}"' if shown != shown.strip() else shown
 
 
 def _column(name: str) -> ColumnConfig:

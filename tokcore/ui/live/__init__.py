@@ -1,1 +1,1 @@
-"""The parts of the two pages that update as you type: Tokenize and Compare."""
+"""What the two pages that update as you type, Tokenize and Compare, share."""

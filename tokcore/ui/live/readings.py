@@ -10,6 +10,7 @@ import streamlit as st
 from tokcore.operations.compare import Reading, read
 from tokcore.tokenizer import Tokenizer
 from tokcore.ui import state
+from tokcore.ui.switches import Switches
 from tokcore.ui.view import editor
 
 # A tokenizer is left behind once it has taken this long, and this many times the fastest one.
@@ -22,12 +23,12 @@ class _Job(NamedTuple):
     future: Future[Reading]
 
 
-def one(tokenizer: Tokenizer, switches: editor.Switches) -> Reading:
+def one(tokenizer: Tokenizer, switches: Switches) -> Reading:
     """The finished reading of the current text."""
     return every([tokenizer], switches)[0]
 
 
-def every(tokenizers: Sequence[Tokenizer], switches: editor.Switches) -> list[Reading]:
+def every(tokenizers: Sequence[Tokenizer], switches: Switches) -> list[Reading]:
     """One that is still at work, or has too long a text, has neither tokens nor an error."""
     if editor.refusal():
         return [Reading(tokenizer, None) for tokenizer in tokenizers]

@@ -1,13 +1,13 @@
 """The text box's side on the server. `assets/editor.js` is the other.
 
 A keystroke reruns only the fragment that calls `show`. When typing pauses, the browser says so,
-and the page's `DETAILS` fragment reruns too or, where there is none, the whole page.
+and the page's `details` rerun too or, where there are none, the whole page.
 """
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import streamlit as st
 from streamlit.errors import StreamlitAPIException
@@ -15,29 +15,13 @@ from streamlit.errors import StreamlitAPIException
 from tokcore import limits
 from tokcore.errors import LimitError
 from tokcore.text import clean, surrogate_note
-from tokcore.ui import state, visitor
+from tokcore.ui import state, switches, visitor, widgets
 from tokcore.ui.view import component
 
-# The keys of the fragment that calls `show`, and of the one with the tables and charts.
+# The keys of the fragment that calls `show`, and of `details`.
 VIEW, DETAILS = "live_view", "live_details"
 
 Note = tuple[Literal["note", "problem"], str]
-
-
-class Switches(NamedTuple):
-    whitespace: bool = False
-    add_special: bool = False
-    parse_special: bool = True
-
-
-_LABELS = {
-    "whitespace": ("Show whitespace", "Mark spaces, tabs and line ends."),
-    "add_special": ("Add special tokens", "Add the BOS, EOS or CLS tokens that the model expects."),
-    "parse_special": (
-        "Parse special tokens",
-        "Read a typed `<|endoftext|>` as its control token, not as ordinary characters.",
-    ),
-}
 
 
 @dataclass
@@ -60,13 +44,11 @@ def _box() -> _Box:
     return box
 
 
-def switches() -> Switches:
-    values = {}
-    for name, default in Switches()._asdict().items():
-        label, explanation = _LABELS[name]
-        st.session_state.setdefault(key := f"editor_{name}", default)
-        values[name] = st.toggle(label, key=key, help=explanation, persist_state="session")
-    return Switches(**values)
+@st.fragment(key=DETAILS)
+def details(draw: Callable[[], None]) -> None:
+    """A part of the page that catches up with the text when typing pauses."""
+    with widgets.contained():
+        draw()
 
 
 def latest_text() -> Callable[[], str]:
@@ -98,7 +80,7 @@ def show(
     message: component.Message,
     key: str,
     names: Sequence[str],
-    chosen: Switches,
+    chosen: switches.Switches,
     notes: Sequence[Note],
     waiting: bool = False,
 ) -> None:
@@ -139,8 +121,7 @@ def _receive(edit: object) -> None:
             state.set_text(text)
             linked = rest.get("settings")
             if isinstance(linked, Mapping):
-                for name in linked.keys() & _LABELS:
-                    st.session_state[f"editor_{name}"] = linked[name] == "1"
+                switches.follow(linked)
                 box.settled = True
                 st.rerun()
             if rest.get("paused"):

@@ -5,18 +5,16 @@ import streamlit as st
 from tokcore.operations.vocabulary import card
 from tokcore.table import Row, dataframe
 from tokcore.text import counted, visible
-from tokcore.ui import picker, widgets
+from tokcore.tokenizer import Tokenizer
+from tokcore.ui import widgets
 
 
-def show() -> None:
-    tokenizer = picker.pick_one()
-    if tokenizer is None:
-        return
+def show(tokenizer: Tokenizer) -> None:
     with st.spinner("Reading the vocabulary…"):
         found = card(tokenizer)
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, gap="large"):
         for label, value, meaning in found.sizes:
-            st.metric(label, value, format="%,d", help=meaning, border=True)
+            st.metric(label, value, format="%,d", help=meaning, width="content")
     facts, special = st.columns([3, 2], gap="large")
     with facts, st.container(gap="xsmall"):
         st.subheader("How it works", anchor=False)
@@ -27,10 +25,10 @@ def show() -> None:
     with special:
         st.subheader(counted(len(found.special), "special token"), anchor=False)
         rows: list[Row] = [
-            {"Id": token.id, "Token": visible(token.piece), "Roles": token.roles}
+            {"Id": token.id, "Piece": visible(token.piece), "Roles": token.roles}
             for token in found.special
         ]
         st.dataframe(
-            dataframe(["Id", "Token", "Roles"], rows), hide_index=True, alt="Special tokens"
+            dataframe(["Id", "Piece", "Roles"], rows), hide_index=True, alt="Special tokens"
         )
-        widgets.download("Export card", found.to_csv, "card", "csv", "vocab_card")
+        widgets.download(found.to_csv, "card", "csv", "vocab_card")

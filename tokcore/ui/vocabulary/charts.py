@@ -6,14 +6,11 @@ from tokcore.charts import vocabulary as charts
 from tokcore.operations.vocabulary import makeup, overlap, vocab
 from tokcore.text import counted
 from tokcore.tokenizer import Tokenizer
-from tokcore.ui import picker, widgets
+from tokcore.ui import widgets
 from tokcore.ui.vocabulary import tokens
 
 
-def show_makeup() -> None:
-    chosen = picker.pick_many()
-    if not chosen:
-        return
+def show_makeup(chosen: list[Tokenizer]) -> None:
     names = [tokenizer.name for tokenizer in chosen]
     with st.spinner("Reading the vocabularies…"):
         scripts, lengths = makeup(chosen, "script"), makeup(chosen, "length")
@@ -21,18 +18,16 @@ def show_makeup() -> None:
     with left:
         st.subheader("By script", anchor=False, help="The script of a token's letters, if any.")
         st.altair_chart(charts.scripts(scripts.to_dataframe(), names), alt="Tokens by script")
-        widgets.download("Export scripts", scripts.to_csv, "scripts", "csv", "vocab_scripts_csv")
+        widgets.download(scripts.to_csv, "scripts", "csv", "vocab_scripts_csv")
     with right:
         st.subheader("By length", anchor=False, help="A word-start mark counts as a character.")
         st.altair_chart(charts.lengths(lengths.to_dataframe(), names), alt="Tokens by length")
-        widgets.download("Export lengths", lengths.to_csv, "lengths", "csv", "vocab_lengths_csv")
+        widgets.download(lengths.to_csv, "lengths", "csv", "vocab_lengths_csv")
 
 
-def show_overlap() -> None:
-    chosen = picker.pick_many()
+def show_overlap(chosen: list[Tokenizer]) -> None:
     if len(chosen) == 1:
         widgets.note("Choose a second tokenizer to see what they share.")
-    if len(chosen) < 2:
         return
     with st.spinner("Reading the vocabularies…"):
         shared = overlap(chosen)
@@ -42,7 +37,7 @@ def show_overlap() -> None:
         "bytes, so Ġthe and ▁the are the same token."
     )
     st.altair_chart(charts.overlap(shared.to_dataframe(), shared.names), alt="Shared tokens")
-    widgets.download("Export overlap", shared.to_csv, "overlap", "csv", "vocab_overlap_csv")
+    widgets.download(shared.to_csv, "overlap", "csv", "vocab_overlap_csv")
     _only_in({tokenizer.name: tokenizer for tokenizer in chosen})
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from tokcore import settings
 from tokcore.errors import TokcoreError
@@ -16,15 +17,14 @@ from tokcore.operations.extend import (
     parse_tokens,
 )
 from tokcore.operations.extend.result import Extension
-from tokcore.table import dataframe
 from tokcore.text import percent, visible
 from tokcore.tokenizer import Tokenizer
-from tokcore.ui import picker, state, widgets
-from tokcore.ui.corpus.source import on_page, pick_corpus
-from tokcore.ui.vocabulary import job
-from tokcore.ui.vocabulary.tokens import spaced, split
+from tokcore.ui import jobs, state, tables, widgets
+from tokcore.ui.corpus.source import fold_preview, pick_corpus
+from tokcore.ui.tables import spaced, split
 
 SUGGESTED, OWN = "Suggest words", "My own tokens"
+_CORPUS = "extend_corpus"  # the picker's key
 _MOST_SUGGESTED = 10_000
 _COLUMNS = {
     "token": ("Token", "␣ is a space."),
@@ -43,10 +43,7 @@ class _Request(NamedTuple):
     whole_words: bool
 
 
-def show() -> None:
-    tokenizer = picker.pick_one()
-    if tokenizer is None:
-        return
+def show(tokenizer: Tokenizer) -> None:
     try:
         extendable(tokenizer)
     except TokcoreError as error:
@@ -60,30 +57,39 @@ def show() -> None:
         _trial(tokenizer)
 
 
-@st.fragment
 def _trial(tokenizer: Tokenizer) -> None:
     # The copy shares its original's model, so it must go when the original does.
     kept: WeakKeyDictionary[Tokenizer, tuple[_Request, Extension]] = st.session_state.setdefault(
         "extensions", WeakKeyDictionary()
     )
     with widgets.contained():
-        request = _ask()
+        left, right = st.columns([2, 3])
+        request = _ask(left, right)
         ready = request.corpus is not None and bool(request.suggest or request.tokens.strip())
-        pressed = st.button("Try these tokens", type="primary", disabled=not ready)
+        pressed = left.button(
+            "Try these tokens",
+            type="primary",
+            disabled=not ready,
+            on_click=fold_preview,
+            args=(_CORPUS,),
+        )
         first_visit = not st.session_state.get("extend_opened")
         st.session_state.extend_opened = True
-        if pressed or (first_visit and ready):
-            with job.running("extend") as progress:
-                result = extend(
-                    tokenizer,
-                    parse_tokens(request.tokens),
-                    request.corpus,
-                    suggest=request.suggest,
-                    whole_words=request.whole_words,
-                    progress=progress,
-                )
-                kept.clear()
-                kept[tokenizer] = request, result
+        result = jobs.follow(
+            (tokenizer.info.fingerprint, request),
+            lambda report: extend(
+                tokenizer,
+                parse_tokens(request.tokens),
+                request.corpus,
+                suggest=request.suggest,
+                whole_words=request.whole_words,
+                progress=report,
+            ),
+            start=pressed or (first_visit and ready),
+        )
+        if result is not None:
+            kept.clear()
+            kept[tokenizer] = request, result
         if tokenizer in kept:
             asked, result = kept[tokenizer]
             if asked != request:
@@ -91,14 +97,13 @@ def _trial(tokenizer: Tokenizer) -> None:
             _result(result)
 
 
-def _ask() -> _Request:
-    left, right = st.columns([2, 3])
+def _ask(left: DeltaGenerator, right: DeltaGenerator) -> _Request:
     tokens, suggest = "", 0
-    st.session_state.setdefault("extend_source", SUGGESTED)
     with left.container(border=True):
         source = st.segmented_control(
             "Tokens to add",
             [SUGGESTED, OWN],
+            default=SUGGESTED,
             required=True,
             key="extend_source",
             persist_state="session",
@@ -131,23 +136,23 @@ def _ask() -> _Request:
                 help="Otherwise an added token also matches inside other words.",
             )
     with right:
-        return _Request(pick_corpus("extend_corpus"), tokens, suggest, whole_words)
+        return _Request(pick_corpus(_CORPUS), tokens, suggest, whole_words)
 
 
 def _result(result: Extension) -> None:
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, gap="large"):
         st.metric(
             "Tokens saved",
             f"{result.saved:,}" + f" ({percent(result.saved_share or 0)})" * (result.saved > 0),
             help="Counted by encoding the whole corpus with the original and with the copy.",
-            border=True,
+            width="content",
         )
-        st.metric("Documents made longer", f"{result.longer:,}", border=True)
+        st.metric("Documents made longer", f"{result.longer:,}", width="content")
         st.metric(
             "Round trips broken",
             f"{result.broken:,}",
             help="Documents that now decode neither to their text nor to what they did before.",
-            border=True,
+            width="content",
         )
     if result.broken:
         widgets.message("Breaks text", result.summary, "red")
@@ -158,13 +163,12 @@ def _result(result: Extension) -> None:
     else:
         widgets.message("Nothing breaks", result.summary, "green")
     for note in result.notes:
-        widgets.note(on_page(note))
+        widgets.note(widgets.on_page(note))
     with st.container(horizontal=True):
-        widgets.download("Download tokenizer", result.to_zip, "extended", "zip", "extend_zip")
-        widgets.download("Export CSV", result.to_csv, "added-tokens", "csv", "extend_csv")
+        widgets.download(result.to_zip, "extended", "zip", "extend_zip", "tokenizer")
+        widgets.download(result.to_csv, "added-tokens", "csv", "extend_csv")
         st.button("Edit this list", icon=":material/edit:", on_click=_edit, args=(result,))
-    if result.examples:
-        _examples(result)
+    _examples(result)
     st.subheader("Added tokens", anchor=False)
     frame = result.to_dataframe()
     st.dataframe(
@@ -186,7 +190,6 @@ def _edit(result: Extension) -> None:
 
 
 def _examples(result: Extension) -> None:
-    st.subheader("What went wrong", anchor=False)
     rows = [
         {
             "Problem": example.kind,
@@ -198,4 +201,4 @@ def _examples(result: Extension) -> None:
         }
         for example in result.examples
     ]
-    st.dataframe(dataframe(list(rows[0]), rows), hide_index=True, alt="Examples")
+    tables.titled("What went wrong", rows)

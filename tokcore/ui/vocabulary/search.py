@@ -7,9 +7,10 @@ from tokcore.operations.vocabulary.index import KINDS
 from tokcore.operations.vocabulary.scripts import LABELS
 from tokcore.text import counted
 from tokcore.tokenizer import Tokenizer
-from tokcore.ui import picker, widgets
+from tokcore.ui import widgets
 from tokcore.ui.vocabulary import tokens
 
+SEVERAL = "vocab_several"
 _MODE_NAMES = {"hex": "Hex bytes", "id": "Id or range", "piece": "Raw piece"}
 _HINTS = {
     "regex": r"Such as ^\d{3}$",
@@ -28,21 +29,12 @@ _ORDERS = {
 }
 
 
-def show() -> None:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        place = st.container()
-        several = st.toggle("Search several", key="vocab_several", persist_state="session")
-    with place:
-        chosen = picker.pick_many() if several else list(filter(None, [picker.pick_one()]))
-    if chosen:
-        _search(chosen)
-
-
 @st.fragment
-def _search(tokenizers: list[Tokenizer]) -> None:
+def show(tokenizers: list[Tokenizer]) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         query = st.text_input(
             "Search",
+            "token",
             key="vocab_query",
             type="search",
             live="120ms",
@@ -63,6 +55,8 @@ def _search(tokenizers: list[Tokenizer]) -> None:
         )
         filters = st.popover("Filters", icon=":material/filter_list:")
         ignore_case = st.toggle("Ignore case", key="vocab_case", persist_state="session")
+        # The picker, which this changes, is outside the fragment.
+        st.toggle("Search several", key=SEVERAL, on_change=st.rerun, persist_state="session")
     with filters:
         kinds = st.pills(
             "Kind", KINDS, selection_mode="multi", key="vocab_kinds", persist_state="session"

@@ -8,17 +8,12 @@ from tokcore.operations.vocabulary import Variants, variants
 from tokcore.operations.vocabulary.variants import Variant
 from tokcore.table import dataframe
 from tokcore.tokenizer import Tokenizer
-from tokcore.ui import picker, widgets
-from tokcore.ui.vocabulary.tokens import spaced, split
-
-
-def show() -> None:
-    if chosen := picker.pick_many():
-        _word(chosen)
+from tokcore.ui import widgets
+from tokcore.ui.tables import spaced, split
 
 
 @st.fragment
-def _word(tokenizers: list[Tokenizer]) -> None:
+def show(tokenizers: list[Tokenizer]) -> None:
     word = st.text_input(
         "Word", "hello", max_chars=200, key="vocab_word", live=True, persist_state="session"
     )
@@ -60,6 +55,6 @@ def _logit_bias(found: Variants, names: list[str]) -> None:
             "Bias", -100, 100, -100, width=140, help="-100 bans a token, and 100 forces it."
         )
         text = json.dumps(found.logit_bias(bias, name))
-        widgets.download("Export logit_bias", lambda: text, "logit_bias", "json", "vocab_bias")
+        widgets.download(lambda: text, "logit_bias", "json", "vocab_bias")
     st.code(text, "json", wrap_lines=True)
     st.caption("Only variants that are one token: a bias on part of a word hits other words too.")

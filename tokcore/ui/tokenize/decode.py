@@ -1,19 +1,24 @@
 """Ids back to text, and a table in which to edit them."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from itertools import groupby
 
 import pandas as pd
 import streamlit as st
 
 from tokcore import limits
+from tokcore.errors import TokcoreError
 from tokcore.operations.decode import IGNORE_INDEX, Decoded, Decoding, decode
 from tokcore.operations.pairs import SPACE, Pair, pairs, read_pairs
 from tokcore.operations.segments import from_ids
 from tokcore.text import counted
 from tokcore.tokenizer import Tokenizer
 from tokcore.ui import state, view, widgets
+from tokcore.ui.view import editor
+from tokcore.ui.view.box import box
 
 _EXAMPLE_CHARACTERS = 5_000
 _EDITED_ROWS = 5_000
@@ -22,67 +27,87 @@ _NOTES = 6
 _ID_WIDTH = 8
 
 
-def send_ids(ids: Sequence[int]) -> None:
-    """Put ids in the decoder's box. Call it from a callback."""
-    st.session_state.pasted_ids = json.dumps(list(ids))
+@dataclass
+class _Ids:
+    """The box's text, where a download can reach it from outside the script."""
 
+    text: str = ""
+    own: bool = False  # until the visitor gives ids of their own, it follows their text
+    revision: int = 0  # rises when the box must take its text afresh
 
-def show(tokenizer: Tokenizer, on_text: Callable[[str], None]) -> None:
-    with widgets.contained():
-        given, answer = st.columns(2)
-        with given:
-            pasted = _ids_box(tokenizer)
-        _check_size(len(pasted) / _ID_WIDTH)
-        result = decode(tokenizer, pasted)
+    def type(self, text: str) -> None:
+        self.text, self.own = text, True
+
+    def replace(self, ids: Sequence[int]) -> None:
+        text = json.dumps(list(ids))
+        self.revision += text != self.text
+        self.text = text
+
+    def decoded(self, tokenizer: Tokenizer) -> Decoding:
+        _check_size(len(self.text) / _ID_WIDTH)
+        result = decode(tokenizer, self.text)
         _check_size(sum(len(t.text) if t else 1 for s in result.sequences for t in s.tokens))
-        if not result.sequences:
-            widgets.note("Paste some ids to see their text.")
-            return
-        with answer:
-            _text(result, on_text)
-        _warnings(result.notes)
-        marks = list(_marks(result))
-        view.show(from_ids(tokenizer, result.ids), key="decoded_tokens", marks=marks, height=300)
-        _editor(result)
+        return result
+
+
+def _ids() -> _Ids:
+    ids: _Ids = st.session_state.setdefault("pasted_ids", _Ids())
+    return ids
+
+
+def send_ids(ids: Sequence[int]) -> None:
+    """Put ids in the decoder's box."""
+    _ids().replace(ids)
+    _ids().own = True
+
+
+def show(tokenizer: Tokenizer) -> None:
+    ids = _ids()
+
+    def encode() -> None:
+        with suppress(TokcoreError):  # the panel says what is wrong with the ids
+            if ids.own and (text := ids.decoded(tokenizer).text):
+                state.set_text(text)
+
+    with st.container(horizontal=True):
+        widgets.download(lambda: ids.decoded(tokenizer).to_csv(), "decoded", "csv", "decoded_csv")
+        st.button("Encode this text", icon=":material/arrow_back:", on_click=encode)
+    editor.details(lambda: _panel(tokenizer, ids))
+
+
+def _panel(tokenizer: Tokenizer, ids: _Ids) -> None:
+    given, answer = st.columns(2)
+    with given, st.container(gap="xsmall"):
+        _ids_box(tokenizer, ids)
+    result = ids.decoded(tokenizer)
+    if not result.sequences:
+        widgets.note("Paste some ids to see their text.")
+        return
+    with answer, st.container(key="decoded_text"):
+        _outcome(f"Text of {counted(len(result.ids), 'id')}", result.text, height=210)
+    _warnings(result.notes)
+    marks = list(_marks(result))
+    view.show(from_ids(tokenizer, result.ids), key="decoded_tokens", marks=marks, height=300)
+    _editor(result)
 
 
 def _check_size(characters: float) -> None:
     limits.EDITOR_CHARACTERS.check(characters, "The text of these ids", "Use tokcore decode.")
 
 
-def _ids_box(tokenizer: Tokenizer) -> str:
-    """Until the visitor gives ids of their own, it follows their text."""
-    pasted = st.session_state.get("pasted_ids")
+def _ids_box(tokenizer: Tokenizer, ids: _Ids) -> None:
     text = state.text()
-    example = pasted is None
-    if pasted is None:
-        pasted = json.dumps(tokenizer.encode(text[:_EXAMPLE_CHARACTERS]))
-    st.session_state.ids_box = pasted
-    st.text_area(
-        "Ids",
-        key="ids_box",
-        height=203,
-        on_change=lambda: st.session_state.update(pasted_ids=st.session_state.ids_box),
-        placeholder="[9906, 11, 1917]",
+    if not ids.own:
+        ids.replace(tokenizer.encode(text[:_EXAMPLE_CHARACTERS]))
+    st.markdown(
+        ":small[Ids]",
         help="JSON; numbers with commas, spaces or line breaks; a printed tensor or NumPy array; "
-        "or a dict with `input_ids`. Press Ctrl+Enter, or leave the box, to decode.",
+        "or a dict with `input_ids`.",
     )
-    if example:
+    box("Ids", ids.text, ids.type, f"ids_{ids.revision}", code=True, placeholder="[9906, 11, 1917]")
+    if not ids.own:
         part = "the start of " * (len(text) > _EXAMPLE_CHARACTERS)
         st.caption(f"The ids of {part}your text. Paste a list, a tensor or a dict over them.")
-    return str(pasted)
-
-
-def _text(result: Decoding, on_text: Callable[[str], None]) -> None:
-    with st.container(gap="xsmall"):
-        st.markdown(f":small[Text of {counted(len(result.ids), 'id')}]")
-        with st.container(key="decoded_text"):
-            st.code(result.text, language=None, wrap_lines=True, height=170)
-    with st.container(horizontal=True):
-        st.button(
-            "Encode this text", icon=":material/arrow_back:", on_click=on_text, args=(result.text,)
-        )
-        widgets.download("Download table", result.to_csv, "decoded", "csv", "decoded_csv")
 
 
 def _warnings(notes: Sequence[str]) -> None:
@@ -165,7 +190,7 @@ def _edited_pairs(sequence: Decoded) -> list[Pair]:
     return latest
 
 
-def _outcome(label: str, text: str) -> None:
+def _outcome(label: str, text: str, height: int = 94) -> None:
     with st.container(gap="xsmall"):
         st.markdown(f":small[{label}]")
-        st.code(text, language=None, wrap_lines=True, height=94)
+        st.code(text, language=None, wrap_lines=True, height=height)

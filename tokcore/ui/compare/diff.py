@@ -1,4 +1,4 @@
-"""Are these two the same? A panel of the Compare page."""
+"""Are these two the same?"""
 
 from collections.abc import Sequence
 from functools import partial
@@ -7,13 +7,15 @@ import streamlit as st
 
 from tokcore.operations.diff import Diff, diff
 from tokcore.operations.diff.structure import Difference
-from tokcore.table import Row, dataframe
+from tokcore.table import Row
 from tokcore.text import visible
 from tokcore.tokenizer import Tokenizer
-from tokcore.ui import picker, widgets
-from tokcore.ui.corpus.source import on_page, pick_corpus
-from tokcore.ui.vocabulary import job, tokens
-from tokcore.ui.vocabulary.tokens import spaced, split
+from tokcore.ui import jobs, picker, tables, widgets
+from tokcore.ui.corpus.source import fold_preview, pick_corpus
+from tokcore.ui.tables import spaced, split
+from tokcore.ui.vocabulary import tokens
+
+_CORPUS = "diff_corpus"  # the picker's key
 
 
 def show(tokenizers: Sequence[Tokenizer]) -> None:
@@ -22,7 +24,6 @@ def show(tokenizers: Sequence[Tokenizer]) -> None:
         _panel([tokenizer.name for tokenizer in tokenizers[:2]])
 
 
-@st.fragment
 def _panel(offered: list[str]) -> None:
     if st.session_state.get("diff_offered") != offered:
         st.session_state.diff_offered = offered
@@ -38,14 +39,21 @@ def _panel(offered: list[str]) -> None:
                 choose = partial(names.__setitem__, place)
                 picker.select(f"Tokenizer {side}", names[place], choose, f"diff_{side}")
         loaded = picker.load(list(dict.fromkeys(names)), "diff")
-        corpus = pick_corpus("diff_corpus")
+        corpus = pick_corpus(_CORPUS)
         if len(loaded) < len(set(names)):
             return
         a, b = loaded[0], loaded[-1]
         request = (a.info.fingerprint, b.info.fingerprint, corpus)
-        if st.button("Check these two", type="primary", disabled=corpus is None):
-            with job.running("diff") as progress:
-                st.session_state.diff_result = request, diff(a, b, corpus, progress)
+        pressed = st.button(
+            "Check these two",
+            type="primary",
+            disabled=corpus is None,
+            on_click=fold_preview,
+            args=(_CORPUS,),
+        )
+        found = jobs.follow(request, lambda report: diff(a, b, corpus, report), pressed)
+        if found is not None:
+            st.session_state.diff_result = request, found
         asked, result = st.session_state.get("diff_result", (None, None))
         if asked == request:
             _result(result)
@@ -54,7 +62,7 @@ def _panel(offered: list[str]) -> None:
 def _result(result: Diff) -> None:
     widgets.message(result.headline, result.summary, "green" if result.same else "orange")
     for note in result.notes:
-        widgets.note(on_page(note))
+        widgets.note(widgets.on_page(note))
     examples: list[Row] = [
         {
             "Input": spaced(example.text),
@@ -67,7 +75,7 @@ def _result(result: Diff) -> None:
         }
         for example in result.examples
     ]
-    _table("Short inputs on which they differ", examples)
+    tables.titled("Short inputs on which they differ", examples)
     if result.differences:
         _differences(result.differences)
     files = result.structure
@@ -81,7 +89,7 @@ def _result(result: Diff) -> None:
             with (box := st.expander(label, key=f"diff_list_{number}", on_change="rerun")):
                 if box.open:
                     tokens.table(matches, f"diff_tokens_{number}", (result.a, result.b))
-    _table(
+    tables.titled(
         "What was checked",
         [
             {
@@ -93,7 +101,7 @@ def _result(result: Diff) -> None:
             for part in result.checked
         ],
     )
-    widgets.download("Export differences", result.to_csv, "differences", "csv", "diff_csv")
+    widgets.download(result.to_csv, "differences", "csv", "diff_csv")
 
 
 def _differences(differences: list[Difference]) -> None:
@@ -104,9 +112,3 @@ def _differences(differences: list[Difference]) -> None:
             cells = f"{area.capitalize()}: {what}", f"A: {a}", f"B: {b}"
             for column, cell in zip(st.columns([3, 4, 4]), cells, strict=True):
                 column.text(visible(cell))
-
-
-def _table(title: str, rows: Sequence[Row]) -> None:
-    if rows:
-        st.subheader(title, anchor=False)
-        st.dataframe(dataframe(list(rows[0]), rows), hide_index=True, alt=title)

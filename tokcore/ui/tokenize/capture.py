@@ -92,7 +92,7 @@ def _capture(capture: Capture, source: str) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         when = f"{capture.created:%Y-%m-%d %H:%M:%S %Z}"
         st.text(f"{capture.tokenizer[:200]}, at {when}, from {source}", width="stretch")
-        widgets.download("Download table", capture.to_csv, "capture", "csv", "capture_csv")
+        widgets.download(capture.to_csv, "capture", "csv", "capture_csv")
 
 
 def _marks(sequence: Sequence) -> Iterator[view.Mark]:

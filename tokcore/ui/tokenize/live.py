@@ -8,13 +8,14 @@ from tokcore.operations.segments import segments
 from tokcore.text import clean, percent
 from tokcore.tokenizer import Tokenizer
 from tokcore.tokens import Tokenization
-from tokcore.ui import state, widgets
-from tokcore.ui.live import readings, token_table
+from tokcore.ui import state, tables, widgets
+from tokcore.ui.live import readings
+from tokcore.ui.switches import Switches
 from tokcore.ui.view import component, editor
 
 
 @st.fragment(key=editor.VIEW)
-def view(tokenizer: Tokenizer | None, switches: editor.Switches) -> None:
+def view(tokenizer: Tokenizer | None, switches: Switches) -> None:
     """The box stays, with its text, even where there is no tokenizer or no result."""
     with widgets.contained():
         text = clean(state.text())[0]
@@ -38,9 +39,7 @@ def _lost(tokens: Tokenization) -> str:
     return percent(tokens.lost_share or 0) if tokens.lost else "0%"
 
 
-def table(
-    tokenizer: Tokenizer, switches: editor.Switches, on_ids: Callable[[list[int]], None]
-) -> None:
+def table(tokenizer: Tokenizer, switches: Switches, on_ids: Callable[[list[int]], None]) -> None:
     if editor.refusal():
         st.caption("The text is too long for this page.")
         return
@@ -54,16 +53,14 @@ def table(
             on_ids(latest().ids)
 
     with st.container(horizontal=True, vertical_alignment="center"):
-        widgets.download("Download table", lambda: latest().to_csv(), "tokens", "csv", "tokens_csv")
+        widgets.download(lambda: latest().to_csv(), "tokens", "csv", "tokens_csv")
         st.button("Decode these ids", icon=":material/arrow_forward:", on_click=send)
-    _rows(tokenizer, switches)
+    editor.details(lambda: _rows(tokenizer, switches))
 
 
-@st.fragment(key=editor.DETAILS)
-def _rows(tokenizer: Tokenizer, switches: editor.Switches) -> None:
-    with widgets.contained():
-        tokens = readings.one(tokenizer, switches).tokenization
-        if tokens is None or not tokens.count:
-            st.caption("There are no tokens to list.")
-        else:
-            token_table.show(tokens, token_table.choose_page(tokens.count, "tokens_page"))
+def _rows(tokenizer: Tokenizer, switches: Switches) -> None:
+    tokens = readings.one(tokenizer, switches).tokenization
+    if tokens is None or not tokens.count:
+        st.caption("There are no tokens to list.")
+    else:
+        tables.tokens(tokens, tables.choose_page(tokens.count, "tokens_page"))

@@ -3,24 +3,29 @@
 import json
 from collections.abc import Sequence
 
+import altair as alt
 import streamlit as st
 
 from tokcore.charts.common import colours, tokens_per_character
 from tokcore.operations.compare import Comparison, Reading, compare
 from tokcore.text import clean, percent
 from tokcore.tokenizer import Tokenizer
-from tokcore.ui import state, widgets
-from tokcore.ui.live import readings, token_table
+from tokcore.ui import state, tables, widgets
+from tokcore.ui.live import readings
+from tokcore.ui.switches import Switches
 from tokcore.ui.view import component, editor
 
 TABLES_IN_A_ROW = 4
+_BAR_PIXELS, _AXIS_PIXELS = 24, 76
 
 _number = st.column_config.NumberColumn
 _COLUMNS = {
     "tokenizer": st.column_config.TextColumn("Tokenizer", pinned=True),
     "tokens": _number("Tokens", format="localized"),
     "tokens_per_character": _number(
-        "Per character", format="%.3f", help="Tokens divided by code points. Fewer is better."
+        "Tokens per character",
+        format="%.3f",
+        help="Tokens divided by code points. Fewer is better.",
     ),
     "change": _number(
         "Change", format="%+.1f%%", help="In tokens, against the baseline, without added specials."
@@ -35,7 +40,7 @@ _COLUMNS = {
         "Lossless", help="Whether the tokens decode to exactly the text."
     ),
     "lost_share": _number(
-        "Lost",
+        "Text lost",
         format="%.3g%%",
         help="The share of non-whitespace characters that became the unknown token or vanished.",
     ),
@@ -46,13 +51,13 @@ _COLUMNS = {
 
 
 def _comparison(
-    tokenizers: Sequence[Tokenizer], switches: editor.Switches, baseline: str = ""
+    tokenizers: Sequence[Tokenizer], switches: Switches, baseline: str = ""
 ) -> Comparison:
     return Comparison(clean(state.text())[0], readings.every(tokenizers, switches), baseline)
 
 
 @st.fragment(key=editor.VIEW)
-def view(tokenizers: Sequence[Tokenizer], switches: editor.Switches) -> None:
+def view(tokenizers: Sequence[Tokenizer], switches: Switches) -> None:
     with widgets.contained():
         comparison = _comparison(tokenizers, switches)
         bounds, differing, segments, firsts = comparison.alignment
@@ -90,7 +95,24 @@ def _remark(reading: Reading) -> editor.Note:
     return "note", "token" if tokens.count == 1 else "tokens"
 
 
-def summary(tokenizers: Sequence[Tokenizer], switches: editor.Switches) -> None:
+def chart(tokenizers: Sequence[Tokenizer], switches: Switches) -> None:
+    """In a box whose height is fixed, so that the text never moves while one types."""
+
+    def draw() -> None:
+        frame = _comparison(tokenizers, switches).to_dataframe()
+        if frame["tokens_per_character"].notna().any():
+            bars = tokens_per_character(frame, state.tokenizers())
+            st.altair_chart(
+                bars.properties(height=alt.Step(_BAR_PIXELS)),
+                width="stretch",
+                alt="Tokens per character by tokenizer",
+            )
+
+    with st.container(height=len(tokenizers) * _BAR_PIXELS + _AXIS_PIXELS, border=False):
+        editor.details(draw)
+
+
+def summary(tokenizers: Sequence[Tokenizer], switches: Switches) -> None:
     if editor.refusal():
         st.caption("The text is too long for this page.")
         return
@@ -105,23 +127,17 @@ def summary(tokenizers: Sequence[Tokenizer], switches: editor.Switches) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         baseline = st.selectbox("Baseline", names, key="baseline", persist_state="page", width=320)
         st.space("stretch")
-        widgets.download("CSV", lambda: latest().to_csv(), "comparison", "csv", "compare_csv")
-        widgets.download("JSON", lambda: _json(latest()), "comparison", "json", "compare_json")
+        widgets.download(lambda: latest().to_csv(), "comparison", "csv", "compare_csv")
+        widgets.download(lambda: _json(latest()), "comparison", "json", "compare_json")
     with figures:
-        _figures(tokenizers, switches, baseline)
+        editor.details(lambda: _figures(_comparison(tokenizers, switches, baseline)))
 
 
-@st.fragment(key=editor.DETAILS)
-def _figures(tokenizers: Sequence[Tokenizer], switches: editor.Switches, baseline: str) -> None:
-    with widgets.contained():
-        frame = _comparison(tokenizers, switches, baseline).to_dataframe()
-        if frame["tokens_per_character"].notna().any():
-            st.altair_chart(tokens_per_character(frame, state.tokenizers()), width="stretch")
-        shares = ["change", "boundary_agreement", "lost_share"]
-        frame[shares] = frame[shares].astype(float) * 100
-        st.dataframe(
-            frame[list(_COLUMNS)], column_config=_COLUMNS, hide_index=True, placeholder="–"
-        )
+def _figures(comparison: Comparison) -> None:
+    frame = comparison.to_dataframe()[list(_COLUMNS)]
+    shares = ["change", "boundary_agreement", "lost_share"]
+    frame[shares] = frame[shares].astype(float) * 100
+    st.dataframe(frame, column_config=_COLUMNS, hide_index=True, placeholder="–", alt="Summary")
 
 
 def _json(comparison: Comparison) -> str:
@@ -130,16 +146,16 @@ def _json(comparison: Comparison) -> str:
     return json.dumps(rows, ensure_ascii=False)
 
 
-def token_tables(tokenizers: Sequence[Tokenizer], switches: editor.Switches) -> None:
+def token_tables(tokenizers: Sequence[Tokenizer], switches: Switches) -> None:
     ready = _comparison(tokenizers, switches).tokenizations
     longest = max((tokens.count for tokens in ready.values()), default=0)
     if not longest:
         st.caption("There are no tokens to list.")
         return
-    page = token_table.choose_page(longest, "compare_page")
+    page = tables.choose_page(longest, "compare_page")
     for number, (name, tokens) in enumerate(ready.items()):
         if number % TABLES_IN_A_ROW == 0:
             columns = st.columns(min(len(ready), TABLES_IN_A_ROW))
         with columns[number % TABLES_IN_A_ROW]:
             st.text(name)
-            token_table.show(tokens, page, ("id", "text", "piece"))
+            tables.tokens(tokens, page, ("id", "text", "piece"))

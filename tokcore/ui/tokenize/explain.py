@@ -10,6 +10,7 @@ from tokcore.table import Row, dataframe
 from tokcore.text import visible
 from tokcore.tokenizer import Tokenizer
 from tokcore.ui import view, widgets
+from tokcore.ui.tables import spaced
 
 _CHARACTERS = 20_000
 _ROW_PIXELS = 35
@@ -31,19 +32,14 @@ def show(tokenizer: Tokenizer, text: str, add_special: bool, parse_special: bool
         _stages(result, parse_special)
 
 
-def _spaced(text: str) -> str:
-    """A cell would hide spaces at its ends."""
-    return visible(text).replace(" ", SPACE)
-
-
 def _word(result: Explanation, parse_special: bool) -> None:
-    numbers = {_spaced(chunk.text): n for n, chunk in enumerate(result.chunks)}
+    numbers = {spaced(chunk.text): n for n, chunk in enumerate(result.chunks)}
     word = st.session_state.get("explained_word")
     if word is None or (word in st.session_state.get("listed_words", ()) and word not in numbers):
         # Nothing is chosen, or the chosen chunk went with an edit or another tokenizer.
         st.session_state.explained_word = None
         best = result.example
-        word = None if best is None else _spaced(result.chunks[best].text)
+        word = None if best is None else spaced(result.chunks[best].text)
     st.session_state.listed_words = set(numbers)
     st.session_state.word_box = word
     st.selectbox(
@@ -68,7 +64,7 @@ def _word(result: Explanation, parse_special: bool) -> None:
     rows = steps.rows()
     frame = steps.to_dataframe()
     frame["action"] = frame["action"].map(visible)
-    frame["pieces"] = [[*map(_spaced, s.pieces)] for word in steps.words for s in word.steps]
+    frame["pieces"] = [[*map(spaced, s.pieces)] for word in steps.words for s in word.steps]
     values = {type(row["rank_or_score"]) for row in rows}
     value = st.column_config.NumberColumn("Rank", format="%d") if int in values else None
     if float in values:
@@ -122,6 +118,6 @@ def _title(number: int, stage: Stage) -> None:
 def _table(rows: Sequence[Row], headings: dict[str, str], most: int) -> None:
     frame = dataframe(list(headings), rows)
     for column in {"text", "before", "after"} & set(headings):
-        frame[column] = frame[column].map(_spaced)
+        frame[column] = frame[column].map(spaced)
     height = (min(len(rows), most) + 1) * _ROW_PIXELS + 2
     st.dataframe(frame.rename(columns=headings), hide_index=True, height=height)

@@ -1,0 +1,127 @@
+"""From a source to a corpus: how to read it, and a look at its first documents."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
+
+import pandas as pd
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from tokcore.errors import TokcoreError
+from tokcore.operations.corpus.read import BY_FILE, UNITS, Corpus, Document, Options, Paths, Upload
+from tokcore.operations.corpus.read.columns import ColumnError
+from tokcore.operations.corpus.read.groups import MOST_FILE_GROUPS
+from tokcore.operations.corpus.read.rows import Sheet
+from tokcore.ui import jobs, widgets
+from tokcore.ui.corpus import choices
+from tokcore.ui.tables import excerpt
+
+Source = Paths | tuple[Upload, ...] | None
+
+
+@dataclass
+class _Picked:
+    """What was found for one kind of input, kept so that a rerun reads nothing."""
+
+    source: Source
+    found: Corpus | None = None
+    layout: Options | None = None  # those under which `table` was read
+    table: Sheet | None = None
+    corpus: Corpus | None = None
+    preview: list[Document] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    error: TokcoreError | None = None
+
+
+@contextmanager
+def _reading(picked: _Picked, light: bool, status: DeltaGenerator) -> Iterator[None]:
+    picked.error = None
+    try:
+        with status, nullcontext() if light else jobs.turn():
+            yield
+    except TokcoreError as error:
+        picked.error = error
+
+
+def show(key: str, source: Source, grouped: bool, light: bool) -> Corpus | None:
+    """A `light` source is small for certain, so it waits for no turn."""
+    picked: _Picked | None = st.session_state.get(key)
+    status = st.container()  # one slot however often it is used, so that the rest keeps its place
+    if picked is None or picked.source != source:
+        picked = _Picked(source)
+        with _reading(picked, light, status):
+            picked.found = Corpus(source)
+        st.session_state[key] = picked
+    if picked.found is None:
+        widgets.problem(str(picked.error))
+        if isinstance(source, Paths):
+            st.button("Look again", key=f"{key}_again", on_click=st.session_state.pop, args=(key,))
+        return None
+    if source is None:
+        return picked.found
+
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    fields = row.container(horizontal=True, vertical_alignment="bottom")
+    with row:
+        layout = Options() if light else choices.layout(key)
+    if layout != picked.layout:
+        picked.table = picked.corpus = None
+        with _reading(picked, light, status):  # the preview meets the same error, and shows it
+            picked.table = picked.found.with_options(layout).first_table()
+        picked.layout = layout
+    with fields:
+        options = choices.columns(key, picked.table, layout, grouped) if picked.table else layout
+        if picked.found.with_options(layout).has_text_files:
+            unit = st.segmented_control(
+                "One document is a",
+                UNITS,
+                default="file",
+                required=True,
+                format_func=lambda unit: "whole text" if light and unit == "file" else unit,
+                key=f"{key}_unit",
+                persist_state="session",
+            )
+            options = replace(options, unit=unit)
+        if grouped and len(picked.found.files) > MOST_FILE_GROUPS and not options.group_by:
+            each = st.toggle("Groups by file", key=f"{key}_by_file", persist_state="session")
+            if each and not options.conversation_column:
+                options = replace(options, group_by=BY_FILE)
+    if picked.corpus is None or picked.corpus.options != options:
+        corpus = picked.found.with_options(options)
+        with _reading(picked, light, status):
+            picked.preview = corpus.preview()
+        picked.corpus, st.session_state[f"{key}_folded"] = corpus, False
+        encodings = {*corpus.report.encodings, corpus.report.encoding} - {None}
+        picked.remarks = [f"Encoding: {', '.join(sorted(map(str, encodings)))}."] * bool(encodings)
+        picked.remarks += corpus.report.notes(groups=grouped)[1:]
+    _preview(picked, light, st.session_state[f"{key}_folded"])
+    return None if picked.error else picked.corpus
+
+
+def _preview(picked: _Picked, light: bool, folded: bool) -> None:
+    table = picked.table
+    if isinstance(picked.error, ColumnError) and table:
+        widgets.message("Choose", widgets.on_page(picked.error), "orange")
+        cells = [[excerpt(cell) for cell in row] for row in table.sample[:5]]
+        st.dataframe(
+            pd.DataFrame(cells, columns=[*map(excerpt, choices.column_names(table.columns))]),
+            hide_index=True,
+        )
+    elif picked.error:
+        widgets.problem(picked.error)
+    elif not light:
+        with st.expander("Preview", expanded=not folded, type="compact"):
+            rows = [
+                (*map(excerpt, (d.group, d.text, d.file)), d.line or None) for d in picked.preview
+            ]
+            st.dataframe(
+                pd.DataFrame(rows, columns=["Group", "Text", "File", "Line"]),
+                hide_index=True,
+                height=178 if len(rows) > 4 else "content",
+                column_config={"Text": st.column_config.TextColumn(width="large")},
+                placeholder="",
+                alt="The first documents",
+            )
+            if picked.remarks:
+                st.text(widgets.on_page(" ".join(picked.remarks)))

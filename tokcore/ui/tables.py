@@ -1,0 +1,77 @@
+"""Text in cells, and the tables that several pages have."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from math import ceil
+
+import streamlit as st
+
+from tokcore.operations.pairs import SPACE
+from tokcore.table import Row, dataframe
+from tokcore.text import visible
+from tokcore.tokens import Tokenization
+
+_PAGE_ROWS = 1_000  # so that a long text does not hold up typing
+
+_column = st.column_config.Column
+TOKEN_COLUMNS = {
+    "_index": _column("#", help="The token's place, from 0."),
+    "tokenizer": _column("Tokenizer"),
+    "id": _column("Id", width=70),
+    "text": _column(
+        "Text",
+        help=f"What the token stands for. {SPACE} is a space or a word-start mark, and \\xe2 is a "
+        "byte that is only part of a character.",
+    ),
+    "piece": _column("Piece", help="As the vocabulary spells it."),
+    "bytes": _column("Bytes", help="In hex."),
+    "kind": _column(
+        "Kind",
+        help="byte: a fallback byte or part of a character. added: matched before the model runs.",
+    ),
+    "start": _column("Start", help="In code points; none if inserted."),
+    "end": _column("End"),
+    "script": _column("Script"),
+    "length": _column("Length", width=70, help="In characters, a word-start mark included."),
+    "boundary": _column("Boundary", help="Whether the token starts a word or goes on with one."),
+}
+
+
+def spaced(text: str) -> str:
+    """A cell would hide outer spaces and control characters."""
+    return visible(text).replace(" ", SPACE)
+
+
+def split(texts: Iterable[str]) -> str:
+    return " | ".join(map(spaced, texts))
+
+
+def excerpt(text: str) -> str:
+    """The start of a document, on one line, with only its outer spaces marked."""
+    return re.sub("^ +| +$", lambda run: spaced(run[0]), visible(text[:300]))
+
+
+def titled(title: str, rows: Sequence[Row]) -> None:
+    """Rows whose keys are the headings; nothing if there are none."""
+    if rows:
+        st.subheader(title, anchor=False)
+        st.dataframe(dataframe(list(rows[0]), rows), hide_index=True, alt=title)
+
+
+def choose_page(count: int, key: str, rows: int = _PAGE_ROWS) -> slice:
+    pages = ceil(count / rows)
+    page = st.pagination(pages, key=key) if pages > 1 else 1
+    return slice((page - 1) * rows, page * rows)
+
+
+def tokens(whole: Tokenization, page: slice, columns: tuple[str, ...] | None = None) -> None:
+    part = replace(whole, ids=whole.ids[page], starts=whole.starts[page], ends=whole.ends[page])
+    frame = part.to_dataframe()
+    frame.index += page.start
+    for column in ("text", "piece"):
+        frame[column] = frame[column].map(spaced)
+    frame["bytes"] = [token.bytes.hex(" ") for token in part.tokens]
+    st.dataframe(
+        frame, column_config=TOKEN_COLUMNS, column_order=columns, placeholder="", alt="Tokens"
+    )
