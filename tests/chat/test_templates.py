@@ -1,5 +1,7 @@
 """Jinja templates, against transformers."""
 
+from itertools import compress
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -198,3 +200,16 @@ def test_a_longer_conversation_takes_no_more_renderings(monkeypatch):
     few = len(calls)
     assert run(SUM * 500).trained == 3 * 500
     assert len(calls) == 2 * few
+
+
+def test_a_closing_eos_does_not_put_the_header_in_the_derived_mask():
+    template = (
+        "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>{% endfor %}"
+        "{% if add_generation_prompt %}<|im_start|>assistant\n<think>"
+        "{% else %}<|endoftext|>{% endif %}"
+    )
+    tokenizer = load(SMOLLM)
+    messages = [{"role": "user", "content": "2+2?"}, {"role": "assistant", "content": "4"}]
+    result = tokcore.chat(tokenizer, messages, template=template)
+    trained = compress(result.ids, result.assistant_mask)
+    assert tokenizer.decode(trained) == "4<|im_end|><|endoftext|>"

@@ -2,6 +2,9 @@
 
 import csv
 import io
+import subprocess
+import sys
+from itertools import count
 
 import pytest
 
@@ -109,3 +112,29 @@ def test_a_premium_needs_its_reference(cli):
     status, out, err = cli("stats", "-t", MIXTRAL, "--metric", "premium", "-", stdin=b"a")
     assert (status, out) == (2, "")
     assert "--parallel" in err
+
+
+def test_piped_text_is_not_silently_swapped_for_the_sample(cli):
+    assert "sample corpus" in cli("stats", "-t", MIXTRAL, stdin=b"Hello").err
+
+
+@pytest.mark.parametrize(
+    ("redirection", "expected"), [("<&-", (0, "0\n", 0)), ("text >/dev/full", (2, "", 1))]
+)
+def test_closed_input_and_a_full_disk_give_no_traceback(redirection, expected):
+    line = f'"$0" -m tokcore count -t {MIXTRAL} {redirection}'
+    done = subprocess.run(["sh", "-c", line, sys.executable], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == expected
+
+
+def test_extend_shows_progress(cli, monkeypatch):
+    t.load(t.GPT2)
+    monkeypatch.setattr("tokcore.cli.output.monotonic", count(step=60).__next__)
+    assert "document: " in cli("extend", "-t", t.GPT2, "--add", "xyzq", "-", stdin=b"a").err
+
+
+def test_a_path_may_start_with_a_dash(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "-a.txt").write_text("Hello")
+    assert cli("stats", "-t", MIXTRAL, "-a.txt", "--chart", "-chart.json").status == 0
+    assert (tmp_path / "-chart.json").exists()

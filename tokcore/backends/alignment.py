@@ -146,9 +146,10 @@ class _Comparison:
         found = output[j : j + 1]
         alone = self.fate(text[i])
         if not alone:
-            return i + 1, j, "dropped"
+            return _end_of_run(text, i), j, "dropped"
         if not alone.strip(" "):
-            return i + 1, j + (found == " "), "rewritten"
+            end, output_end = (i + 1, j + 1) if found == " " else (_end_of_run(text, i), j)
+            return end, output_end, "rewritten"
         if found == " ":
             return i, j + 1, "rewritten"
         if found == UNKNOWN and (len(alone.strip(" ")) == 1 or not self._matches(alone, j)):
@@ -204,6 +205,14 @@ class _Comparison:
     def _ends(self) -> list[int]:
         ends: list[int] = self.token_ends.tolist()
         return ends
+
+
+def _end_of_run(text: str, i: int) -> int:
+    """Where the character at `i` stops repeating. A run that vanishes is then one edit."""
+    end = i + 1
+    while end < len(text) and text[end] == text[i]:
+        end += 1
+    return end
 
 
 def _kind_of(result: str) -> ChangeKind:

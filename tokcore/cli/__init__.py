@@ -4,6 +4,7 @@ A module's docstring is its help, examples included. Only the chosen one is impo
 """
 
 import argparse
+import errno
 import io
 import os
 import sys
@@ -36,6 +37,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
+    if sys.stdin is None:  # closed, as by some schedulers
+        sys.stdin = io.TextIOWrapper(io.BytesIO())
     if not argv or argv[0] not in COMMANDS:
         parser = _overview()
         parser.parse_args(argv)
@@ -52,10 +55,21 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # as with `| head`; Python would complain again while exiting
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # as with `| head`
+        _discard_output()
         return 141
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        _discard_output()
+        note("tokcore: The disk is full, so the output is incomplete. Free some space.")
+        return 2
     return status or 0
+
+
+def _discard_output() -> None:
+    """Python would try to write the rest while exiting, and complain again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _overview() -> argparse.ArgumentParser:

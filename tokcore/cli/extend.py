@@ -9,7 +9,7 @@ examples:
 from argparse import ArgumentParser, Namespace
 
 from tokcore.cli import inputs, options
-from tokcore.cli.output import note, print_json, print_result
+from tokcore.cli.output import note, print_json, print_result, progress
 from tokcore.errors import TokcoreError
 from tokcore.operations.extend import extend, parse_tokens
 from tokcore.operations.extend.result import Extension, vacant
@@ -45,13 +45,16 @@ def run(args: Namespace) -> None:
         raise TokcoreError("There is nothing to add. Give --add TEXT, --add-file or --suggest N.")
     if args.output:
         vacant(args.output)  # before the work, not after it
-    result = extend(
-        options.one_tokenizer(args),
-        tokens,
-        inputs.corpus(args),
-        suggest=args.suggest,
-        whole_words=args.whole_words,
-    )
+    with progress() as show:
+        result = extend(
+            options.one_tokenizer(args),
+            tokens,
+            inputs.corpus(args),
+            suggest=args.suggest,
+            whole_words=args.whole_words,
+            progress=lambda stage, share: show(f"{stage}: {share:.0%}"),
+        )
+    inputs.note_sample(args)
     if args.format == "json":
         print_json(
             {

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
+from tokcore.cli.output import note
 from tokcore.operations.corpus.read import UNITS, Corpus, Options, Paths
 
 
@@ -52,3 +53,9 @@ def corpus(args: Namespace) -> Corpus:
     )
     paths = (*args.file, *args.paths)
     return Corpus(Paths(paths) if paths else None, options)
+
+
+def note_sample(args: Namespace) -> None:
+    """Someone who piped text in would take the figures for their own."""
+    if not (args.file or args.paths):
+        note("With no PATH, this is the sample corpus. For standard input, give - as the PATH.")

@@ -2,7 +2,9 @@
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from time import monotonic
 from typing import TextIO
 from unicodedata import category, east_asian_width
 
@@ -71,3 +73,24 @@ def _width(text: str) -> int:
     return sum(
         0 if category(c) in ("Mn", "Me") else 1 + (east_asian_width(c) in "WF") for c in text
     )
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    """One line that is rewritten in a terminal; in a log, a new one now and then."""
+    terminal = sys.stderr.isatty()
+    due, shown = monotonic() + (0.5 if terminal else 2), False
+
+    def show(line: str) -> None:
+        nonlocal due, shown
+        if monotonic() >= due:
+            due, shown = monotonic() + (0.2 if terminal else 10), True
+            print(
+                f"\r\x1b[K{line}" if terminal else f"{line}\n", end="", file=sys.stderr, flush=True
+            )
+
+    try:
+        yield show
+    finally:
+        if shown and terminal:
+            print("\r\x1b[K", end="", file=sys.stderr)

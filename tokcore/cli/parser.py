@@ -4,6 +4,7 @@ import re
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
+from pathlib import Path
 from typing import NoReturn
 
 from tokcore.errors import TokcoreError
@@ -22,6 +23,7 @@ class Parser(ArgumentParser):
             formatter_class=RawDescriptionHelpFormatter,
         )
         self.register("type", None, lambda value: value.removeprefix(_SHIELD))
+        self.register("type", Path, lambda value: Path(value.removeprefix(_SHIELD)))
 
     def parse(self, arguments: Sequence[str]) -> Namespace:
         """Options may come before, between or after the other arguments."""

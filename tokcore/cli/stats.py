@@ -10,17 +10,15 @@ examples:
   tokcore stats -t llama-3 train.jsonl --conversation-column messages
 """
 
-import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from time import monotonic
 from typing import TYPE_CHECKING, get_args
 
 from tokcore.cli import inputs, options
-from tokcore.cli.output import note, print_grid, print_rows
+from tokcore.cli.output import note, print_grid, print_rows, progress
 from tokcore.errors import TokcoreError, library_errors
 from tokcore.operations.corpus import Stats, export, stats
 from tokcore.operations.corpus.count import EngineChoice
@@ -87,7 +85,7 @@ def run(args: Namespace) -> int:
     prices = _prices(args.price, names)
     for name in set(args.tokenizer or ()) - set(names):  # it did not load, as has been said
         prices.pop(name, None)
-    with _progress(corpus) as progress:
+    with progress() as show:
         result: Stats | ConversationStats = stats(
             tokenizers,
             corpus,
@@ -99,8 +97,9 @@ def run(args: Namespace) -> int:
             parse_special=args.parse_special,
             engine=args.engine,
             ray=args.ray,
-            progress=progress,
+            progress=partial(_show_progress, show, corpus),
         )
+    inputs.note_sample(args)
     for message in result.notes:
         note(message)
     if not isinstance(result, Stats):
@@ -145,26 +144,9 @@ def _prices(given: Sequence[str], names: Sequence[str]) -> dict[str, float]:
     return prices
 
 
-@contextmanager
-def _progress(corpus: Corpus) -> Iterator[Callable[[Progress], None]]:
-    """One line that is rewritten in a terminal; in a log, a new one now and then."""
-    terminal = sys.stderr.isatty()
-    due, shown = monotonic() + (0.5 if terminal else 2), False
-
-    def show(progress: Progress) -> None:
-        nonlocal due, shown
-        if progress.bytes and monotonic() >= due:
-            due, shown = monotonic() + (0.2 if terminal else 10), True
-            line = export.progress_line(progress, corpus.share_done(progress.bytes))
-            print(
-                f"\r\x1b[K{line}" if terminal else f"{line}\n", end="", file=sys.stderr, flush=True
-            )
-
-    try:
-        yield show
-    finally:
-        if shown and terminal:
-            print("\r\x1b[K", end="", file=sys.stderr)
+def _show_progress(show: Callable[[str], None], corpus: Corpus, done: Progress) -> None:
+    if done.bytes:
+        show(export.progress_line(done, corpus.share_done(done.bytes)))
 
 
 def _print(result: Stats, args: Namespace) -> None:

@@ -102,7 +102,11 @@ class _Prefixes:
                 # An opening answer has no prompt, but the whole conversation's has the header.
                 prompt = self._first(index or count, True) or ""
                 bare = self._first(index or count) or prompt
-                headers[after_tool] = prompt[shared_start(prompt, bare) :]
+                begins = shared_start(prompt, bare)
+                # What closes a bare text, such as EOS, can begin as the header does.
+                if index and begins < len(bare) and prompt.startswith(self._text[:start]):
+                    begins = min(begins, start)
+                headers[after_tool] = prompt[begins:]
             # What closes the whole text, such as EOS, is part of the last answer.
             end = self.end(count) if index == count - 1 else end
             opening = self._text[start : starts.get(index, end)]
