@@ -19,7 +19,7 @@ with choices:
 live.view(tokenizers, chosen)
 if tokenizers:
     with chart:
-        live.chart(tokenizers, chosen)
+        editor.details(lambda: live.chart(tokenizers, chosen))
 
 summary, tables, same = st.tabs(
     ["Summary", "Token tables", "Are these two the same?"], key="compare_tab", on_change="rerun"

@@ -36,6 +36,7 @@ def test_from_a_csv_to_a_report(server, visit):
     page = visit(server + ONE)
     expect(page.get_by_text("llama-3 is best")).to_be_visible()
     expect(page.locator("svg text", has_text="Amharic")).to_be_visible()
+    expect(page.get_by_role("button", name="Download as CSV")).to_have_count(0)  # it is unsafe
 
     upload(page, "app.csv", "\r\n".join(map(";".join, [("market", "ask", "reply"), *ROWS])))
     expect(page.get_by_text("Which column of app.csv holds the text?")).to_be_visible()
@@ -97,6 +98,7 @@ def test_cancelling_and_conversations(server, visit, tmp_path):
     choose(page, "Text column", "messages")
     page.get_by_role("button", name="Count tokens").click()
     expect(page.get_by_text("Counting: ")).to_be_visible()
+    expect(page.get_by_test_id("stDataFrame")).to_be_hidden()  # Cancel moves as the preview folds
     page.get_by_role("button", name="Cancel", exact=True).click()
     expect(page.get_by_role("button", name="Count tokens")).to_be_visible()
 

@@ -8,6 +8,7 @@ from streamlit.delta_generator import DeltaGenerator
 from streamlit.testing.v1 import AppTest
 
 from tests.support.data import ROOT
+from tokcore.ui import state
 from tokcore.ui.corpus import job
 
 
@@ -37,7 +38,7 @@ def test_only_a_new_tokenizer_is_counted(counted, monkeypatch):
     assert app.segmented_control(key="corpus_kind").options == ["Sample", "Paste", "Upload"]
 
 
-def test_a_rerun_does_not_restart_a_count(counted, monkeypatch):
+def test_adding_a_tokenizer_does_not_restart_a_count(counted, monkeypatch):
     count, rerun, go_on = job.count, threading.Event(), threading.Event()
 
     def held(*arguments, **options):
@@ -48,6 +49,7 @@ def test_a_rerun_does_not_restart_a_count(counted, monkeypatch):
     def progress(*_):
         if not rerun.is_set():
             rerun.set()
+            state.set_tokenizers(["mixtral-8x7b", "llama-3"])
             st.rerun()  # as a click on any widget does
         go_on.set()
 
@@ -57,5 +59,6 @@ def test_a_rerun_does_not_restart_a_count(counted, monkeypatch):
     app = AppTest.from_file(ROOT / "streamlit_app.py", default_timeout=60)
     app.switch_page("pages/corpus.py").run()
     assert rerun.is_set()
-    assert counted == [["mixtral-8x7b"]]
-    assert app.dataframe
+    assert counted == [["mixtral-8x7b"], ["llama-3"]]
+    assert not app.exception
+    assert any("llama-3 is best" in text.value for text in app.text)

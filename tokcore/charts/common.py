@@ -43,7 +43,7 @@ def tokens_per_character(frame: pd.DataFrame, names: Sequence[str] = ()) -> alt.
     lost = data["lost_share"].astype(float).fillna(0)
     data["lossy"] = lost > MAX_LOST_SHARE
     data["label"] = [
-        f"{value:.3f}" + (f"  (loses {percent(share)} of the text)" if share else "")
+        f"{value:.3f}" + (f"  (loses {percent(share)})" if share else "")
         for value, share in zip(data["tokens_per_character"], lost, strict=True)
     ]
     order = data.sort_values(["lossy", "tokens_per_character"])["tokenizer"].tolist()

@@ -96,20 +96,13 @@ def _remark(reading: Reading) -> editor.Note:
 
 
 def chart(tokenizers: Sequence[Tokenizer], switches: Switches) -> None:
-    """In a box whose height is fixed, so that the text never moves while one types."""
-
-    def draw() -> None:
-        frame = _comparison(tokenizers, switches).to_dataframe()
-        if frame["tokens_per_character"].notna().any():
-            bars = tokens_per_character(frame, state.tokenizers())
-            st.altair_chart(
-                bars.properties(height=alt.Step(_BAR_PIXELS)),
-                width="stretch",
-                alt="Tokens per character by tokenizer",
-            )
-
-    with st.container(height=len(tokenizers) * _BAR_PIXELS + _AXIS_PIXELS, border=False):
-        editor.details(draw)
+    frame = _comparison(tokenizers, switches).to_dataframe()
+    if frame["tokens_per_character"].isna().all():
+        # Keeps its room, so that the text box does not move at the first keystroke.
+        st.space(len(tokenizers) * _BAR_PIXELS + _AXIS_PIXELS)
+        return
+    bars = tokens_per_character(frame, state.tokenizers()).properties(height=alt.Step(_BAR_PIXELS))
+    st.altair_chart(bars, width="stretch", alt="Tokens per character by tokenizer")
 
 
 def summary(tokenizers: Sequence[Tokenizer], switches: Switches) -> None:

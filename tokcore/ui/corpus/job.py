@@ -88,8 +88,7 @@ def results(
         job.results.update(zip(map(keys.__getitem__, chosen), done, strict=True))
 
     place = st.empty()
-    # A tokenizer that is added during a count gets the next one.
-    while job.wanted and (chosen := missing()):
+    if job.wanted and (chosen := missing()):
         try:
             with place.container():
                 jobs.follow(
@@ -101,6 +100,8 @@ def results(
                 )
         except TokcoreError as error:
             job.wanted, job.error = False, str(error)
+    if missing() and job.wanted:
+        st.rerun()  # a tokenizer was added during the count, and gets the next one
     if missing():
         with place.container():
             _offer(job, missing())
