@@ -16,7 +16,7 @@ from tokcore.ui.switches import Switches
 from tokcore.ui.view import component, editor
 
 TABLES_IN_A_ROW = 4
-_BAR_PIXELS, _AXIS_PIXELS = 24, 76
+_BAR_PIXELS, _AXIS_PIXELS = 24, 74
 
 _number = st.column_config.NumberColumn
 _COLUMNS = {
