@@ -6,6 +6,7 @@ import csv
 import io
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, ClassVar
 
 if TYPE_CHECKING:
@@ -50,16 +51,20 @@ def to_csv(columns: Sequence[str], rows: Iterable[Row]) -> str:
     out = io.StringIO()
     writer = csv.writer(out)
     writer.writerow(map(_inert, columns))
-    writer.writerows([_inert(row[column]) for column in columns] for row in rows)
+    rows = list(rows)
+    writer.writerows(zip(*(_column(rows, column) for column in columns), strict=True))
     return out.getvalue()
 
 
-def _inert(cell: Cell) -> Cell:
-    if isinstance(cell, str) and (
-        cell.startswith(("\t", "\r")) or cell.lstrip().startswith(("=", "+", "-", "@"))
-    ):
-        return f"'{cell}"
-    return cell
+def _column(rows: list[Row], column: str) -> Iterable[Cell]:
+    cells = list(map(itemgetter(column), rows))
+    safe: dict[Cell, str] = {cell: _inert(cell) for cell in set(cells) if isinstance(cell, str)}
+    return map(safe.get, cells, cells) if safe else cells
+
+
+def _inert(text: str) -> str:
+    runs = text.startswith(("\t", "\r")) or text.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{text}" if runs else text
 
 
 def ratio(numerator: float, denominator: float) -> float | None:

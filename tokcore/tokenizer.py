@@ -1,6 +1,6 @@
 """What every tokenizer offers, whichever library runs it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
@@ -54,6 +54,9 @@ class Tokenizer(Protocol):
 
     def encode(self, text: str, add_special: bool = False, parse_special: bool = True) -> list[int]:
         """`add_special` adds BOS, EOS or CLS; `parse_special` reads typed control tokens."""
+
+    def encode_many(self, texts: Sequence[str], parse_special: bool = True) -> list[list[int]]:
+        """`encode` for each text, in one call to the library where it has one."""
 
     def tokenize(
         self, text: str, add_special: bool = False, parse_special: bool = True

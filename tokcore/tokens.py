@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -97,18 +97,22 @@ class Tokenization(Table):
     def lost_share(self) -> float | None:
         return ratio(self.lost, non_whitespace(self.text))
 
+    def _spans(self) -> Iterator[tuple[int, int | None, int | None]]:
+        for span in zip(self.ids, self.starts.tolist(), self.ends.tolist(), strict=True):
+            yield span if span[1] >= 0 else (span[0], None, None)
+
     @cached_property
     def tokens(self) -> list[Token]:
-        spans = zip(
-            map(self.lookup, self.ids), self.starts.tolist(), self.ends.tolist(), strict=True
-        )
-        return [t if start < 0 else Token(*t[:4], start, end) for t, start, end in spans]
+        fields = {i: self.lookup(i)[:4] for i in set(self.ids)}
+        new = tuple.__new__  # calling `Token` costs more than finding the token did
+        return [new(Token, fields[i] + (start, end)) for i, start, end in self._spans()]
 
     def rows(self) -> list[Row]:
-        return [token.row() for token in self.tokens]
+        rows = {i: self.lookup(i).row() for i in set(self.ids)}
+        return [dict(rows[i], start=start, end=end) for i, start, end in self._spans()]
 
     def _repr_html_(self) -> str:
-        from tokcore.notebook import tokens_html
+        from tokcore.charts.notebook import tokens_html
 
         return tokens_html(self)
 

@@ -35,6 +35,8 @@ class Backend(ABC):
     algorithm: str
     # WordPiece's kind: a word-start token decodes with a space but does not hold one.
     implies_spaces = False
+    # Whether decoding is no more than joining the tokens' bytes, which is quicker done here.
+    joins_bytes = False
 
     def __init__(self, info: Info, prefix: Sequence[int], suffix: Sequence[int]) -> None:
         self.info = info
@@ -58,7 +60,7 @@ class Backend(ABC):
     def _describe(self, token_id: int) -> Token | None: ...
 
     @abstractmethod
-    def _ids(self) -> Sequence[int]:
+    def token_ids(self) -> Sequence[int]:
         """The ids that have a token, rising."""
 
     def surface(self, token: Token) -> bytes:
@@ -79,7 +81,7 @@ class Backend(ABC):
 
     @cached_property
     def vocab_size(self) -> int:
-        return len(self._ids())
+        return len(self.token_ids())
 
     @cached_property
     def marks_word_start(self) -> bool:
@@ -93,6 +95,13 @@ class Backend(ABC):
         with self.encoding_errors():
             ids = self._encode(clean(text)[0], parse_special)
         return [*self.prefix, *ids, *self.suffix] if add_special else ids
+
+    def encode_many(self, texts: Sequence[str], parse_special: bool = True) -> list[list[int]]:
+        with self.encoding_errors():
+            return self._encode_many([clean(text)[0] for text in texts], parse_special)
+
+    def _encode_many(self, texts: list[str], parse_special: bool) -> list[list[int]]:
+        return [self._encode(text, parse_special) for text in texts]
 
     def encoding_errors(self) -> AbstractContextManager[None]:
         return library_errors(
@@ -134,19 +143,19 @@ class Backend(ABC):
         except TypeError:
             raise TokcoreError("Ids are whole numbers. Pass one flat sequence of them.") from None
         parts = self._decoded(ids)
-        if (unknown := self.info.roles.get("unk")) in ids:
+        if (unknown := self.info.roles.get("unk")) is not None and unknown in ids:
             piece = self._tokens[unknown].bytes
             for index, token_id in enumerate(ids):
                 if token_id == unknown:
                     parts[index] = parts[index].replace(UNKNOWN_BYTE, piece)
         data = b"".join(parts)
-        return self._decode(ids) if is_whole(data) else readable(data)
+        return self._decode(ids) if not self.joins_bytes and is_whole(data) else readable(data)
 
     def token(self, token_id: int) -> Token:
         return self._tokens[token_id]
 
     def vocabulary(self) -> Iterator[Token]:
-        return map(self._existing, self._ids())
+        return map(self._existing, self.token_ids())
 
     def __contains__(self, token_id: int) -> bool:
         return token_id in self._tokens or (

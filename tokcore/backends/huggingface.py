@@ -132,6 +132,7 @@ class HuggingFace(Backend):
         )
         self._word_end: str = (self.algorithm == "BPE" and native.model.end_of_word_suffix) or ""
         self.implies_spaces = "WordPiece" in decoding or not (decoding or self.byte_level)
+        self.joins_bytes = decoding == {"ByteLevel"} and not self._word_end
         self._unknown = self._find_unknown()
         info = replace(
             info,
@@ -203,7 +204,7 @@ class HuggingFace(Backend):
         masked.encode_special_tokens = True
         return masked
 
-    def _reader(self, text: str, parse_special: bool) -> tokenizers.Tokenizer:
+    def reader(self, text: str, parse_special: bool) -> tokenizers.Tokenizer:
         if parse_special:
             return self.native
         if self.control_pieces:
@@ -215,12 +216,14 @@ class HuggingFace(Backend):
 
     # The batch calls release the GIL; the single ones would stall every other visitor.
     def _encode(self, text: str, parse_special: bool) -> list[int]:
-        reader = self._reader(text, parse_special)
-        ids: list[int] = reader.encode_batch_fast([text], add_special_tokens=False)[0].ids
-        return ids
+        return self._encode_many([text], parse_special)[0]
+
+    def _encode_many(self, texts: list[str], parse_special: bool) -> list[list[int]]:
+        reader = self.native if parse_special else self.reader("\n".join(texts), parse_special)
+        return [found.ids for found in reader.encode_batch_fast(texts, add_special_tokens=False)]
 
     def _offsets(self, text: str, parse_special: bool) -> Sequence[tuple[int, int]]:
-        reader = self._reader(text, parse_special)
+        reader = self.reader(text, parse_special)
         spans: list[tuple[int, int]] = reader.encode_batch([text], add_special_tokens=False)[
             0
         ].offsets
@@ -234,7 +237,7 @@ class HuggingFace(Backend):
         decoded: str = self.native.decode_batch([ids], skip_special_tokens=False)[0]
         return decoded
 
-    def _ids(self) -> Sequence[int]:
+    def token_ids(self) -> Sequence[int]:
         return self._token_ids
 
     def _describe(self, token_id: int) -> Token | None:

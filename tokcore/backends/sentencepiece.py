@@ -33,7 +33,7 @@ class SentencePiece(Backend):
             check_growth(charsmap_growth(spec.precompiled_charsmap))
         self.algorithm = _ALGORITHMS[proto.trainer_spec.model_type]
         types = [piece.type for piece in proto.pieces]
-        self._user_defined = frozenset(i for i, type_ in enumerate(types) if type_ == _USER_DEFINED)
+        self.user_defined = frozenset(i for i, type_ in enumerate(types) if type_ == _USER_DEFINED)
         own = {
             "bos": native.bos_id(),
             "eos": native.eos_id(),
@@ -105,11 +105,11 @@ class SentencePiece(Backend):
                 if previous in control:
                     surfaces[index] = surfaces[index].removeprefix(b" ")
 
-    def _ids(self) -> Sequence[int]:
+    def token_ids(self) -> Sequence[int]:
         return range(self.native.GetPieceSize())
 
     def _describe(self, token_id: int) -> Token | None:
-        if token_id not in self._ids():
+        if token_id not in self.token_ids():
             return None
         piece = self.native.IdToPiece(token_id)
         if token_id in self._special_ids:
@@ -117,5 +117,5 @@ class SentencePiece(Backend):
             return Token(token_id, piece, piece.encode(), kind)
         if self.native.IsByte(token_id):
             return Token(token_id, piece, bytes.fromhex(piece[3:5]), "byte")
-        kind = "added" if token_id in self._user_defined else "normal"
+        kind = "added" if token_id in self.user_defined else "normal"
         return Token(token_id, piece, piece.replace("▁", " ").encode(), kind)

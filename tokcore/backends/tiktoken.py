@@ -18,6 +18,7 @@ from tokcore.tokens import Token
 class Tiktoken(Backend):
     library = "tiktoken"
     algorithm = "BPE"
+    joins_bytes = True
 
     def __init__(self, native: tiktoken.Encoding, roles: Mapping[str, str], info: Info) -> None:
         self.native = native
@@ -69,7 +70,7 @@ class Tiktoken(Backend):
     def vocab_size(self) -> int:
         return len(self.ranks) + len(set(self.special.values()))
 
-    def _ids(self) -> Sequence[int]:
+    def token_ids(self) -> Sequence[int]:
         return sorted({*self.ranks.values(), *self.special.values()})
 
     def _describe(self, token_id: int) -> Token | None:

@@ -5,6 +5,7 @@ A module's docstring is its help, examples included. Only the chosen one is impo
 
 import argparse
 import errno
+import gc
 import io
 import os
 import sys
@@ -44,6 +45,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.parse_args(argv)
         parser.print_help()
         return 0
+    if argv[0] != "serve":
+        gc.set_threshold(100_000)  # vocabularies and token lists are large, and hold no cycles
     command = import_module(f"tokcore.cli.{argv[0]}")
     parser = Parser(argv[0], command.__doc__)
     command.configure(parser)

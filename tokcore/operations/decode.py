@@ -58,6 +58,8 @@ class Decoded:
 
     @cached_property
     def valid_ids(self) -> list[int]:
+        if all(i in self.tokenizer for i in set(self.ids)):
+            return self.ids
         return [token.id for token in self.tokens if token]
 
     @property

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -15,7 +16,7 @@ from tokcore.errors import TokcoreError, library_errors
 from tokcore.loading import TokenizerLike, as_tokenizer
 from tokcore.operations.steps import Steps, replay
 from tokcore.table import Row, Table
-from tokcore.text import counted
+from tokcore.text import clean, counted
 from tokcore.tokenizer import Tokenizer
 from tokcore.tokens import Change, ChangeKind, Token, Tokenization
 
@@ -33,9 +34,9 @@ class Explanation(Table):
     """Its table has a row for each chunk."""
 
     tokenizer: Tokenizer
-    tokenization: Tokenization
-    normalised: str
-    changes: list[Change]  # what the normaliser did, in order
+    text: str
+    add_special: bool
+    parse_special: bool
     chunks: list[Chunk]
     prefix: list[Token]  # the special tokens that were added before the text
     suffix: list[Token]
@@ -46,17 +47,35 @@ class Explanation(Table):
         sizes = (len(self.changes), len(self.chunks), self.tokenization.count)
         return f"<Explanation: {', '.join(map(counted, sizes, ('change', 'chunk', 'token')))}>"
 
+    @cached_property
+    def tokenization(self) -> Tokenization:
+        return self.tokenizer.tokenize(self.text, self.add_special, self.parse_special)
+
+    @cached_property
+    def _normal_parts(self) -> list[tuple[int, str]]:
+        with _replaying(self.tokenizer):
+            return list(pipeline(self.tokenizer).normalise(clean(self.text)[0], self.parse_special))
+
+    @cached_property
+    def normalised(self) -> str:
+        return "".join(part for _, part in self._normal_parts)
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        """What the normaliser did, in order."""
+        return list(_changes(clean(self.text)[0], self._normal_parts))
+
     def rows(self) -> list[Row]:
-        return [
-            {
-                "chunk": number,
+        distinct: dict[Chunk, Row] = {
+            chunk: {
                 "text": chunk.text,
                 "tokens": len(chunk.ids),
                 "pieces": " ".join(f"[{self.tokenizer.token(i).piece}]" for i in chunk.ids),
                 "ids": " ".join(map(str, chunk.ids)),
             }
-            for number, chunk in enumerate(self.chunks)
-        ]
+            for chunk in set(self.chunks)
+        }
+        return [{"chunk": number, **distinct[chunk]} for number, chunk in enumerate(self.chunks)]
 
     def change_rows(self) -> list[Row]:
         text = self.tokenization.text
@@ -144,23 +163,19 @@ def explain(
 ) -> Explanation:
     """The stages of a text's split. `.why(word)` gives one word's merges, scores or matches."""
     loaded = as_tokenizer(tokenizer)
-    tokenization = loaded.tokenize(text, add_special, parse_special)
-    text, stages = tokenization.text, pipeline(loaded)
-    failure = (f"The stages of {loaded.name} cannot be shown", "Its tokens are still right.")
-    with library_errors(*failure):
-        parts = list(stages.normalise(text, parse_special))
-        chunks = list(stages.chunks(text, parse_special))
-        prefix, suffix = (loaded.prefix, loaded.suffix) if add_special else ((), ())
-        if [*prefix, *(i for chunk in chunks for i in chunk.ids), *suffix] != tokenization.ids:
+    ids = loaded.encode(text, parse_special=parse_special)
+    with _replaying(loaded):
+        chunks = list(pipeline(loaded).chunks(clean(text)[0], parse_special))
+        if [i for chunk in chunks for i in chunk.ids] != ids:
             raise ValueError("replaying them gives other ids")
-    return Explanation(
-        loaded,
-        tokenization,
-        "".join(part for _, part in parts),
-        list(_changes(text, parts)),
-        chunks,
-        list(map(loaded.token, prefix)),
-        list(map(loaded.token, suffix)),
+    sides = (loaded.prefix, loaded.suffix) if add_special else ((), ())
+    prefix, suffix = (list(map(loaded.token, side)) for side in sides)
+    return Explanation(loaded, text, add_special, parse_special, chunks, prefix, suffix)
+
+
+def _replaying(tokenizer: Tokenizer) -> AbstractContextManager[None]:
+    return library_errors(
+        f"The stages of {tokenizer.name} cannot be shown", "Its tokens are still right."
     )
 
 

@@ -2,8 +2,10 @@
 
 import csv
 import io
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from tokcore.errors import TokcoreError, library_errors
 from tokcore.text import visible
@@ -36,6 +38,10 @@ _THOUSANDS = re.compile(r"-?\d{1,3}(,\d{3})?[,;]?")
 
 def parse_ids(text: str) -> list[list[int]]:
     """One list for each sequence: a batch has several, and blank text has none."""
+    if text.lstrip().startswith("["):
+        with suppress(ValueError, RecursionError):  # the usual paste needs none of what follows
+            if set(map(type, ids := json.loads(text))) == {int} and max(map(abs, ids)) < 10**18:
+                return [ids]
     text = _FENCE.sub("", text.removeprefix("\ufeff")).replace("\N{MINUS SIGN}", "-")
     text = "\n".join(text.splitlines()).strip()
     text = _NOTEBOOK_PROMPT.sub("", text)

@@ -201,7 +201,7 @@ def _check_ties(tokenizer: SentencePiece, engine: gigatoken.Tokenizer) -> None:
     native = tokenizer.native
     every = list(range(tokenizer.vocab_size))
     ordinary = set(every).difference(
-        tokenizer.special.values(), tokenizer._user_defined, compress(every, native.IsByte(every))
+        tokenizer.special.values(), tokenizer.user_defined, compress(every, native.IsByte(every))
     )
     found = zip(every, native.GetScore(every), native.IdToPiece(every), strict=True)
     merged = [(score, piece) for i, score, piece in found if i in ordinary and len(piece) > 1]

@@ -30,7 +30,7 @@ class Loss:
         tokenizer = reference.tokenizer
 
         def of_token(token_id: int) -> int:
-            return _checksum(tokenizer.surface(tokenizer._existing(token_id)))
+            return _checksum(tokenizer.surface(tokenizer.token(token_id)))
 
         def of_character(point: int) -> int:
             return _checksum(tokenizer.fate(chr(point)).encode(errors="surrogateescape"))

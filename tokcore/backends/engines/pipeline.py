@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 from tokcore.backends.base import Backend
 from tokcore.backends.config import Json
 from tokcore.backends.huggingface import BYTE_OF_CHARACTER, HuggingFace
+from tokcore.backends.openai import RANK_FILES
 from tokcore.backends.sentencepiece import SentencePiece
 from tokcore.backends.structure import steps
 from tokcore.backends.tiktoken import Tiktoken
@@ -41,9 +42,8 @@ def _by_case(ending: str, digits: str) -> str:
 
 # The split patterns that the tests cover, under gigatoken's names for them.
 SCHEMES = {
-    r"'(?:[sdmt]|ll|ve|re)| ?\p{L}++| ?\p{N}++| ?[^\s\p{L}\p{N}]++|\s++$|\s+(?!\S)|\s": "gpt2",
-    r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+| ?[^\s\p{L}\p{N}]++[\r\n]*+"
-    r"|\s++$|\s*[\r\n]|\s+(?!\S)|\s": "gpt4",
+    RANK_FILES["r50k_base"].pattern: "gpt2",
+    RANK_FILES["cl100k_base"].pattern: "gpt4",
     _by_letters(r"\p{N}{1,3}"): "olmo3",
     _by_letters(r"\p{N}"): "qwen2",
     _by_case(f"{_CONTRACTION}?", r"\p{N}{1,3}"): "o200k",
@@ -145,7 +145,7 @@ def _byte_fallback(plain: Pipeline, pieces: list[str], marks_start: bool) -> Pip
 
 def _of_huggingface(tokenizer: HuggingFace) -> Pipeline:
     native, added = tokenizer.native, tokenizer.added.values()
-    plain = Pipeline(tokenizer._ids()[-1] + 1, tuple(token.content for token in added))
+    plain = Pipeline(tokenizer.token_ids()[-1] + 1, tuple(token.content for token in added))
     normalizers, splitters = steps(native.normalizer), steps(native.pre_tokenizer)
     model = native.model
     # These look past their own ends, so past a cut.

@@ -32,11 +32,10 @@ class Reference:
         starts = texts.holding(np.arange(SLICE, len(texts.data), SLICE))
         bounds = sorted({0, *starts.tolist(), len(texts)})
         slices = [Texts(texts.array[start:end]) for start, end in pairwise(bounds)]
-        with self.tokenizer.encoding_errors():
-            if self.threads > 1 and len(slices) > 1:
-                with ThreadPoolExecutor(self.threads) as pool:
-                    return Lists.join(list(pool.map(self._encode, slices)))
-            return Lists.join(list(map(self._encode, slices)))
+        if self.threads > 1 and len(slices) > 1:
+            with ThreadPoolExecutor(self.threads) as pool:
+                return Lists.join(list(pool.map(self._encode, slices)))
+        return Lists.join(list(map(self._encode, slices)))
 
     def lost(self, text: str) -> list[int]:
         """The code points that `Tokenization.lost` counts."""
@@ -47,12 +46,7 @@ class Reference:
 
     def _encode(self, texts: Texts) -> Lists:
         self._go_on()
-        tokenizer, some = self.tokenizer, texts.array.to_pylist()
-        if isinstance(tokenizer, HuggingFace):
-            reader = tokenizer._reader("\n".join(some), self.parse_special)
-            found = reader.encode_batch_fast(some, add_special_tokens=False)
-            return Lists.of([encoding.ids for encoding in found])
-        return Lists.of([tokenizer._encode(text, self.parse_special) for text in some])
+        return Lists.of(self.tokenizer.encode_many(texts.array.to_pylist(), self.parse_special))
 
     def _go_on(self) -> None:
         if self.stop.is_set():

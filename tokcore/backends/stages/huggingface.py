@@ -3,6 +3,8 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import chain
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -72,18 +74,20 @@ class HuggingFacePipeline:
         probe = self._probe(parse_special)
         added = {token.content: i for i, token in self.tokenizer.added.items()}
         contents = {i: token.content for i, token in probe.get_added_tokens_decoder().items()}
-        model = self.tokenizer._reader(text, parse_special).model
+        model = self.tokenizer.reader(text, parse_special).model
         encoding = probe.encode_batch([text], add_special_tokens=False)[0]
-        for probe_id, spelling in zip(encoding.ids, encoding.tokens, strict=True):
+
+        @cache
+        def split(probe_id: int, spelling: str) -> list[Chunk]:
             if probe_id in contents:
-                yield Chunk(spelling, spelling, (added[contents[probe_id]],), whole=True)
-                continue
+                return [Chunk(spelling, spelling, (added[contents[probe_id]],), whole=True)]
             tokens = model.tokenize(spelling)
             chunk = Chunk(self._label(spelling), spelling, tuple(token.id for token in tokens))
             if self.tokenizer.algorithm in ("BPE", "Unigram") and not self._marks_ends:
-                yield from words(chunk, [token.value for token in tokens])
-            else:
-                yield chunk
+                return list(words(chunk, [token.value for token in tokens]))
+            return [chunk]
+
+        return chain.from_iterable(map(split, encoding.ids, encoding.tokens))
 
     @property
     def _marks_ends(self) -> bool:

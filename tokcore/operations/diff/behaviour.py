@@ -2,8 +2,10 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 from itertools import groupby
+from operator import eq
 from typing import Literal, NamedTuple, get_args
 
 from tokcore.text import readable
@@ -14,7 +16,7 @@ Kind = Literal["splits differently", "same pieces, other ids", "decodes differen
 # For each source and kind. Past this, more inputs only repeat the causes already found.
 MOST_SHRUNK = 200
 _MOST_ATTEMPTS = 1_000
-_PROGRESS_EVERY = 100_000  # characters
+_LOT = 100_000  # characters that are encoded at once
 
 
 class Input(NamedTuple):
@@ -44,6 +46,7 @@ class Finder:
     def __init__(self, a: Tokenizer, b: Tokenizer, progress: Callable[[str], object]) -> None:
         self.checked: list[Checked] = []
         self._pair = a, b
+        self._pieces = [cache(partial(_piece, tokenizer)) for tokenizer in (a, b)]
         self._progress = progress
         self._examples: list[Example] = []
         self._seen: set[tuple[Kind, str]] = set()
@@ -61,13 +64,7 @@ class Finder:
     ) -> None:
         """Examples that differ only in their letters count as one, unless `keep_words`."""
         kinds: Counter[Kind | None] = Counter()
-        unreported = _PROGRESS_EVERY
-        for given in inputs:
-            if unreported >= _PROGRESS_EVERY:
-                self._progress(what)
-                unreported = 0
-            unreported += len(given.text)
-            kind = self._kind(given.text, decode)
+        for given, kind in self._judged(what, inputs, decode):
             kinds[kind] += 1
             if kind and kinds[kind] <= MOST_SHRUNK:
                 place = f"{given.file}:{given.line}" if given.line else given.file or what
@@ -75,18 +72,28 @@ class Finder:
         split, renumbered = kinds["splits differently"], kinds["same pieces, other ids"]
         self.checked.append(Checked(what, kinds.total(), split, renumbered))
 
-    def _kind(self, text: str, decode: bool) -> Kind | None:
-        a, b = self._pair
-        ours, theirs = a.encode(text), b.encode(text)
-        if ours == theirs:
-            return "decodes differently" if decode and a.decode(ours) != b.decode(ours) else None
-        if len(ours) == len(theirs) and _pieces(a, ours) == _pieces(b, theirs):
-            return "same pieces, other ids"
-        return "splits differently"
+    def _judged(
+        self, what: str, inputs: Iterable[Input], decode: bool
+    ) -> Iterator[tuple[Input, Kind | None]]:
+        for lot in _lots(inputs):
+            self._progress(what)
+            yield from zip(lot, self._kinds([given.text for given in lot], decode), strict=True)
+
+    def _kinds(self, texts: list[str], decode: bool) -> Iterator[Kind | None]:
+        (a, b), (a_piece, b_piece) = self._pair, self._pieces
+        for ours, theirs in zip(a.encode_many(texts), b.encode_many(texts), strict=True):
+            if ours == theirs:
+                yield "decodes differently" if decode and a.decode(ours) != b.decode(ours) else None
+            elif len(ours) == len(theirs) and all(
+                map(eq, map(a_piece, ours), map(b_piece, theirs))
+            ):
+                yield "same pieces, other ids"
+            else:
+                yield "splits differently"
 
     def _keep(self, text: str, kind: Kind, place: str, keep_words: bool) -> None:
         decode = kind == "decodes differently"
-        text = shrink(text, lambda shorter: self._kind(shorter, decode) == kind)
+        text = shrink(text, lambda shorter: next(self._kinds([shorter], decode)) == kind)
         shape = (kind, _shape(text))
         if ((kind, text) if keep_words else shape) in self._seen:
             return
@@ -115,9 +122,22 @@ def shrink(text: str, holds: Callable[[str], bool]) -> str:
     return text
 
 
-def _pieces(tokenizer: Tokenizer, ids: list[int]) -> list[bytes | None]:
-    """However the vocabulary spells them; the unknown token has many names."""
-    return [None if t.kind == "unknown" else t.bytes for t in map(tokenizer.token, ids)]
+def _lots(inputs: Iterable[Input]) -> Iterator[list[Input]]:
+    lot: list[Input] = []
+    size = 0
+    for given in inputs:
+        lot.append(given)
+        size += len(given.text)
+        if size >= _LOT:
+            yield lot
+            lot, size = [], 0
+    yield lot
+
+
+def _piece(tokenizer: Tokenizer, token_id: int) -> bytes | None:
+    """However the vocabulary spells it; the unknown token has many names."""
+    token = tokenizer.token(token_id)
+    return None if token.kind == "unknown" else token.bytes
 
 
 def _shape(text: str) -> str:

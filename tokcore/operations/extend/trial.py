@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 from tokcore.backends.extended import Encoding, decode_all, encode_all, extended, id_of
@@ -53,15 +53,22 @@ class Trial:
         for end, text in enumerate(texts, 1):
             size += len(text)
             if size > _CHARACTERS_AT_ONCE or end - start == _TEXTS_AT_ONCE or end == len(texts):
-                some = texts[start:end]
-                before, after = encode_all(self.base, some), encode_all(self.tokenizer, some)
-                yield from map(self._effect, some, before, after)
+                yield from self._effects(texts[start:end])
                 start, size = end, 0
+
+    def _effects(self, texts: Sequence[str]) -> Iterator[Effect]:
+        """A text in which no added token matches is split as before, so is encoded only once."""
+        after = encode_all(self.tokenizer, texts)
+        changed = [not self.words.keys().isdisjoint(encoding.ids) for encoding in after]
+        before = iter(encode_all(self.base, list(compress(texts, changed))))
+        for text, new, differs in zip(texts, after, changed, strict=True):
+            if differs:
+                yield self._effect(text, next(before), new)
+            else:
+                yield Effect(size := len(new.ids), size, [], False)
 
     def _effect(self, text: str, before: Encoding, after: Encoding) -> Effect:
         old, new = before.ids, after.ids
-        if self.words.keys().isdisjoint(new):
-            return Effect(len(old), len(new), [], False)
         old_spans, new_spans = before.offsets, after.offsets
         used = [(self.words[i], *new_spans[n]) for n, i in enumerate(new) if i in self.words]
         middles = [((left[2] + right[1]) // 2,) for left, right in pairwise(used)]
