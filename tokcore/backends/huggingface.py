@@ -132,6 +132,9 @@ class HuggingFace(Backend):
         )
         self._word_end: str = (self.algorithm == "BPE" and native.model.end_of_word_suffix) or ""
         self.implies_spaces = "WordPiece" in decoding or not (decoding or self.byte_level)
+        self._space_mark = (
+            steps(self._decoder)[0]["replacement"] if decoding == {"Metaspace"} else ""
+        )
         self.joins_bytes = decoding == {"ByteLevel"} and not self._word_end
         self._unknown = self._find_unknown()
         info = replace(
@@ -259,6 +262,8 @@ class HuggingFace(Backend):
         return Token(token_id, piece, data, "normal" if is_whole(data) else "byte")
 
     def _mid_text(self, piece: str) -> str:
+        if self._space_mark:  # the usual decoder of large vocabularies, without a call for each
+            return piece.replace(self._space_mark, " ")
         if self._decoder is None:
             return f" {piece}"  # with no decoder, the library joins pieces with spaces
         # Neighbours keep the decoder from treating it as first or last. They must hold text:

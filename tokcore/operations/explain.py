@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain, groupby
 from typing import NamedTuple
 
@@ -118,15 +118,14 @@ class Explanation(Table):
     def example(self) -> int | None:
         """The chunk that makes the best example: a long, plain word that is split."""
 
-        def interest(number: int) -> tuple[bool, int, bool, int]:
-            chunk = self.chunks[number]
+        def interest(chunk: Chunk) -> tuple[bool, int, bool, int]:
             normal = sum(self.tokenizer.token(i).kind == "normal" for i in chunk.ids)
             plain = chunk.text[1:].isalpha()  # after a space or a word-start mark
             return len(chunk.text.encode()) <= 24, min(normal, 2), plain, len(chunk.text)
 
         longest = limits.WORD_CHARACTERS.value
-        fitting = (n for n, chunk in enumerate(self.chunks) if len(chunk.text) <= longest)
-        return max(fitting, key=interest, default=None)
+        fitting = [chunk for chunk in dict.fromkeys(self.chunks) if len(chunk.text) <= longest]
+        return self.chunks.index(max(fitting, key=interest)) if fitting else None
 
     def why(self, word: str | int | None = None) -> Steps:
         """The steps for a word of the text, or a chunk's number; by default, a telling one."""
@@ -181,6 +180,7 @@ def _replaying(tokenizer: Tokenizer) -> AbstractContextManager[None]:
 
 def _changes(text: str, parts: Iterable[tuple[int, str]]) -> Iterator[Change]:
     """Where the parts differ from the text that they came from; neighbouring changes are one."""
+    narrowed = cache(lambda before, after: list(_narrowed(before, after)))
     made: dict[int, str] = {0: ""}
     latest = 0
     for start, part in parts:
@@ -193,10 +193,11 @@ def _changes(text: str, parts: Iterable[tuple[int, str]]) -> Iterator[Change]:
             continue
         run = list(group)
         start, end, after = run[0][0], run[-1][1], "".join(part for *_, part in run)
-        yield from _narrowed(text[start:end], after, start)
+        for kind, first, last, result in narrowed(text[start:end], after):
+            yield Change(kind, start + first, start + last, result)
 
 
-def _narrowed(before: str, after: str, offset: int) -> Iterator[Change]:
+def _narrowed(before: str, after: str) -> Iterator[Change]:
     """Libraries pin an insertion on its neighbour, which did not itself change."""
     edits: Sequence[tuple[str, int, int, int, int]] = [("replace", 0, len(before), 0, len(after))]
     if len(before) < _LONGEST_DIFF and not set(before).isdisjoint(after):
@@ -204,4 +205,4 @@ def _narrowed(before: str, after: str, offset: int) -> Iterator[Change]:
     for edit, start, end, first, last in edits:
         if edit != "equal":
             kind: ChangeKind = "rewritten" if first < last else "dropped"
-            yield Change(kind, offset + start, offset + end, after[first:last])
+            yield Change(kind, start, end, after[first:last])

@@ -1,7 +1,7 @@
 """Which script a token is written in."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import regex
@@ -45,6 +45,7 @@ def scripts(texts: Sequence[str]) -> list[str]:
     return list(map(_label, np.bitwise_or.reduceat(bits, starts).tolist()))
 
 
+@lru_cache(maxsize=2**16)
 def _bit(point: int) -> int:
     match = _CHARACTER.match(chr(point))
     assert match and match.lastindex  # every character is \s or \S

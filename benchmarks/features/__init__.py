@@ -1,0 +1,1 @@
+"""Each feature through each interface, beside the obvious script on the reference library."""
