@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import time
 from contextlib import contextmanager
 
@@ -241,3 +242,20 @@ def test_the_operator_can_switch_off_the_hub_and_uploads(visit):
         expect(page.get_by_text(f"{MIXTRAL} ").first).to_be_visible()
         expect(page.get_by_role("button", name="Your own")).to_have_count(0)
         expect(page.get_by_role("radio", name="Upload")).to_have_count(0)
+
+
+@pytest.mark.slow
+def test_the_hub_token_can_come_from_secrets(visit, tmp_path):
+    (tmp_path / ".streamlit").mkdir()
+    (tmp_path / ".streamlit/secrets.toml").write_text('HF_TOKEN = "from-secrets"')
+    listed, unlisted = "google/gemma-3-4b-it", "a/gated"
+    gated = Repo({"tokenizer.json": tiny_tokenizer()}, token="from-secrets", gated=True)
+    command = (sys.executable, "-m", "streamlit", "run", str(ROOT / "streamlit_app.py"))
+    with (
+        mock_hub({listed: gated, unlisted: gated}) as hub,
+        running(
+            env=hub.env(tmp_path), command=command, port_flag="--server.port", cwd=tmp_path
+        ) as server,
+    ):
+        type_text(visit(f"{server.url}/?tokenizer={listed}"), "hello big world", 3)
+        expect(visit(f"{server.url}/?tokenizer={unlisted}").get_by_text("is gated")).to_be_visible()

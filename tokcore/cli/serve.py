@@ -41,8 +41,10 @@ def run(args: Namespace) -> None:
     os.environ[settings.DATA] = os.pathsep.join(map(str, folders))
     os.environ[settings.PERSONAL_SERVER] = "0" if args.shared else "1"
     flags = [f"--server.maxUploadSize={limits.UPLOAD_MB.value}"]
-    if not args.shared:
-        flags.append("--server.address=127.0.0.1")
+    # For its welcome message, Streamlit would ask another host for the server's public address.
+    flags.append(
+        "--logger.hideWelcomeMessage=true" if args.shared else "--server.address=127.0.0.1"
+    )
     if args.port is not None:
         flags.append(f"--server.port={args.port}")
 
