@@ -17,7 +17,7 @@ from tokcore import limits
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # Installing, serving and administering have tests of their own, or need another machine.
-NOT_RUN = re.compile(r"^(make|pip|sudo|docker|streamlit|python -m benchmarks\S*|export) ", re.M)
+NOT_RUN = re.compile(r"^(make|pip|sudo|docker|streamlit|python -m benchmarks|export)\b", re.M)
 
 
 def examples(page):
