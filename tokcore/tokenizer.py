@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from tokcore.tokens import Token, Tokenization
+from tokcore.tokens import Entries, Token, Tokenization
 
 Library = Literal["tokenizers", "sentencepiece", "tiktoken"]
 
@@ -71,5 +71,8 @@ class Tokenizer(Protocol):
 
     def vocabulary(self) -> Iterator[Token]:
         """Every token, by rising id."""
+
+    def entries(self) -> Iterator[Entries]:
+        """The same in columns, some thousands of tokens at a time."""
 
     def __contains__(self, token_id: int) -> bool: ...

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from tokcore.table import Row, Table, ratio
+from tokcore.table import CSV_LINE_END, Row, Table, csv_lines, ratio
 from tokcore.text import counted, readable
 
 if TYPE_CHECKING:
@@ -40,6 +40,15 @@ class Token(NamedTuple):
 
     def row(self) -> Row:
         return {**self._asdict(), "text": self.text, "bytes": self.bytes.hex()}
+
+
+class Entries(NamedTuple):
+    """Part of a vocabulary in columns, which are many times quicker to fill than `Token`s."""
+
+    ids: Sequence[int]
+    pieces: list[str]
+    data: list[bytes]
+    kinds: list[Kind]
 
 
 class Change(NamedTuple):
@@ -98,8 +107,10 @@ class Tokenization(Table):
         return ratio(self.lost, non_whitespace(self.text))
 
     def _spans(self) -> Iterator[tuple[int, int | None, int | None]]:
-        for span in zip(self.ids, self.starts.tolist(), self.ends.tolist(), strict=True):
-            yield span if span[1] >= 0 else (span[0], None, None)
+        starts, ends = self.starts.tolist(), self.ends.tolist()
+        for n in (self.starts < 0).nonzero()[0].tolist():
+            starts[n] = ends[n] = None
+        return zip(self.ids, starts, ends, strict=True)
 
     @cached_property
     def tokens(self) -> list[Token]:
@@ -110,6 +121,16 @@ class Tokenization(Table):
     def rows(self) -> list[Row]:
         rows = {i: self.lookup(i).row() for i in set(self.ids)}
         return [dict(rows[i], start=start, end=end) for i, start, end in self._spans()]
+
+    def to_csv(self) -> str:
+        """Each distinct token's cells are written once."""
+        header, *lines = csv_lines(self.columns[:-2], [self.lookup(i).row() for i in set(self.ids)])
+        cells = dict(zip(set(self.ids), lines, strict=True))
+        rows = [
+            f"{cells[i]},," if start is None else f"{cells[i]},{start},{end}"
+            for i, start, end in self._spans()
+        ]
+        return CSV_LINE_END.join([f"{header},start,end", *rows, ""])
 
     def _repr_html_(self) -> str:
         from tokcore.charts.notebook import tokens_html

@@ -1,4 +1,4 @@
-"""The fast paths and the cuts against `Tokenizer.encode`, one text at a time."""
+"""The fast paths and the cuts against the library, one whole text at a time."""
 
 from importlib import import_module
 from types import SimpleNamespace
@@ -9,6 +9,7 @@ import pytest
 from tests.counting.support import VARIANTS, batch, flat, generated, load, unflat
 from tests.support import tokenizers as real
 from tests.support.data import flores
+from tokcore.backends import base
 from tokcore.backends.engines import gigatoken, words
 from tokcore.backends.engines.encoder import Encoder
 from tokcore.backends.engines.flat import Lookup
@@ -23,6 +24,7 @@ WORDS += ["split by Whitespace"]
 REFERENCE = [real.XLMR_MODEL, real.T5_MODEL, "with a prefix space", "like E5", "unfamiliar"]
 OTHERS = ["llama-4", "mistral-tekken", "o200k_base", "cl100k_base", "p50k_base", real.ROBERTA]
 EVERY = list(dict.fromkeys([*QUICK, *WORDS, *REFERENCE, *OTHERS, *VARIANTS]))
+QUICK_OR_SLOW = [n if n in QUICK else pytest.param(n, marks=pytest.mark.slow) for n in EVERY]
 FAST = [name for name in EVERY if name not in REFERENCE]
 
 
@@ -38,13 +40,10 @@ def encode(encoder, texts):
 
 def assert_same_ids(name, texts, found, parse_special=True):
     for text, ids in zip(texts, unflat(found), strict=True):
-        assert ids == load(name).encode(text, parse_special=parse_special), ascii(text)
+        assert [ids] == load(name).encode_many([text], parse_special), ascii(text)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [name if name in QUICK else pytest.param(name, marks=pytest.mark.slow) for name in EVERY],
-)
+@pytest.mark.parametrize("name", QUICK_OR_SLOW)
 def test_generated_text_whole_and_cut(name, monkeypatch):
     tokenizer, texts = load(name), generated(600)
     encoder = Encoder(Reference(tokenizer), fast=True)
@@ -64,6 +63,16 @@ def test_generated_text_whole_and_cut(name, monkeypatch):
     assert part.resumed.any() == (name not in (real.XLMR_MODEL, real.T5_MODEL, "unfamiliar"))
     documents = np.append(np.flatnonzero(~part.resumed), len(part.resumed))
     assert_same_ids(name, texts, encoder.encode(part.texts, part.resumed).ids.merged(documents))
+
+
+@pytest.mark.parametrize("name", QUICK_OR_SLOW)
+@pytest.mark.parametrize("parse_special", [True, False])
+def test_encode_cuts_a_long_text_without_changing_ids(name, parse_special, monkeypatch):
+    for constant, value in {"LONG_TEXT": 10, "_PIECE": 1, "_PIECES_AT_ONCE": 7}.items():
+        monkeypatch.setattr(base, constant, value)
+    for text in generated(100, length=300, seed=3):
+        whole = load(name).encode_many([text], parse_special)
+        assert [load(name).encode(text, parse_special=parse_special)] == whole, ascii(text)
 
 
 @pytest.mark.parametrize("name", ["mixtral-8x7b", real.BERT_UNCASED, real.T5])

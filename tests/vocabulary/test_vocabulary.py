@@ -5,6 +5,7 @@ import json
 import weakref
 from functools import cache
 
+import pyarrow as pa
 import pytest
 import regex
 import tokenizers
@@ -27,7 +28,7 @@ from tests.support.tokenizers import (
 from tokcore import LimitError, TokcoreError, vocab
 from tokcore.operations.vocabulary import card, makeup, overlap, variants
 from tokcore.operations.vocabulary.index import index
-from tokcore.operations.vocabulary.scripts import scripts
+from tokcore.operations.vocabulary.scripts import LABELS, scripts
 
 MIXTRAL = "mixtral-8x7b"
 
@@ -168,7 +169,7 @@ def test_scripts():
         "\n ": "Whitespace",
         "ᚠ": "Other script",
     }
-    assert scripts(list(expected)) == list(expected.values())
+    assert [LABELS[n] for n in scripts(pa.array(expected))] == list(expected.values())
 
 
 def test_filters_sorting_and_pages():

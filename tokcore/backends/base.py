@@ -5,16 +5,23 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property, lru_cache
+from itertools import islice
 from typing import Generic, TypeVar
 
+from tokcore.backends import cuts
+from tokcore.backends.engines.pipeline import pipeline
 from tokcore.errors import TokcoreError, library_errors
 from tokcore.text import SURROGATE, clean, is_whole, readable, surrogate_note
 from tokcore.tokenizer import Info, Library
-from tokcore.tokens import Change, Token, Tokenization
+from tokcore.tokens import Change, Entries, Kind, Token, Tokenization
 
 # Stands for the unknown token in `surface`. UTF-8 never holds this byte.
 UNKNOWN_BYTE = b"\xff"
 MAX_ID = 2**31 - 1
+# A long text is quicker in pieces, which fit the processor's cache and can use every core.
+LONG_TEXT, _PIECE, _PIECES_AT_ONCE = 8_000, 1_000, 500
+# So few Python objects live at once, and the process does not stay grown by them.
+_TOKENS_AT_ONCE = 10_000
 
 T = TypeVar("T")
 
@@ -30,6 +37,11 @@ class _ById(dict[int, T], Generic[T]):
         return value
 
 
+def kind_of_bytes(data: bytes) -> Kind:
+    """Of an ordinary token in a byte-level vocabulary."""
+    return "normal" if data.isascii() or is_whole(data) else "byte"
+
+
 class Backend(ABC):
     library: Library
     algorithm: str
@@ -37,6 +49,7 @@ class Backend(ABC):
     implies_spaces = False
     # Whether decoding is no more than joining the tokens' bytes, which is quicker done here.
     joins_bytes = False
+    quicker_in_pieces = True
 
     def __init__(self, info: Info, prefix: Sequence[int], suffix: Sequence[int]) -> None:
         self.info = info
@@ -57,7 +70,11 @@ class Backend(ABC):
     def _decode(self, ids: list[int]) -> str: ...
 
     @abstractmethod
-    def _describe(self, token_id: int) -> Token | None: ...
+    def _has(self, token_id: int) -> bool: ...
+
+    @abstractmethod
+    def _describe(self, ids: Sequence[int]) -> Entries:
+        """Of ids that have a token."""
 
     @abstractmethod
     def token_ids(self) -> Sequence[int]:
@@ -92,9 +109,20 @@ class Backend(ABC):
     def encode(self, text: str, add_special: bool = False, parse_special: bool = True) -> list[int]:
         if not isinstance(text, str):
             raise TokcoreError(f"The text is a {type(text).__name__}. Pass one str.")
+        in_pieces = self.quicker_in_pieces and len(text) > LONG_TEXT
         with self.encoding_errors():
-            ids = self._encode(clean(text)[0], parse_special)
+            ids = (self._in_pieces if in_pieces else self._encode)(clean(text)[0], parse_special)
         return [*self.prefix, *ids, *self.suffix] if add_special else ids
+
+    def _in_pieces(self, text: str, parse_special: bool) -> list[int]:
+        known = pipeline(self)
+        pieces = cuts.pieces(known.cuts, text, _PIECE)
+        ids = self._encode(next(pieces), parse_special)
+        extra = len(self._encode(known.lead, parse_special))
+        while some := [known.lead + piece for piece in islice(pieces, _PIECES_AT_ONCE)]:
+            for found in self._encode_many(some, parse_special):
+                ids += found[extra:]
+        return ids
 
     def encode_many(self, texts: Sequence[str], parse_special: bool = True) -> list[list[int]]:
         with self.encoding_errors():
@@ -155,21 +183,23 @@ class Backend(ABC):
         return self._tokens[token_id]
 
     def vocabulary(self) -> Iterator[Token]:
-        return map(self._existing, self.token_ids())
+        return (token for some in self.entries() for token in map(Token, *some))
+
+    def entries(self, ids: Sequence[int] | None = None) -> Iterator[Entries]:
+        ids = self.token_ids() if ids is None else ids
+        for start in range(0, len(ids), _TOKENS_AT_ONCE):
+            yield self._describe(ids[start : start + _TOKENS_AT_ONCE])
 
     def __contains__(self, token_id: int) -> bool:
-        return token_id in self._tokens or (
-            0 <= token_id <= MAX_ID and self._describe(token_id) is not None
-        )
+        return token_id in self._tokens or (0 <= token_id <= MAX_ID and self._has(token_id))
 
     def _existing(self, token_id: int) -> Token:
-        token = self._describe(token_id) if 0 <= token_id <= MAX_ID else None
-        if token is None:
+        if token_id not in self:
             raise TokcoreError(
                 f"{self.name} has no token with id {token_id}. "
                 "Check that the ids come from this tokenizer, and leave out masks such as -100."
             )
-        return token
+        return next(map(Token, *self._describe([token_id])))
 
     def _decoded(self, ids: list[int]) -> list[bytes]:
         """Each token's share of the decoded text."""

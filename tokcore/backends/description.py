@@ -101,9 +101,7 @@ def _of_huggingface(tokenizer: HuggingFace) -> Description:
 
 
 def _of_sentencepiece(tokenizer: SentencePiece) -> Description:
-    from sentencepiece import sentencepiece_model_pb2 as schema
-
-    proto = schema.ModelProto.FromString(tokenizer.native.serialized_model_proto())  # type: ignore[attr-defined]
+    proto = tokenizer.proto()
     spec, fallback = proto.normalizer_spec, proto.trainer_spec.byte_fallback
     normaliser = {"type": spec.name, "remove_extra_whitespaces": spec.remove_extra_whitespaces}
     if spec.precompiled_charsmap:

@@ -5,31 +5,21 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import tokenizers
 
 from tokcore.backends import structure
-from tokcore.backends.base import MAX_ID, UNKNOWN_BYTE, Backend
+from tokcore.backends.base import MAX_ID, UNKNOWN_BYTE, Backend, kind_of_bytes
+from tokcore.backends.byte_level import from_byte_level
 from tokcore.backends.config import Config, Json, content
 from tokcore.backends.structure import steps
-from tokcore.text import is_whole
 from tokcore.tokenizer import Info
-from tokcore.tokens import Kind, Token
+from tokcore.tokens import Entries, Kind, Token
 
 _FALLBACK_BYTE = re.compile(r"<0x([0-9A-Fa-f]{2})>")
 _NEIGHBOUR = "\U0010fffe"  # a noncharacter, which no decoder has a rule for
 _TOKEN_FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
-
-
-def _byte_alphabet() -> dict[int, int]:
-    """Byte-level vocabularies spell printable bytes as themselves and the rest from U+0100 up."""
-    plain = [b for b in range(256) if chr(b).isprintable() and b != ord(" ")]
-    moved = [b for b in range(256) if b not in plain]
-    return {b: b for b in plain} | {0x100 + n: b for n, b in enumerate(moved)}
-
-
-BYTE_OF_CHARACTER = _byte_alphabet()
 
 
 def from_json(data: bytes, config: Config, info: Info) -> "HuggingFace":
@@ -243,23 +233,31 @@ class HuggingFace(Backend):
     def token_ids(self) -> Sequence[int]:
         return self._token_ids
 
-    def _describe(self, token_id: int) -> Token | None:
-        piece = self.native.id_to_token(token_id)
-        if piece is None:
-            return None
-        if token_id == self._unknown:
-            return Token(token_id, piece, piece.encode(), "unknown")
-        if added := self.added.get(token_id):
-            kind: Kind = "special" if added.special else "added"
-            return Token(token_id, added.content, added.content.encode(), kind)
-        if self._byte_fallback and (match := _FALLBACK_BYTE.fullmatch(piece)):
-            return Token(token_id, piece, bytes.fromhex(match[1]), "byte")
-        if not self.byte_level:
-            return Token(token_id, piece, self._mid_text(piece).encode(), "normal")
-        data = from_byte_level(piece)
-        if self._word_end and piece.endswith(self._word_end):
-            data = from_byte_level(piece.removesuffix(self._word_end)) + b" "
-        return Token(token_id, piece, data, "normal" if is_whole(data) else "byte")
+    def _has(self, token_id: int) -> bool:
+        return self.native.id_to_token(token_id) is not None
+
+    def _describe(self, ids: Sequence[int]) -> Entries:
+        pieces = cast("list[str]", list(map(self.native.id_to_token, ids)))
+        kinds: list[Kind] = ["normal"] * len(ids)
+        if self.byte_level:
+            data = list(map(self._spelled_bytes if self._word_end else from_byte_level, pieces))
+            kinds = list(map(kind_of_bytes, data))
+        else:
+            data = [self._mid_text(piece).encode() for piece in pieces]
+        for n, token_id in enumerate(ids):
+            if token_id == self._unknown:
+                data[n], kinds[n] = pieces[n].encode(), "unknown"
+            elif token_id in self.added:
+                added = self.added[token_id]
+                pieces[n], data[n] = added.content, added.content.encode()
+                kinds[n] = "special" if added.special else "added"
+            elif self._byte_fallback and (match := _FALLBACK_BYTE.fullmatch(pieces[n])):
+                data[n], kinds[n] = bytes.fromhex(match[1]), "byte"
+        return Entries(ids, pieces, data, kinds)
+
+    def _spelled_bytes(self, piece: str) -> bytes:
+        word = piece.removesuffix(self._word_end)
+        return from_byte_level(word) + b" " * (word != piece)
 
     def _mid_text(self, piece: str) -> str:
         if self._space_mark:  # the usual decoder of large vocabularies, without a call for each
@@ -284,10 +282,3 @@ class HuggingFace(Backend):
         super()._trim(ids, surfaces)
         if surfaces and self._word_end:
             surfaces[-1] = surfaces[-1].removesuffix(b" ")
-
-
-def from_byte_level(piece: str) -> bytes:
-    try:
-        return bytes([BYTE_OF_CHARACTER[ord(character)] for character in piece])
-    except KeyError:  # outside the alphabet, the library takes a piece as it is
-        return piece.encode()

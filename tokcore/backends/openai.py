@@ -4,17 +4,15 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import tiktoken
-from tiktoken_ext.openai_public import ENCODING_CONSTRUCTORS, r50k_pat_str
+from tiktoken_ext.openai_public import ENCODING_CONSTRUCTORS
 
+from tokcore.backends import patterns
 from tokcore.backends.tiktoken import Tiktoken
 from tokcore.tokenizer import Info
 
 DOWNLOAD_HOST = "https://openaipublic.blob.core.windows.net"
 VERSION = f"tiktoken {tiktoken.__version__}"
 ROLES = {"eos": "<|endoftext|>"}
-
-_CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
-_UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
 
 
 class RankFile(NamedTuple):
@@ -28,18 +26,17 @@ class RankFile(NamedTuple):
 RANK_FILES = {
     "r50k_base": RankFile(
         "306cd27f03c1a714eca7108e03d66b7dc042abe8c258b44c199a7ed9838dd930",
-        r50k_pat_str,
+        patterns.R50K,
         {"<|endoftext|>": 50256},
     ),
     "p50k_base": RankFile(
         "94b5ca7dff4d00767bc256fdd1b27e5b17361d7b8a5f968547f9f23eb70d2069",
-        r50k_pat_str,
+        patterns.R50K,
         {"<|endoftext|>": 50256},
     ),
     "cl100k_base": RankFile(
         "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7",
-        r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+"
-        r"| ?[^\s\p{L}\p{N}]++[\r\n]*+|\s++$|\s*[\r\n]|\s+(?!\S)|\s",
+        patterns.CL100K,
         {
             "<|endoftext|>": 100257,
             "<|fim_prefix|>": 100258,
@@ -50,9 +47,7 @@ RANK_FILES = {
     ),
     "o200k_base": RankFile(
         "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d",
-        rf"[^\r\n\p{{L}}\p{{N}}]?{_UPPER}*{_LOWER}+{_CONTRACTION}"
-        rf"|[^\r\n\p{{L}}\p{{N}}]?{_UPPER}+{_LOWER}*{_CONTRACTION}"
-        r"|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+",
+        patterns.O200K,
         {"<|endoftext|>": 199999, "<|endofprompt|>": 200018},
     ),
 }

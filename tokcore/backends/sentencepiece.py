@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
+from typing import Any
 
 import sentencepiece
 from sentencepiece import sentencepiece_model_pb2 as schema
@@ -12,10 +13,11 @@ from tokcore.backends.base import Backend
 from tokcore.backends.config import Config
 from tokcore.backends.structure import charsmap_growth, check_growth
 from tokcore.tokenizer import Info
-from tokcore.tokens import Kind, Token
+from tokcore.tokens import Entries, Kind
 
 _ALGORITHMS = {1: "Unigram", 2: "BPE", 3: "WordLevel", 4: "Character"}
-_UNKNOWN, _CONTROL, _USER_DEFINED = 2, 3, 4
+# By the schema's numbers for the types of piece. The others are normal.
+_KINDS: dict[int, Kind] = {2: "unknown", 3: "special", 4: "added", 6: "byte"}
 
 
 class SentencePiece(Backend):
@@ -28,19 +30,19 @@ class SentencePiece(Backend):
 
     def __init__(self, data: bytes, config: Config, info: Info) -> None:
         self.native = native = sentencepiece.SentencePieceProcessor(model_proto=data)
-        proto = schema.ModelProto.FromString(data)  # type: ignore[attr-defined]
+        proto = self.proto()
         for spec in (proto.normalizer_spec, proto.denormalizer_spec):
             check_growth(charsmap_growth(spec.precompiled_charsmap))
         self.algorithm = _ALGORITHMS[proto.trainer_spec.model_type]
-        types = [piece.type for piece in proto.pieces]
-        self.user_defined = frozenset(i for i, type_ in enumerate(types) if type_ == _USER_DEFINED)
+        self._kinds = [_KINDS.get(piece.type, "normal") for piece in proto.pieces]
+        self.user_defined = frozenset(i for i, kind in enumerate(self._kinds) if kind == "added")
         own = {
             "bos": native.bos_id(),
             "eos": native.eos_id(),
             "pad": native.pad_id(),
             "unk": native.unk_id(),
         }
-        special = [i for i, type_ in enumerate(types) if type_ in (_UNKNOWN, _CONTROL)]
+        special = [i for i, kind in enumerate(self._kinds) if kind in ("unknown", "special")]
         self.special: dict[str, int] = {native.IdToPiece(i): i for i in special}
         self._special_ids = frozenset(special)
         longest_first = sorted(self.special, key=len, reverse=True)
@@ -55,6 +57,10 @@ class SentencePiece(Backend):
         prefix = [roles["bos"]] if "bos" in roles else []
         suffix = [roles["eos"]] if "eos" in roles and not prefix else []
         super().__init__(info, *config.wrap(prefix, suffix, info))
+
+    def proto(self) -> Any:
+        """The model file, parsed."""
+        return schema.ModelProto.FromString(self.native.serialized_model_proto())  # type: ignore[attr-defined]
 
     def stretches(self, text: str, parse_special: bool) -> Iterator[tuple[int, int, int | None]]:
         """The start and end of each stretch of text, or of a typed special token with its id."""
@@ -108,14 +114,15 @@ class SentencePiece(Backend):
     def token_ids(self) -> Sequence[int]:
         return range(self.native.GetPieceSize())
 
-    def _describe(self, token_id: int) -> Token | None:
-        if token_id not in self.token_ids():
-            return None
-        piece = self.native.IdToPiece(token_id)
-        if token_id in self._special_ids:
-            kind: Kind = "unknown" if token_id == self.native.unk_id() else "special"
-            return Token(token_id, piece, piece.encode(), kind)
-        if self.native.IsByte(token_id):
-            return Token(token_id, piece, bytes.fromhex(piece[3:5]), "byte")
-        kind = "added" if token_id in self.user_defined else "normal"
-        return Token(token_id, piece, piece.replace("▁", " ").encode(), kind)
+    def _has(self, token_id: int) -> bool:
+        return token_id < len(self._kinds)
+
+    def _describe(self, ids: Sequence[int]) -> Entries:
+        pieces, kinds = self.native.IdToPiece(list(ids)), [self._kinds[i] for i in ids]
+        return Entries(ids, pieces, list(map(_bytes, pieces, kinds)), kinds)
+
+
+def _bytes(piece: str, kind: Kind) -> bytes:
+    if kind == "byte":
+        return bytes.fromhex(piece[3:5])
+    return (piece if kind in ("unknown", "special") else piece.replace("▁", " ")).encode()

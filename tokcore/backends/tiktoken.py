@@ -8,23 +8,25 @@ from functools import cached_property
 
 import tiktoken
 
-from tokcore.backends.base import Backend
+from tokcore.backends.base import Backend, kind_of_bytes
 from tokcore.backends.structure import check_ids
-from tokcore.text import is_whole, readable
+from tokcore.text import readable
 from tokcore.tokenizer import Info
-from tokcore.tokens import Token
+from tokcore.tokens import Entries, Kind
 
 
 class Tiktoken(Backend):
     library = "tiktoken"
     algorithm = "BPE"
     joins_bytes = True
+    quicker_in_pieces = False
 
     def __init__(self, native: tiktoken.Encoding, roles: Mapping[str, str], info: Info) -> None:
         self.native = native
         self.pattern: str = native._pat_str
         self.ranks: dict[bytes, int] = native._mergeable_ranks
         self.special: dict[str, int] = native._special_tokens
+        self._special_ids = frozenset(self.special.values())
         self._special_start = os.path.commonprefix(list(self.special))  # noqa: RUF071
         ids = {role: self.special[piece] for role, piece in roles.items() if piece in self.special}
         super().__init__(replace(info, roles=ids), [ids["bos"]] if "bos" in ids else [], [])
@@ -68,19 +70,25 @@ class Tiktoken(Backend):
 
     @cached_property
     def vocab_size(self) -> int:
-        return len(self.ranks) + len(set(self.special.values()))
+        return len(self.ranks) + len(self._special_ids)
 
     def token_ids(self) -> Sequence[int]:
-        return sorted({*self.ranks.values(), *self.special.values()})
+        return sorted({*self.ranks.values(), *self._special_ids})
 
-    def _describe(self, token_id: int) -> Token | None:
+    def _has(self, token_id: int) -> bool:
         try:
-            data = self.native.decode_single_token_bytes(token_id)
+            self.native.decode_single_token_bytes(token_id)
         except KeyError:
-            return None
-        if self.native.is_special_token(token_id):
-            return Token(token_id, data.decode(), data, "special")
-        return Token(token_id, readable(data), data, "normal" if is_whole(data) else "byte")
+            return False
+        return True
+
+    def _describe(self, ids: Sequence[int]) -> Entries:
+        data = self.native.decode_tokens_bytes(ids)
+        kinds: list[Kind] = [
+            "special" if i in self._special_ids else kind_of_bytes(own)
+            for i, own in zip(ids, data, strict=True)
+        ]
+        return Entries(ids, list(map(readable, data)), data, kinds)
 
 
 def parse_ranks(data: bytes) -> dict[bytes, int]:

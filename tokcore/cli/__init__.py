@@ -4,6 +4,7 @@ A module's docstring is its help, examples included. Only the chosen one is impo
 """
 
 import argparse
+import atexit
 import errno
 import gc
 import io
@@ -34,7 +35,9 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    argv = sys.argv[1:] if argv is None else argv
+    if argv is None:
+        argv = sys.argv[1:]
+        _tune_process(argv[0] if argv else "")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
@@ -45,8 +48,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.parse_args(argv)
         parser.print_help()
         return 0
-    if argv[0] != "serve":
-        gc.set_threshold(100_000)  # vocabularies and token lists are large, and hold no cycles
     command = import_module(f"tokcore.cli.{argv[0]}")
     parser = Parser(argv[0], command.__doc__)
     command.configure(parser)
@@ -68,6 +69,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         note("tokcore: The disk is full, so the output is incomplete. Free some space.")
         return 2
     return status or 0
+
+
+def _tune_process(command: str) -> None:
+    if command != "serve":
+        gc.set_threshold(100_000)  # vocabularies and token lists are large, and hold no cycles
+        atexit.register(gc.freeze)  # or they are taken apart piece by piece on the way out
+    if command in ("vocab", "diff", "extend"):
+        # These use no pandas, but Arrow imports it if it can, which takes longer than their work.
+        sys.modules["pandas"] = None  # type: ignore[assignment]
 
 
 def _discard_output() -> None:

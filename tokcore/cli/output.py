@@ -26,7 +26,10 @@ def print_json(value: object) -> None:
 
 
 def print_result(result: Table, output_format: str) -> None:
-    print_rows(result.columns, result.rows(), output_format)
+    if output_format == "csv":
+        print(result.to_csv(), end="")
+    else:
+        print_rows(result.columns, result.rows(), output_format)
 
 
 def print_rows(columns: Sequence[str], rows: Sequence[Row], output_format: str = "table") -> None:

@@ -58,7 +58,7 @@ def _run(source: Source) -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (size, size))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     tokenizer = build(source)
-    if any(len(token.bytes) > _LONGEST_TOKEN for token in tokenizer.vocabulary()):
+    if any(max(map(len, some.data)) > _LONGEST_TOKEN for some in tokenizer.entries()):
         raise LoadError(
             f"{source.name} has a token of over {_LONGEST_TOKEN:,} bytes, so a few ids could "
             "decode to gigabytes. Check that its files are a real tokenizer's."

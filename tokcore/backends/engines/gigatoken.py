@@ -20,6 +20,7 @@ import tokenizers
 from gigatoken._load.sentencepiece import sentencepiece_to_tokenizer_json
 
 from tokcore.backends.base import Backend
+from tokcore.backends.byte_level import BYTE_OF_CHARACTER
 from tokcore.backends.config import Json
 from tokcore.backends.engines.flat import (
     Lists,
@@ -35,7 +36,7 @@ from tokcore.backends.engines.flat import (
 )
 from tokcore.backends.engines.memory import release
 from tokcore.backends.engines.pipeline import pipeline
-from tokcore.backends.huggingface import BYTE_OF_CHARACTER, HuggingFace
+from tokcore.backends.huggingface import HuggingFace
 from tokcore.backends.sentencepiece import SentencePiece
 from tokcore.backends.structure import steps
 from tokcore.backends.tiktoken import Tiktoken

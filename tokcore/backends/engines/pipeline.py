@@ -1,54 +1,23 @@
 """What is known to hold for a tokenizer's pipeline. Of an unfamiliar one, nothing is assumed."""
 
-import re
-from collections.abc import Iterable
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, cast
 from weakref import WeakKeyDictionary
 
-from tokcore.backends.base import Backend
+from tokcore.backends.byte_level import BYTE_OF_CHARACTER
 from tokcore.backends.config import Json
-from tokcore.backends.huggingface import BYTE_OF_CHARACTER, HuggingFace
-from tokcore.backends.openai import RANK_FILES
-from tokcore.backends.sentencepiece import SentencePiece
+from tokcore.backends.cuts import EVERY_CUT, Cut, spanned
+from tokcore.backends.patterns import SCHEMES
 from tokcore.backends.structure import steps
-from tokcore.backends.tiktoken import Tiktoken
 
-# Kinds of place, with | for the cut, `a` for a plain letter or digit and `.` for anything visible.
-Cut = Literal[
-    "space",  # a| a
-    "line-end",  # a|\n or a|\r\n
-    "after-lf",  # .\n|a
-    "after-crlf",  # .\r\n|a
-    "stop",  # 字|。字
-]
-EVERY_CUT: frozenset[Cut] = frozenset({"space", "line-end", "after-lf", "after-crlf", "stop"})
-HAN, STOPS = "[一-龥]", "[，。、]"
+if TYPE_CHECKING:  # so that a tokenizer does not wait for the other two libraries
+    from tokcore.backends.base import Backend
+    from tokcore.backends.huggingface import HuggingFace
+    from tokcore.backends.sentencepiece import SentencePiece
+    from tokcore.backends.tiktoken import Tiktoken
 
-_CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)"
-_OTHER = r"[^\r\n\p{L}\p{N}]?"
-_UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
-_SPACES = r"\s*[\r\n]+|\s+(?!\S)|\s+"
-
-
-def _by_letters(digits: str) -> str:
-    return rf"{_CONTRACTION}|{_OTHER}\p{{L}}+|{digits}| ?[^\s\p{{L}}\p{{N}}]+[\r\n]*|{_SPACES}"
-
-
-def _by_case(ending: str, digits: str) -> str:
-    words = f"{_OTHER}{_UPPER}*{_LOWER}+{ending}|{_OTHER}{_UPPER}+{_LOWER}*{ending}"
-    return rf"{words}|{digits}| ?[^\s\p{{L}}\p{{N}}]+[\r\n/]*|{_SPACES}"
-
-
-# The split patterns that the tests cover, under gigatoken's names for them.
-SCHEMES = {
-    RANK_FILES["r50k_base"].pattern: "gpt2",
-    RANK_FILES["cl100k_base"].pattern: "gpt4",
-    _by_letters(r"\p{N}{1,3}"): "olmo3",
-    _by_letters(r"\p{N}"): "qwen2",
-    _by_case(f"{_CONTRACTION}?", r"\p{N}{1,3}"): "o200k",
-    _by_case("", r"\p{N}"): "nemotron",
-}
 _LOCAL_NORMALIZERS = {
     *("BertNormalizer", "Precompiled", "Lowercase", "StripAccents"),
     *("NFC", "NFD", "NFKC", "NFKD"),
@@ -75,28 +44,15 @@ _known: WeakKeyDictionary[Backend, Pipeline] = WeakKeyDictionary()
 
 def pipeline(tokenizer: Backend) -> Pipeline:
     if tokenizer not in _known:
-        if isinstance(tokenizer, Tiktoken):
-            found = _of_tiktoken(tokenizer)
-        elif isinstance(tokenizer, SentencePiece):
-            found = _of_sentencepiece(tokenizer)
-        else:
-            assert isinstance(tokenizer, HuggingFace)
-            found = _of_huggingface(tokenizer)
-        _known[tokenizer] = replace(found, cuts=found.cuts - _spanned(found.typed))
+        match tokenizer.library:
+            case "tiktoken":
+                found = _of_tiktoken(cast("Tiktoken", tokenizer))
+            case "sentencepiece":
+                found = _of_sentencepiece(cast("SentencePiece", tokenizer))
+            case "tokenizers":
+                found = _of_huggingface(cast("HuggingFace", tokenizer))
+        _known[tokenizer] = replace(found, cuts=found.cuts - spanned(found.typed))
     return _known[tokenizer]
-
-
-def _spanned(pieces: Iterable[str]) -> set[Cut]:
-    """The kinds of cut that could fall inside one of these tokens."""
-    joined = "\0".join(pieces)
-    inside: dict[Cut, str] = {
-        "space": r"[^\W_][ ▁]",
-        "line-end": r"[^\W_][\r\n]",
-        "after-lf": r"\n[^\W_]",
-        "after-crlf": r"\n[^\W_]",
-        "stop": HAN + STOPS,
-    }
-    return {cut for cut, pattern in inside.items() if re.search(pattern, joined)}
 
 
 def _pattern_cuts(scheme: str) -> frozenset[Cut]:
@@ -114,9 +70,7 @@ def _of_tiktoken(tokenizer: Tiktoken) -> Pipeline:
 
 
 def _of_sentencepiece(tokenizer: SentencePiece) -> Pipeline:
-    from sentencepiece import sentencepiece_model_pb2 as schema
-
-    proto = schema.ModelProto.FromString(tokenizer.native.serialized_model_proto())  # type: ignore[attr-defined]
+    proto = tokenizer.proto()
     defined = [piece.piece for piece in proto.pieces if piece.type == piece.USER_DEFINED]
     plain = Pipeline(len(proto.pieces), (*tokenizer.special, *defined))
     trainer, normalizer = proto.trainer_spec, proto.normalizer_spec
@@ -136,7 +90,7 @@ def _of_sentencepiece(tokenizer: SentencePiece) -> Pipeline:
 
 def _byte_fallback(plain: Pipeline, pieces: list[str], marks_start: bool) -> Pipeline:
     """BPE over the whole text: no merge crosses a place that no token spans."""
-    cuts = EVERY_CUT - _spanned(pieces)
+    cuts = EVERY_CUT - spanned(pieces)
     if marks_start and any("\n" in piece and piece != "\n" for piece in pieces):
         cuts = frozenset()
     lead = "\n" * marks_start

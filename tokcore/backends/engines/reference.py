@@ -1,19 +1,15 @@
 """Many texts on the tokenizer's own library."""
 
-import re
 import threading
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import compress, pairwise
+from itertools import pairwise
 
 import numpy as np
 
 from tokcore.backends.base import Backend
 from tokcore.backends.engines.flat import Lists, Mask, Texts
 from tokcore.backends.engines.pipeline import pipeline
-from tokcore.backends.huggingface import HuggingFace
-from tokcore.backends.sentencepiece import SentencePiece
-from tokcore.backends.tiktoken import Tiktoken
 
 # The libraries need up to 180 times a text's size, so they get this many bytes at a time.
 SLICE = 128_000
@@ -54,17 +50,8 @@ class Reference:
 
 
 def byte_tokens(tokenizer: Backend, used: list[int]) -> Mask:
-    """By id, which of these tokens are of the kind "byte". Only those that could be are asked."""
-    if isinstance(tokenizer, Tiktoken):
-        found = zip(used, tokenizer.native.decode_tokens_bytes(used), strict=True)
-        asked = [i for i, data in found if "\ufffd" in data.decode(errors="replace")]
-    elif isinstance(tokenizer, SentencePiece):
-        asked = list(compress(used, tokenizer.native.IsByte(used))) if used else []
-    else:
-        assert isinstance(tokenizer, HuggingFace)
-        # A byte-level vocabulary spells the bytes beyond ASCII from U+00A1 on, except Ā to ġ.
-        hint = re.compile("<0x|[^!-~Ā-ġ]" if tokenizer.byte_level else "<0x").search
-        asked = [i for i in used if hint(tokenizer.native.id_to_token(i) or "")]
+    """By id, which of these tokens are of the kind "byte"."""
     marks = np.zeros(pipeline(tokenizer).id_limit, np.bool_)
-    marks[[i for i in asked if tokenizer.token(i).kind == "byte"]] = True
+    for some in tokenizer.entries(used):
+        marks[some.ids] = [kind == "byte" for kind in some.kinds]
     return marks

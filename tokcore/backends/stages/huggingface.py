@@ -10,7 +10,8 @@ from weakref import WeakKeyDictionary
 
 import tokenizers
 
-from tokcore.backends.huggingface import HuggingFace, from_byte_level
+from tokcore.backends.byte_level import from_byte_level
+from tokcore.backends.huggingface import HuggingFace
 from tokcore.backends.stages import algorithms
 from tokcore.backends.stages.algorithms import Merge, Vocabulary
 from tokcore.backends.stages.pipeline import Chunk, Step, words

@@ -1,33 +1,21 @@
 """From batches to parts of even size, in which long documents are cut where no id changes."""
 
-import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from tokcore import limits
+from tokcore.backends.cuts import Cut, first
 from tokcore.backends.engines.flat import Integers, Mask, Texts, strings, to_numpy
-from tokcore.backends.engines.pipeline import HAN, STOPS, Cut
 from tokcore.operations.corpus.batch import Batch
 
 PART = 2_000_000  # bytes that are counted at once
 # Short pieces keep the reference's memory low, and its share of the work where an engine doubts.
 PIECE = 8_000
 _NEWLINE = ord("\n")
-
-# Each matches up to the cut, and captures the characters that must be plain.
-_PLACES: dict[Cut, str] = {
-    "space": r"(\w)(?= (\w))",
-    "line-end": r"(\w)(?=\r?\n)",
-    "after-lf": r"[^\s\x00-\x1f]\n(?=(\w))",
-    "after-crlf": r"[^\s\x00-\x1f]\r\n(?=(\w))",
-    "stop": f"{HAN}(?={STOPS}{HAN})",
-}
 
 
 @dataclass(frozen=True)
@@ -47,7 +35,7 @@ class Cutter:
     def __init__(self, cuts: frozenset[Cut]) -> None:
         self.groups: dict[str, int] = {}
         self.bytes_read = 0
-        self._places = re.compile("|".join(_PLACES[cut] for cut in sorted(cuts))) if cuts else None
+        self._kinds = cuts
 
     def parts(self, batches: Iterable[Batch]) -> Iterator[Part | None]:
         """None between parts shows that reading goes on."""
@@ -122,30 +110,17 @@ class Cutter:
     def _cuts(self, data: NDArray[np.uint8], start: int, end: int) -> Iterator[int]:
         view = data.data[:end]
         position, width = start + PIECE, 128
-        while self._places and position < end - PIECE // 2:
+        while self._kinds and position < end - PIECE // 2:
             while view[position] & 0xC0 == 0x80:
                 position -= 1
             window = str(view[position : position + width], "utf-8", "ignore")
-            for match in self._places.finditer(window):
-                if all(map(_is_plain, filter(None, match.groups()))):
-                    position += len(window[: match.end()].encode())
-                    yield position
-                    position, width = position + PIECE, 128
-                    break
+            if place := first(self._kinds, window):
+                position += len(window[:place].encode())
+                yield position
+                position, width = position + PIECE, 128
             else:
                 # Windows overlap, since a place spans a few characters.
                 position, width = position + width - 16, min(2 * width, 65_536)
-
-
-@cache
-def _is_plain(character: str) -> bool:
-    """A letter or digit in every version of Unicode, which normalisers do not turn into more."""
-    kinds = {unicodedata.category(character), unicodedata.ucd_3_2_0.category(character)}
-    return (
-        kinds <= {"Lu", "Ll", "Lo", "Nd"}
-        and unicodedata.is_normalized("NFKC", character)
-        and not "\u1100" <= character <= "\u11ff"  # Hangul's jamo compose with their neighbours
-    )
 
 
 def _without_last(part: Part) -> Part:

@@ -1,9 +1,7 @@
 """A tokenizer's whole vocabulary as one Arrow table, built once."""
 
 import threading
-from collections.abc import Sequence
 from functools import cached_property
-from itertools import islice
 from typing import get_args
 from weakref import WeakKeyDictionary
 
@@ -15,24 +13,23 @@ from tokcore.backends.engines import memory
 from tokcore.operations.vocabulary.scripts import LABELS, PARTIAL, SPECIAL, scripts
 from tokcore.text import SURROGATE
 from tokcore.tokenizer import Tokenizer
-from tokcore.tokens import Kind, Token
+from tokcore.tokens import Entries, Kind
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
-CONTROL_KINDS = ("special", "unknown")
+CONTROL_KINDS: tuple[Kind, ...] = ("special", "unknown")
+_CODES = {kind: code for code, kind in enumerate(KINDS)}
 
-# So few Python objects live at once, and the process does not stay grown by them.
-_TOKENS_AT_ONCE = 10_000
+_FOLDED_AT_ONCE = 10_000
 
 
 class Index:
     """Holds no reference to its tokenizer, so that it goes when the tokenizer does."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
-        tokens = tokenizer.vocabulary()
-        parts = iter(lambda: list(islice(tokens, _TOKENS_AT_ONCE)), [])
         self.table: pa.Table = pa.concat_tables(
-            _describe(part, tokenizer) for part in parts
+            _describe(some, tokenizer) for some in tokenizer.entries()
         ).combine_chunks()
+        self._distinct: dict[str, pa.Array] = {}
 
     def __getitem__(self, column: str) -> pa.Array:
         return self.table[column].chunk(0)
@@ -40,10 +37,16 @@ class Index:
     @cached_property
     def folded(self) -> pa.Array:
         """The bytes without case."""
-        batches = self.table.select(["bytes"]).to_batches(_TOKENS_AT_ONCE)
+        batches = self.table.select(["bytes"]).to_batches(_FOLDED_AT_ONCE)
         return pa.concat_arrays(
             [pa.array(map(fold, batch[0].to_pylist()), pa.binary()) for batch in batches]
         )
+
+    def distinct(self, column: str) -> pa.Array:
+        if column not in self._distinct:
+            found = self[column].unique()
+            self._distinct[column] = self[column] if len(found) == len(self.table) else found
+        return self._distinct[column]
 
     def of_kind(self, *kinds: str) -> pa.Array:
         return pc.is_in(self["kind"], pa.array(kinds, pa.string()))
@@ -65,39 +68,26 @@ def fold(data: bytes) -> bytes:
     return data.decode(errors="surrogateescape").casefold().encode(errors="surrogateescape")
 
 
-def _describe(tokens: list[Token], tokenizer: Tokenizer) -> pa.Table:
-    ids, pieces, data, kinds, *_ = zip(*tokens, strict=True)
-    texts = list(map(_characters, data))
-    written = [
-        SPECIAL if kind in CONTROL_KINDS else script
-        for kind, script in zip(kinds, scripts(texts), strict=True)
-    ]
+def _describe(entries: Entries, tokenizer: Tokenizer) -> pa.Table:
+    ids, pieces, data, names = entries
+    kinds = np.fromiter(map(_CODES.__getitem__, names), np.int8, len(ids))
+    characters = data.copy()
+    for n in np.flatnonzero(kinds == _CODES["byte"]).tolist():
+        characters[n] = SURROGATE.sub(PARTIAL, data[n].decode(errors="surrogateescape")).encode()
+    texts = pa.array(characters, pa.string())
+    written = scripts(texts)
+    written[np.isin(kinds, [_CODES[kind] for kind in CONTROL_KINDS])] = LABELS.index(SPECIAL)
+    coded = pa.DictionaryArray.from_arrays
     return pa.table(
         {
-            "tokenizer": pa.DictionaryArray.from_arrays(
-                np.zeros(len(ids), np.int8), [tokenizer.name]
-            ),
-            "id": pa.array(ids, pa.int64()),
-            "text": pa.array(texts, pa.string()),
+            "tokenizer": coded(np.zeros(len(ids), np.int8), [tokenizer.name]),
+            "id": np.fromiter(ids, np.int64, len(ids)),
+            "text": texts,
             "piece": pa.array(pieces, pa.string()),
             "bytes": pa.array(data, pa.binary()),
-            "kind": _coded(kinds, KINDS),
-            "script": _coded(written, LABELS),
-            "length": pa.array(map(len, texts), pa.int32()),
-            "marked": np.array([kind == "normal" for kind in kinds]) & tokenizer.marks_word_start,
+            "kind": coded(kinds, KINDS),
+            "script": coded(written, LABELS),
+            "length": pc.utf8_length(texts),
+            "marked": (kinds == _CODES["normal"]) & tokenizer.marks_word_start,
         }
-    )
-
-
-def _characters(data: bytes) -> str:
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return SURROGATE.sub(PARTIAL, data.decode(errors="surrogateescape"))
-
-
-def _coded(values: Sequence[str], labels: Sequence[str]) -> pa.DictionaryArray:
-    known = pa.array(labels)
-    return pa.DictionaryArray.from_arrays(
-        pc.index_in(pa.array(values), known).cast(pa.int8()), known
     )

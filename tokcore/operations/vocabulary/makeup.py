@@ -1,17 +1,18 @@
 """What vocabularies are made of, and how much of it they share."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import combinations_with_replacement, permutations
+from functools import partial
+from itertools import combinations, permutations
 from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tokcore.backends.engines import memory
 from tokcore.errors import TokcoreError
 from tokcore.loading import Tokenizers, as_tokenizers
-from tokcore.operations.vocabulary.index import index
+from tokcore.operations.vocabulary.index import Index, index
 from tokcore.table import Row, Table
 
 
@@ -62,9 +63,9 @@ def overlap(tokenizers: Tokenizers) -> Overlap:
     chosen = as_tokenizers(tokenizers)
     if len(chosen) < 2:
         raise TokcoreError("Overlap needs at least two tokenizers. Add another.")
-    shared = _shared([index(tokenizer)["bytes"] for tokenizer in chosen])
-    spelled = _shared([index(tokenizer)["piece"] for tokenizer in chosen])
-    memory.release()  # the hash tables, some 50 MB
+    with ThreadPoolExecutor() as pool:
+        shared, spelled = pool.map(partial(_shared, list(map(index, chosen))), ("bytes", "piece"))
+    pa.default_memory_pool().release_unused()  # the hash tables
     return Overlap(
         [tokenizer.name for tokenizer in chosen],
         [
@@ -81,14 +82,19 @@ def overlap(tokenizers: Tokenizers) -> Overlap:
     )
 
 
-def _shared(columns: list[pa.Array]) -> dict[tuple[int, int], int]:
-    """The distinct values that each pair has in common. Every value is hashed once."""
-    coded = pc.dictionary_encode(pa.chunked_array(columns))
-    has = []
-    for chunk in coded.chunks:
-        has.append(np.zeros(len(chunk.dictionary), np.bool_))
-        has[-1][np.asarray(chunk.indices)] = True
-    counts = {}
-    for a, b in combinations_with_replacement(range(len(columns)), 2):
+def _shared(indexes: list[Index], column: str) -> dict[tuple[int, int], int]:
+    """The distinct values that each pair has in common."""
+    values = [tokens.distinct(column) for tokens in indexes]
+    # Filling a hash table costs more than asking it, so the largest vocabulary only asks.
+    *others, largest = sorted(range(len(values)), key=lambda n: len(values[n]))
+    coded = pc.dictionary_encode(pa.chunked_array([values[n] for n in others])).chunks
+    known = coded[0].dictionary
+    places = {n: chunk.indices for n, chunk in zip(others, coded, strict=True)}
+    places[largest] = pc.index_in(values[largest], known).drop_null()
+    has = np.zeros((len(values), len(known)), np.bool_)
+    for n, own in places.items():
+        has[n, np.asarray(own)] = True
+    counts = {(n, n): len(own) for n, own in enumerate(values)}
+    for a, b in combinations(range(len(values)), 2):
         counts[a, b] = counts[b, a] = int(np.count_nonzero(has[a] & has[b]))
     return counts

@@ -1,10 +1,11 @@
 """Which script a token is written in."""
 
-from collections.abc import Sequence
-from functools import cache, lru_cache
-
 import numpy as np
+import pyarrow as pa
 import regex
+from numpy.typing import NDArray
+
+from tokcore.backends.engines.flat import Lookup, Texts
 
 # Stands for a byte that is part of a character. It is a noncharacter, so no text should hold it.
 PARTIAL = "\uffff"
@@ -35,24 +36,26 @@ _CHARACTER = regex.compile("|".join(f"({part})" for part in (_SCRIPTS | _CLASSES
 LABELS = (*_NAMES, "Mixed", SPECIAL)
 
 
-def scripts(texts: Sequence[str]) -> list[str]:
-    """One of `LABELS` for each text. Each class of character is a bit, and a text their union."""
-    padded = [text or " " for text in texts]  # `reduceat` cannot take an empty stretch
-    points = np.frombuffer("".join(padded).encode("utf-32-le"), np.uint32)
-    distinct, places = np.unique(points, return_inverse=True)
-    bits = np.array(list(map(_bit, distinct.tolist())), np.uint64)[places]
-    starts = np.cumsum([0, *map(len, padded[:-1])])
-    return list(map(_label, np.bitwise_or.reduceat(bits, starts).tolist()))
+def scripts(texts: pa.Array) -> NDArray[np.int8]:
+    """Each text's place in `LABELS`. Each class of character is a bit, and a text their union."""
+    points = Texts(texts.cast(pa.large_string())).code_points()
+    filled = points.lengths > 0  # `reduceat` cannot take an empty stretch
+    unions = np.full(len(texts), _bit(ord(" ")), np.uint64)
+    unions[filled] = np.bitwise_or.reduceat(_bits(points.values), points.offsets[:-1][filled])
+    distinct = np.unique(unions)
+    codes = np.array([LABELS.index(_label(bits)) for bits in distinct.tolist()], np.int8)
+    return codes[distinct.searchsorted(unions)]
 
 
-@lru_cache(maxsize=2**16)
 def _bit(point: int) -> int:
     match = _CHARACTER.match(chr(point))
     assert match and match.lastindex  # every character is \s or \S
     return 1 << match.lastindex - 1
 
 
-@cache
+_bits = Lookup(_bit, np.uint64)
+
+
 def _label(bits: int) -> str:
     names = [name for place, name in enumerate(_NAMES) if bits >> place & 1]
     written = [name for name in names if name in _SCRIPTS]
