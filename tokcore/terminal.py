@@ -7,6 +7,7 @@ from tokcore.text import visible
 
 # Black on pale backgrounds of the 256-colour palette, which reads on light and dark terminals.
 _BACKGROUNDS = (153, 223, 157, 218, 189, 229)
+COLOURS = len(_BACKGROUNDS)
 
 
 def wants_colour(stream: TextIO) -> bool:
@@ -25,6 +26,6 @@ def paint(text: str, position: int, colour: bool, label: str = "") -> str:
     """
     if not colour:
         return f"[{visible(text)}]{label}"
-    background = _BACKGROUNDS[position % len(_BACKGROUNDS)]
+    background = _BACKGROUNDS[position % COLOURS]
     painted = f"\x1b[38;5;16;48;5;{background}m{visible(text)}\x1b[0m"
     return f"{painted}\x1b[2m{label}\x1b[0m" if label else painted

@@ -68,7 +68,7 @@ def test_generated_text_whole_and_cut(name, monkeypatch):
 @pytest.mark.parametrize("name", QUICK_OR_SLOW)
 @pytest.mark.parametrize("parse_special", [True, False])
 def test_encode_cuts_a_long_text_without_changing_ids(name, parse_special, monkeypatch):
-    for constant, value in {"LONG_TEXT": 10, "_PIECE": 1, "_PIECES_AT_ONCE": 7}.items():
+    for constant, value in {"LONG_TEXT": 10, "PIECE": 1, "_PIECES_AT_ONCE": 7}.items():
         monkeypatch.setattr(base, constant, value)
     for text in generated(100, length=300, seed=3):
         whole = load(name).encode_many([text], parse_special)
@@ -118,7 +118,7 @@ def assert_engine_agrees(name, texts):
     reference = Reference(load(name), threads=2)
     found, expected = encode(Encoder(reference, fast=True), texts), reference.encode(flat(texts))
     assert found.engine != "reference"
-    if not found.ids.same_as(expected):
+    if not found.ids.equal(expected).all():
         assert_same_ids(name, texts, found.ids)
         pytest.fail("the batch call differs from `encode`")
 

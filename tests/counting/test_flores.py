@@ -47,7 +47,7 @@ def test_ids_and_tokens_in_each_language(name):
         assert row["engine"] != "reference"
         assert row["tokens"] == len(expected.values), language
         found = encoder.encode(flat(texts), np.zeros(len(texts), bool))
-        assert found.ids.same_as(expected), language
+        assert found.ids.equal(expected).all(), language
         lost = [load(name).tokenize(text).lost for text in texts[:20]]
         assert found.lost.lengths[:20].tolist() == lost, language
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from tokenizers import models, normalizers, pre_tokenizers, trainers
 
 import tokcore
+from tests.counting.support import generated
 from tests.support.data import ROOT
 from tests.support.texts import texts
 from tests.support.tokenizers import BERT_UNCASED, GPT2, T5, T5_MODEL, VARIED, load, native
@@ -126,6 +127,15 @@ def test_the_normalised_text_and_chunks_are_the_librarys(name, text):
     assert result.normalised == normalised
     chunks = [chunk for chunk, _ in reference.pre_tokenizer.pre_tokenize_str(normalised)]
     assert [chunk.spelling for chunk in result.chunks] == chunks
+
+
+@pytest.mark.parametrize("name", [GPT2, BERT_UNCASED, T5])
+def test_a_long_text_has_the_librarys_chunks(name, monkeypatch):
+    monkeypatch.setattr("tokcore.backends.stages.huggingface.PIECE", 1)
+    reference, text = native(name), "\n".join(generated(100, special=False))
+    normalised = reference.normalizer.normalize_str(text) if reference.normalizer else text
+    chunks = [chunk for chunk, _ in reference.pre_tokenizer.pre_tokenize_str(normalised)]
+    assert [chunk.spelling for chunk in tokcore.explain(load(name), text).chunks] == chunks
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from tests.support.tokenizers import (
     native,
     reference_ids,
 )
-from tokcore.operations.diff.behaviour import shrink
+from tokcore.operations.diff.shrink import shrink
 
 
 @pytest.fixture
@@ -42,7 +42,32 @@ def changed(tmp_path):
 @given(st.text("abc"), st.text("abc"), st.text("abc"))
 def test_shrinking_keeps_only_the_cause(before, between, after):
     text = f"{before}X{between}Y{after}"
-    assert shrink(text, lambda shorter: "X" in shorter and "Y" in shorter) == "XY"
+    texts = [text, "YX", text[::-1]]
+    found = shrink(texts, lambda some: ["X" in each and "Y" in each for each in some])
+    assert found == ["XY", "YX", "YX"]
+
+
+@pytest.mark.parametrize("lies", [False, True])
+def test_a_large_corpus_gives_the_same_on_the_engines(lies, monkeypatch):
+    from tokcore.backends.engines.gigatoken import Gigatoken
+
+    pair, texts = (load(GPT2), load(SMOLLM)), [f"the word {n}" for n in range(300)] + ["the"] * 9
+    calls, honest = [], Gigatoken.encode
+
+    def encode(engine, texts):
+        calls.append(len(texts))
+        ids, lost = honest(engine, texts)
+        return ids._replace(values=ids.values + lies), lost
+
+    monkeypatch.setattr(Gigatoken, "encode", encode)
+    slow = tokcore.diff(*pair, texts)
+    assert not calls
+    monkeypatch.setattr("tokcore.operations.diff.behaviour.LOT", 3_000)
+    fast = tokcore.diff(*pair, texts)
+    assert calls
+    assert (fast.checked, fast.examples) == (slow.checked, slow.examples)
+    splits = [[native(n).encode(text).tokens for n in (GPT2, SMOLLM)] for text in texts]
+    assert fast.checked[0].split_differently == sum(a != b for a, b in splits)
 
 
 def test_smollm_and_its_auto_form_differ_on_a_short_input(cli):

@@ -19,7 +19,7 @@ from tokcore.tokens import Change, Entries, Kind, Token, Tokenization
 UNKNOWN_BYTE = b"\xff"
 MAX_ID = 2**31 - 1
 # A long text is quicker in pieces, which fit the processor's cache and can use every core.
-LONG_TEXT, _PIECE, _PIECES_AT_ONCE = 8_000, 1_000, 500
+LONG_TEXT, PIECE, _PIECES_AT_ONCE = 8_000, 1_000, 500
 # So few Python objects live at once, and the process does not stay grown by them.
 _TOKENS_AT_ONCE = 10_000
 
@@ -116,7 +116,7 @@ class Backend(ABC):
 
     def _in_pieces(self, text: str, parse_special: bool) -> list[int]:
         known = pipeline(self)
-        pieces = cuts.pieces(known.cuts, text, _PIECE)
+        pieces = cuts.pieces(known.cuts, text, PIECE)
         ids = self._encode(next(pieces), parse_special)
         extra = len(self._encode(known.lead, parse_special))
         while some := [known.lead + piece for piece in islice(pieces, _PIECES_AT_ONCE)]:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from tokcore.backends.config import Json
 from tokcore.backends.huggingface import HuggingFace
@@ -24,6 +25,8 @@ _MODEL_SETTINGS = {
 # These move offsets, but never ids or decoded text.
 _NO_EFFECT = ("type", "trim_offsets")
 _MATCHING = ("single_word", "lstrip", "rstrip", "normalized")
+
+_rules: WeakKeyDictionary[Tokenizer, str] = WeakKeyDictionary()
 
 
 class Description(NamedTuple):
@@ -51,13 +54,24 @@ def marks_word_end(tokenizer: Tokenizer) -> bool:
 
 def rules(tokenizer: Tokenizer) -> str:
     """A hash of the merges or scores, where the vocabulary alone does not decide the splits."""
+    if tokenizer not in _rules:
+        count, data = _listed_rules(tokenizer)
+        _rules[tokenizer] = f"{count:,}, with hash {_hash(data)}" if count else "none"
+    return _rules[tokenizer]
+
+
+def _listed_rules(tokenizer: Tokenizer) -> tuple[int, bytes]:
     found: list[Any] = []
-    if isinstance(tokenizer, HuggingFace) and tokenizer.algorithm in ("BPE", "Unigram"):
-        model = json.loads(tokenizer.native.model.__getstate__())
-        found = model.get("merges") or [f"{score:.6g}" for _, score in _scored(model)]
-    elif isinstance(tokenizer, SentencePiece):
+    if isinstance(tokenizer, SentencePiece):
         found = tokenizer.native.GetScore(list(range(tokenizer.vocab_size)))
-    return f"{len(found):,}, with hash {_hash(json.dumps(found).encode())}" if found else "none"
+    elif isinstance(tokenizer, HuggingFace) and tokenizer.algorithm == "Unigram":
+        model = json.loads(tokenizer.native.model.__getstate__())
+        found = [f"{score:.6g}" for _, score in model["vocab"]]
+    elif isinstance(tokenizer, HuggingFace) and tokenizer.algorithm == "BPE":
+        # The library writes the merges last, and a piece's own quotes are escaped.
+        merges = tokenizer.native.model.__getstate__().rpartition(b'"merges":')[2][:-1]
+        return len(json.loads(merges)), merges
+    return len(found), json.dumps(found).encode()
 
 
 def matching(tokenizer: Tokenizer) -> dict[str, str]:
@@ -67,10 +81,6 @@ def matching(tokenizer: Tokenizer) -> dict[str, str]:
         token.content: ", ".join(flag for flag in _MATCHING if getattr(token, flag)) or "as written"
         for token in added
     }
-
-
-def _scored(model: Json) -> list[tuple[str, float]]:
-    return list(model["vocab"]) if model["type"] == "Unigram" else []
 
 
 def _description(

@@ -10,14 +10,15 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache
+from itertools import cycle
 
 from tokcore.cli import options
 from tokcore.cli.output import note, print_json, print_result, print_rows
 from tokcore.errors import TokcoreError
 from tokcore.operations.explain import Explanation, explain
-from tokcore.operations.segments import segments
 from tokcore.operations.steps import Steps
-from tokcore.terminal import paint, wants_colour
+from tokcore.terminal import COLOURS, paint, wants_colour
 from tokcore.text import counted, visible
 from tokcore.tokens import Tokenization
 
@@ -94,6 +95,8 @@ def _note_changes(result: Tokenization) -> None:
 
 def _painted(result: Tokenization) -> str:
     """The text once, in whole characters; ×3 follows one that takes three tokens."""
+    from tokcore.operations.segments import segments  # ICU, which only a terminal needs
+
     return _line(
         (
             part.text or "".join(token.piece for token in part.tokens),
@@ -105,10 +108,12 @@ def _painted(result: Tokenization) -> str:
 
 def _line(parts: Iterable[tuple[str, str]]) -> str:
     colour = wants_colour(sys.stdout)
-    return "".join(
-        paint(text, position, colour, label) + "\n" * text.endswith("\n")
-        for position, (text, label) in enumerate(parts)
-    ).removesuffix("\n")
+
+    @cache
+    def painted(position: int, part: tuple[str, str]) -> str:
+        return paint(part[0], position, colour, part[1]) + "\n" * part[0].endswith("\n")
+
+    return "".join(map(painted, cycle(range(COLOURS)), parts)).removesuffix("\n")
 
 
 def _print_stages(explanation: Explanation, steps: Steps) -> None:

@@ -22,6 +22,7 @@ __all__ = [
     "Source",
     "TokenizerLike",
     "Tokenizers",
+    "as_backend",
     "as_tokenizer",
     "as_tokenizers",
     "build",
@@ -50,6 +51,11 @@ def load(name: str | os.PathLike[str], *, hub_token: str | None = None) -> Token
 def as_tokenizer(tokenizer: TokenizerLike) -> Tokenizer:
     """Operations take a loaded tokenizer, its name or its path."""
     return tokenizer if isinstance(tokenizer, Backend) else load(cast("str", tokenizer))
+
+
+def as_backend(tokenizer: TokenizerLike) -> Backend:
+    """For the counting engines, which need more of a tokenizer than its protocol."""
+    return cast("Backend", as_tokenizer(tokenizer))
 
 
 def as_tokenizers(tokenizers: Tokenizers) -> list[Tokenizer]:

@@ -78,7 +78,7 @@ class Explanation(Table):
         return [{"chunk": number, **distinct[chunk]} for number, chunk in enumerate(self.chunks)]
 
     def change_rows(self) -> list[Row]:
-        text = self.tokenization.text
+        text = clean(self.text)[0]
         return [
             {"start": start, "end": end, "before": text[start:end], "after": result}
             for _, start, end, result in self.changes
@@ -93,7 +93,9 @@ class Explanation(Table):
         splitting = f"{counted(len(self.chunks), 'chunk')} by {_names(stages.splitters)}"
         if not stages.splitters:
             splitting = "none; the model reads the text whole, shown here cut at word starts"
-        own = [tokenizer.token(i) for chunk in self.chunks for i in chunk.ids]
+        own = [i for chunk in self.chunks for i in chunk.ids]
+        tokens = map(tokenizer.token, set(own))
+        shown = {token.id: token.text if self._in_bytes else token.piece for token in tokens}
         added = [token.piece for token in (*self.prefix, *self.suffix)]
         adding = f"{len(self.prefix)} before the text and {len(self.suffix)} after"
         if not added:
@@ -101,11 +103,7 @@ class Explanation(Table):
         return [
             Stage("Normalisation", normalising, [self.normalised]),
             Stage("Pre-tokenizer chunks", splitting, [chunk.text for chunk in self.chunks]),
-            Stage(
-                "Tokens",
-                f"{len(own):,} by {tokenizer.algorithm}",
-                [token.text if self._in_bytes else token.piece for token in own],
-            ),
+            Stage("Tokens", f"{len(own):,} by {tokenizer.algorithm}", [shown[i] for i in own]),
             Stage("Added special tokens", adding, added),
         ]
 

@@ -76,6 +76,10 @@ class Encoder:
         offsets = offsets_of(found.ids.lengths - extra * resumed)
         return found._replace(ids=Lists(found.ids.values[own], offsets))
 
+    def ids(self, texts: Texts) -> Lists:
+        """Of whole texts, without working out what they lose."""
+        return self._run(texts)[0]
+
     def _start(self) -> Engine | None:
         if self._pipeline.family in ("words", "bert"):
             return DistinctWords(self._reference, self._loss)
@@ -90,10 +94,14 @@ class Encoder:
             return None
 
     def _encode(self, texts: Texts) -> Encoded:
+        ids, lost = self._run(texts)
+        name = self._engine.name if self._engine else REFERENCE
+        return Encoded(ids, self._lost(texts, ids) if lost is None else lost, name)
+
+    def _run(self, texts: Texts) -> tuple[Lists, Lists | None]:
         engine = self._engine
         if engine is None:
-            ids = self._reference.encode(texts)
-            return Encoded(ids, self._lost(texts, ids), REFERENCE)
+            return self._reference.encode(texts), None
         try:
             with library_errors(engine.name, ""):
                 doubted = engine.doubts(texts)
@@ -111,7 +119,7 @@ class Encoder:
             ids = ids.replaced(rows, right)
             if lost is not None:
                 lost = lost.replaced(rows, self._lost(hard, right))
-        return Encoded(ids, self._lost(texts, ids) if lost is None else lost, engine.name)
+        return ids, lost
 
     def _agrees(self, engine: Engine, texts: Texts, ids: Lists, trusted: Integers) -> bool:
         rows = self._random.choice(trusted, min(len(trusted), 500), replace=False)
@@ -124,7 +132,7 @@ class Encoder:
             found = engine.encode(sample)[0]
         else:
             found = ids.take(rows)
-        return found.same_as(self._reference.encode(sample))
+        return bool(found.equal(self._reference.encode(sample)).all())
 
     def _lost(self, texts: Texts, ids: Lists) -> Lists:
         if self._pipeline.lossy_bytes is None:

@@ -84,9 +84,14 @@ class Lists(NamedTuple):
     def lengths(self) -> Integers:
         return np.diff(self.offsets)
 
-    def same_as(self, other: "Lists") -> bool:
-        same_lengths = np.array_equal(self.offsets, other.offsets)
-        return same_lengths and np.array_equal(self.values, other.values)
+    def equal(self, other: "Lists") -> Mask:
+        """Which lists are the same as the other's."""
+        same: Mask = self.lengths == other.lengths
+        rows = np.flatnonzero(same)
+        ours, theirs = (self, other) if same.all() else (self.take(rows), other.take(rows))
+        unlike = np.flatnonzero(ours.values != theirs.values)
+        same[rows] = np.diff(unlike.searchsorted(ours.offsets)) == 0
+        return same
 
     def take(self, rows: NDArray[np.integer]) -> "Lists":
         if not len(self.values):

@@ -1,6 +1,7 @@
 """The stages of Hugging Face's `tokenizers`."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -10,7 +11,10 @@ from weakref import WeakKeyDictionary
 
 import tokenizers
 
+from tokcore.backends import cuts
+from tokcore.backends.base import PIECE
 from tokcore.backends.byte_level import from_byte_level
+from tokcore.backends.engines.pipeline import pipeline
 from tokcore.backends.huggingface import HuggingFace
 from tokcore.backends.stages import algorithms
 from tokcore.backends.stages.algorithms import Merge, Vocabulary
@@ -53,6 +57,20 @@ class HuggingFacePipeline:
         if not self.normalisers:
             yield 0, text
             return
+        yield from self._by_character(text) or self._in_context(text, parse_special)
+
+    def _by_character(self, text: str) -> list[tuple[int, str]]:
+        """Most texts are normalised as each of their characters is alone. Of others, nothing."""
+        normalise = self.tokenizer.native.normalizer.normalize_str
+        changed = {c: alone for c in set(text) if (alone := normalise(f"0{c}0")[1:-1]) != c}
+        typed = any(token.content in text for token in self.tokenizer.added.values())
+        if typed or text.translate(str.maketrans(changed)) != normalise(text):
+            return []
+        chosen = re.escape("".join(changed))
+        parts = re.finditer(f"[{chosen}]|[^{chosen}]+" if changed else "(?s).+", text)
+        return [(part.start(), changed.get(part[0], part[0])) for part in parts]
+
+    def _in_context(self, text: str, parse_special: bool) -> Iterator[tuple[int, str]]:
         probe = self._probe(parse_special)
         probe.pre_tokenizer = tokenizers.pre_tokenizers.FixedLength(1)
         encoding = probe.encode_batch([text], add_special_tokens=False)[0]
@@ -76,7 +94,11 @@ class HuggingFacePipeline:
         added = {token.content: i for i, token in self.tokenizer.added.items()}
         contents = {i: token.content for i, token in probe.get_added_tokens_decoder().items()}
         model = self.tokenizer.reader(text, parse_special).model
-        encoding = probe.encode_batch([text], add_special_tokens=False)[0]
+        known = pipeline(self.tokenizer)
+        # Other pipelines can be cut where no id changes, but a chunk would.
+        kinds = known.cuts if known.family in ("byte-level", "words", "bert") else frozenset()
+        pieces = list(cuts.pieces(kinds, text, PIECE))
+        encodings = probe.encode_batch(pieces, add_special_tokens=False)
 
         @cache
         def split(probe_id: int, spelling: str) -> list[Chunk]:
@@ -88,7 +110,8 @@ class HuggingFacePipeline:
                 return list(words(chunk, [token.value for token in tokens]))
             return [chunk]
 
-        return chain.from_iterable(map(split, encoding.ids, encoding.tokens))
+        parts = chain.from_iterable(map(split, found.ids, found.tokens) for found in encodings)
+        return chain.from_iterable(parts)
 
     @property
     def _marks_ends(self) -> bool:

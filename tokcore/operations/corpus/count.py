@@ -16,6 +16,7 @@ from tokcore.backends.engines.flat import from_strings
 from tokcore.backends.engines.memory import release
 from tokcore.backends.engines.pipeline import pipeline
 from tokcore.errors import TokcoreError
+from tokcore.loading import as_backend
 from tokcore.operations.corpus.batch import Batch
 from tokcore.operations.corpus.cut import Cutter, Part
 from tokcore.operations.corpus.results import Count, Failure, Progress
@@ -50,7 +51,7 @@ def count(
     """
     if engine not in get_args(EngineChoice):
         raise TokcoreError(f"There is no engine {engine!r}. Choose auto or reference.")
-    backends = [_backend(tokenizer) for tokenizer in tokenizers]
+    backends = list(map(as_backend, tokenizers))
     results: dict[Backend, Count | Failure] = {}
     with ExitStack() as stack:
         stack.callback(release)
@@ -104,12 +105,6 @@ class _OneText:
             texts = from_strings([clean(self.text[start : start + step])[0]])
             continues = start + step < len(self.text)
             yield Batch(texts, from_strings([""]), "the text", np.zeros(1, np.int64), continues)
-
-
-def _backend(tokenizer: Tokenizer) -> Backend:
-    if not isinstance(tokenizer, Backend):
-        raise TokcoreError(f"{tokenizer!r} is not a loaded tokenizer. Get one from tokcore.load.")
-    return tokenizer
 
 
 def _workers(ray: str | None, apart: bool) -> AbstractContextManager[StartWorkers]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from tokcore.loading import TokenizerLike, as_tokenizer
+from tokcore.loading import TokenizerLike, as_backend
 from tokcore.operations.corpus.read import Corpus, CorpusSource, as_corpus
 from tokcore.operations.diff import probes
 from tokcore.operations.diff.behaviour import Checked, Example, Finder, Input
@@ -104,20 +104,20 @@ def diff(
     progress: Callable[[str, float], object] = lambda stage, share: None,
 ) -> Diff:
     """Compare the files, then the ids of built-in probes, the sample corpus and `corpus`."""
-    a, b = as_tokenizer(a), as_tokenizer(b)
+    a, b = as_backend(a), as_backend(b)
     own = as_corpus(corpus)
     progress("Comparing vocabularies and settings", 0)
     files = structure(a, b)
     finder = Finder(a, b, lambda what: progress(f"Checking {what}", own.share_read))
     if not own.is_sample:
-        finder.run("your text", _documents(own), keep_words=True)
-    finder.run("special and differing tokens", probes.tokens(a, b, files))
-    finder.run("built-in probes", probes.built_in(), decode=True)
-    finder.run("sample corpus", _documents(own if own.is_sample else as_corpus(None)))
+        finder.run("your text", lambda: _documents(own), keep_words=True)
+    finder.run("special and differing tokens", lambda: probes.tokens(a, b, files))
+    finder.run("built-in probes", probes.built_in, decode=True)
+    finder.run("sample corpus", lambda: _documents(own if own.is_sample else as_corpus(None)))
     # A difference in the pipeline that nothing has shown yet deserves a harder look.
     if any(d.area == "pipeline" for d in files.differences) and not finder.found_split:
-        finder.run("every Unicode character", probes.characters())
-        finder.run("every token's text", probes.vocabulary(a), keep_words=True)
+        finder.run("every Unicode character", probes.characters)
+        finder.run("every token's text", lambda: probes.vocabulary(a), keep_words=True)
     notes = [] if own.is_sample else own.report.notes(groups=False)
     return Diff(a.name, b.name, files, finder.examples(), finder.checked, notes)
 

@@ -3,20 +3,18 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
-from itertools import groupby
-from operator import eq
-from typing import Literal, NamedTuple, get_args
+from contextlib import suppress
+from itertools import chain, groupby
+from typing import NamedTuple, get_args
 
-from tokcore.text import readable
-from tokcore.tokenizer import Tokenizer
-
-Kind = Literal["splits differently", "same pieces, other ids", "decodes differently"]
+from tokcore.backends.base import Backend
+from tokcore.backends.engines.encoder import Mismatch
+from tokcore.operations.diff.judge import Judge, Kind
+from tokcore.operations.diff.shrink import shrink
 
 # For each source and kind. Past this, more inputs only repeat the causes already found.
 MOST_SHRUNK = 200
-_MOST_ATTEMPTS = 1_000
-_LOT = 100_000  # characters that are encoded at once
+LOT = 2_000_000  # characters that are encoded at once. A full lot repays starting the engines.
 
 
 class Input(NamedTuple):
@@ -42,11 +40,16 @@ class Checked(NamedTuple):
     other_ids: int
 
 
+class _Survey(NamedTuple):
+    counts: Counter[Kind | None]
+    firsts: dict[Kind, list[Input]]
+
+
 class Finder:
-    def __init__(self, a: Tokenizer, b: Tokenizer, progress: Callable[[str], object]) -> None:
+    def __init__(self, a: Backend, b: Backend, progress: Callable[[str], object]) -> None:
         self.checked: list[Checked] = []
         self._pair = a, b
-        self._pieces = [cache(partial(_piece, tokenizer)) for tokenizer in (a, b)]
+        self._judge = Judge(a, b)
         self._progress = progress
         self._examples: list[Example] = []
         self._seen: set[tuple[Kind, str]] = set()
@@ -60,66 +63,58 @@ class Finder:
         return sorted(self._examples, key=lambda example: get_args(Kind).index(example.kind))
 
     def run(
-        self, what: str, inputs: Iterable[Input], keep_words: bool = False, decode: bool = False
+        self,
+        what: str,
+        inputs: Callable[[], Iterable[Input]],
+        keep_words: bool = False,
+        decode: bool = False,
     ) -> None:
         """Examples that differ only in their letters count as one, unless `keep_words`."""
-        kinds: Counter[Kind | None] = Counter()
-        for given, kind in self._judged(what, inputs, decode):
-            kinds[kind] += 1
-            if kind and kinds[kind] <= MOST_SHRUNK:
+        counts, firsts = self._survey(what, inputs, decode)
+        for kind, differing in firsts.items():
+            shortest = self._shrunk([given.text for given in differing], kind)
+            for given, text in zip(differing, shortest, strict=True):
                 place = f"{given.file}:{given.line}" if given.line else given.file or what
-                self._keep(given.text, kind, place, keep_words and kind == "splits differently")
-        split, renumbered = kinds["splits differently"], kinds["same pieces, other ids"]
-        self.checked.append(Checked(what, kinds.total(), split, renumbered))
+                self._keep(text, kind, place, keep_words and kind == "splits differently")
+        split, renumbered = counts["splits differently"], counts["same pieces, other ids"]
+        self.checked.append(Checked(what, counts.total(), split, renumbered))
 
-    def _judged(
-        self, what: str, inputs: Iterable[Input], decode: bool
-    ) -> Iterator[tuple[Input, Kind | None]]:
-        for lot in _lots(inputs):
-            self._progress(what)
-            yield from zip(lot, self._kinds([given.text for given in lot], decode), strict=True)
+    def _survey(self, what: str, inputs: Callable[[], Iterable[Input]], decode: bool) -> _Survey:
+        def survey(lots: Iterable[list[Input]]) -> _Survey:
+            found = _Survey(Counter(), {})
+            for lot in lots:
+                self._progress(what)
+                kinds = self._judge.kinds([given.text for given in lot], decode)
+                for given, kind in zip(lot, kinds, strict=True):
+                    found.counts[kind] += 1
+                    if kind and found.counts[kind] <= MOST_SHRUNK:
+                        found.firsts.setdefault(kind, []).append(given)
+            return found
 
-    def _kinds(self, texts: list[str], decode: bool) -> Iterator[Kind | None]:
-        (a, b), (a_piece, b_piece) = self._pair, self._pieces
-        for ours, theirs in zip(a.encode_many(texts), b.encode_many(texts), strict=True):
-            if ours == theirs:
-                yield "decodes differently" if decode and a.decode(ours) != b.decode(ours) else None
-            elif len(ours) == len(theirs) and all(
-                map(eq, map(a_piece, ours), map(b_piece, theirs))
-            ):
-                yield "same pieces, other ids"
-            else:
-                yield "splits differently"
+        lots = _lots(inputs())
+        first = next(lots)
+        if sum(len(given.text) for given in first) < LOT:
+            return survey([first])
+        with suppress(Mismatch), self._judge.on_engines():
+            return survey(chain([first], lots))
+        return survey(_lots(inputs()))
+
+    def _shrunk(self, texts: list[str], kind: Kind) -> list[str]:
+        decode = kind == "decodes differently"
+        return shrink(texts, lambda some: [k == kind for k in self._judge.kinds(some, decode)])
 
     def _keep(self, text: str, kind: Kind, place: str, keep_words: bool) -> None:
         decode = kind == "decodes differently"
-        text = shrink(text, lambda shorter: next(self._kinds([shorter], decode)) == kind)
         shape = (kind, _shape(text))
         if ((kind, text) if keep_words else shape) in self._seen:
             return
         self._seen |= {(kind, text), shape}
         ids = [tokenizer.encode(text) for tokenizer in self._pair]
         shown = [
-            [t.decode(own)] if decode else [readable(t.token(i).bytes) for i in own]
+            [t.decode(own)] if decode else [t.token(i).text for i in own]
             for t, own in zip(self._pair, ids, strict=True)
         ]
         self._examples.append(Example(text, kind, ids[0], ids[1], shown[0], shown[1], place))
-
-
-def shrink(text: str, holds: Callable[[str], bool]) -> str:
-    """Cut out ever smaller stretches for as long as `holds` stays true."""
-    size, attempts = max(len(text) // 2, 1), 0
-    while size and attempts < _MOST_ATTEMPTS:
-        before, start = len(text), 0
-        while start < len(text) and attempts < _MOST_ATTEMPTS:
-            shorter = text[:start] + text[start + size :]
-            attempts += 1
-            if shorter and holds(shorter):
-                text = shorter
-            else:
-                start += size
-        size = max(min(size, len(text)) // 2, len(text) < before)
-    return text
 
 
 def _lots(inputs: Iterable[Input]) -> Iterator[list[Input]]:
@@ -128,16 +123,10 @@ def _lots(inputs: Iterable[Input]) -> Iterator[list[Input]]:
     for given in inputs:
         lot.append(given)
         size += len(given.text)
-        if size >= _LOT:
+        if size >= LOT:
             yield lot
             lot, size = [], 0
     yield lot
-
-
-def _piece(tokenizer: Tokenizer, token_id: int) -> bytes | None:
-    """However the vocabulary spells it; the unknown token has many names."""
-    token = tokenizer.token(token_id)
-    return None if token.kind == "unknown" else token.bytes
 
 
 def _shape(text: str) -> str:
