@@ -21,7 +21,6 @@ from gigatoken._load.sentencepiece import sentencepiece_to_tokenizer_json
 
 from tokcore.backends.base import Backend
 from tokcore.backends.byte_level import BYTE_OF_CHARACTER
-from tokcore.backends.config import Json
 from tokcore.backends.engines.flat import (
     Lists,
     Lookup,
@@ -137,7 +136,7 @@ def _as_json(tokenizer: Backend) -> bytes:
     if isinstance(tokenizer, Tiktoken):
         return _llama_json(tokenizer)
     assert isinstance(tokenizer, HuggingFace)
-    return json.dumps(_plain_spec(tokenizer), ensure_ascii=False).encode()
+    return _plain_json(tokenizer)
 
 
 def _llama_json(tokenizer: Tiktoken) -> bytes:
@@ -179,19 +178,22 @@ def _listed(*parts: str | pa.Array) -> bytes:
     return Texts(pc.binary_join_element_wise(*columns)).data[:-1].tobytes()
 
 
-def _plain_spec(tokenizer: HuggingFace) -> Json:
-    """Without the steps that `doubts` and `encode` stand in for."""
-    known = pipeline(tokenizer)
-    spec: Json = json.loads(tokenizer.native.to_str())
-    spec |= {"added_tokens": [], "post_processor": None}
+def _plain_json(tokenizer: HuggingFace) -> bytes:
+    """Without the steps that `doubts` and `encode` stand in for. The model is slow to parse."""
+    known, native = pipeline(tokenizer), tokenizer.native
+    normalizer, splitter, model = (
+        b"null" if part is None else part.__getstate__()
+        for part in (native.normalizer, native.pre_tokenizer, native.model)
+    )
     if known.composes:
-        spec["normalizer"] = None
+        normalizer = b"null"
     if known.splits_digits:
-        spec["pre_tokenizer"] = steps(tokenizer.native.pre_tokenizer)[-1]
+        splitter = json.dumps(steps(native.pre_tokenizer)[-1]).encode()
     # It wants a token for every byte. Texts with these are doubted, so the ids never show.
     missing = [c for c, byte in BYTE_OF_CHARACTER.items() if byte in (known.lossy_bytes or b"")]
-    spec["model"]["vocab"] |= {chr(c): known.id_limit + n for n, c in enumerate(missing)}
-    return spec
+    spare = "".join(f"{json.dumps(chr(c))}:{known.id_limit + n}," for n, c in enumerate(missing))
+    model = model.replace(b'"vocab":{', b'"vocab":{' + spare.encode(), 1)
+    return b'{"normalizer":%s,"pre_tokenizer":%s,"model":%s}' % (normalizer, splitter, model)
 
 
 def _check_ties(tokenizer: SentencePiece, engine: gigatoken.Tokenizer) -> None:
