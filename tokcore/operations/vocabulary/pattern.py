@@ -8,7 +8,6 @@ import math
 import pickle
 import re
 import subprocess
-import sys
 import threading
 import time
 from pathlib import Path
@@ -19,6 +18,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tokcore import limits
+from tokcore.child import start
 from tokcore.errors import LimitError, TokcoreError
 
 # RE2's own \w, \d and \s know only ASCII.
@@ -76,26 +76,26 @@ def _translate(match: re.Match[str]) -> str:
 
 def _with_re2(texts: pa.Array, pattern: str, ignore_case: bool, until: float) -> NDArray[np.bool_]:
     found = []
-    for start in range(0, len(texts), _ROWS_AT_ONCE):
+    for first in range(0, len(texts), _ROWS_AT_ONCE):
         if time.monotonic() > until:
             raise _too_slow()
-        part = texts.slice(start, _ROWS_AT_ONCE)
+        part = texts.slice(first, _ROWS_AT_ONCE)
         found.append(np.asarray(pc.match_substring_regex(part, pattern, ignore_case=ignore_case)))
     return np.concatenate(found)
 
 
 def _in_child(texts: pa.Array, pattern: str, ignore_case: bool, until: float) -> NDArray[np.bool_]:
     job = pickle.dumps((pattern, ignore_case, texts.to_pylist(), limits.REGEX_SECONDS.value))
-    command = [sys.executable, "-P", str(Path(__file__).with_name("pattern_child.py"))]
-    try:
-        child = subprocess.run(
-            command, input=job, capture_output=True, timeout=until - time.monotonic(), check=False
-        )
-    except subprocess.TimeoutExpired:
-        raise _too_slow() from None
+    with start(Path(__file__).with_name("pattern_child.py")) as child:
+        try:
+            output = child.communicate(job, until - time.monotonic())[0]
+        except subprocess.TimeoutExpired:
+            raise _too_slow() from None
+        finally:
+            child.kill()
     if child.returncode == 0:
-        return np.frombuffer(child.stdout, np.bool_)
-    if mistake := child.stdout.decode():
+        return np.frombuffer(output, np.bool_)
+    if mistake := output.decode():
         raise TokcoreError(
             f"This is not a valid regular expression: {mistake}. "
             "Put a backslash before a literal ( [ * + or ?, or search with the mode contains."
