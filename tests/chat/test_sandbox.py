@@ -63,12 +63,13 @@ def test_jinjas_sandbox_is_on(template):
         render(template)
 
 
-def test_the_child_gets_no_secrets(monkeypatch):
-    monkeypatch.setenv("HF_TOKEN", "hf_made_up")
+@pytest.mark.parametrize("name", ["HF_TOKEN", "TEMPORAL_API_KEY"])
+def test_the_child_gets_no_secrets(monkeypatch, name):
+    monkeypatch.setenv(name, "hf_made_up")
     given, start = [], subprocess.Popen
     monkeypatch.setattr(subprocess, "Popen", lambda *a, **k: given.append(k) or start(*a, **k))
     sandbox.Child().stop()
-    assert "HF_TOKEN" not in given[0]["env"]
+    assert name not in given[0]["env"]
 
 
 @pytest.mark.parametrize("template", ["{{ '' }}", "{{ '\\ud800' }}", "{{ '\\x00' }}"])

@@ -107,6 +107,61 @@ def test_ids_and_mask_equal_transformers(name, messages, prompt):
     assert not warning(result, "dropped-input") and not warning(result, "inserted-system")
 
 
+def calling(*results, text=""):
+    return [
+        {"role": "assistant", "content": text, "tool_calls": [CALL] * len(results)},
+        *({"role": "tool", "content": result} for result in results),
+    ]
+
+
+DONE = {"role": "assistant", "content": "Yes."}
+
+
+@pytest.mark.parametrize("name", ["closing", "inline", "copied", "tools"])
+@pytest.mark.parametrize(
+    "rest",
+    [
+        [*calling("21"), DONE],
+        [*calling("21", "22"), DONE, *SUM],
+        [*calling("21", text="Wait."), *calling("22"), DONE],
+        [*calling(""), DONE],
+        [*calling("21"), *SUM],
+        calling("21"),
+    ],
+)
+def test_a_derived_mask_holds_no_wrapper_of_a_tools_result(name, rest):
+    messages = [*turns("Is it warm?"), *rest]
+    result = check_against_transformers(TEMPLATES[name], messages, False)
+    for number, message in enumerate(messages, 1):
+        if message["role"] == "tool":
+            assert text_of(result, message=number, content=True).strip() == message["content"]
+
+
+@pytest.mark.parametrize("text", ["", "Wait."])
+def test_a_stop_token_that_opens_a_result_is_trained(tmp_path, text):
+    opener = load(SMOLLM).encode("<filename>")
+    tokenizer = tokcore.load(model_folder(tmp_path, {"eos_token_id": [2, *opener]}))
+    messages = [*turns("Is it warm?"), *calling("21", "22", text=text), DONE]
+    result = tokcore.chat(tokenizer, messages, template=without_blocks(TEMPLATES["inline"]))
+    assert text_of(result, trained=True).endswith(f"<jupyter_output><filename>{text}Yes.<|im_end|>")
+    assert not warning(result, "no-stop-token")
+
+
+def test_a_header_that_is_always_written_is_in_no_answer():
+    template = TEMPLATES["indexed"].replace(" if add_generation_prompt", "")
+    check_against_transformers(template, SUM * 2, False)
+
+
+def test_a_space_after_the_prompt_is_the_answers():
+    template = (
+        "{% for m in messages %}{{ m.content }}{{ eos_token if m.role != 'user' "
+        "else ':' if loop.last else ': ' }}{% endfor %}"
+    )
+    result = run(turns("Hi", "Hello", "Hi", "Bye"), template=template)
+    assert text_of(result, trained=True) == " Hello<|im_end|> Bye<|im_end|>"
+    assert not warning(result, "boundary-merge")
+
+
 def test_tools_tojson_and_strftime_now():
     result = check_against_transformers(TEMPLATES["tools"], WITH_CALL, True, TOOLS)
     assert "Météo <now>" in text_of(result, role="tools")
@@ -193,13 +248,24 @@ def test_a_difference_from_auto_is_found():
     assert auto_source(locate("llama-3", TRUSTED)) is auto_source(locate(AUTO, TRUSTED)) is None
 
 
-def test_a_longer_conversation_takes_no_more_renderings(monkeypatch):
-    calls, render = [], sandbox.Child.render
-    monkeypatch.setattr(sandbox.Child, "render", lambda *a: calls.append(1) or render(*a))
-    run(SUM * 2)
-    few = len(calls)
-    assert run(SUM * 500).trained == 3 * 500
-    assert len(calls) == 2 * few
+@pytest.mark.parametrize("name", [None, *TEMPLATES])
+def test_a_longer_conversation_takes_no_more_renderings(monkeypatch, name):
+    template = name and without_blocks(TEMPLATES[name])
+    trained = run(template=template).trained
+    trips, render = [], sandbox.Child.render
+    monkeypatch.setattr(sandbox.Child, "render", lambda *a: trips.append(len(a[-1])) or render(*a))
+    run(SUM * 2, template=template)
+    few = list(trips)
+    assert run(SUM * 200, template=template).trained == 200 * trained
+    assert trips == 2 * few
+    assert name or few == [4]
+
+
+def test_what_a_template_does_by_itself_is_found_for_each_setting():
+    template = "{{ 'Obey. ' if strict }}" + CHATML
+    for strict in (True, False, True):
+        result = run(template=template, variables={"strict": strict})
+        assert bool(warning(result, "inserted-system")) == strict
 
 
 def test_a_closing_eos_does_not_put_the_header_in_the_derived_mask():

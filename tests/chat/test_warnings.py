@@ -17,7 +17,7 @@ from tests.chat.support import (
 )
 from tests.support.tokenizers import GPT2, SMOLLM, load
 from tokcore.charts.chat import overhead
-from tokcore.operations.chat import CODES, Placed, compare_chats, count_chats
+from tokcore.operations.chat import CODES, compare_chats, count_chats
 
 SPACED = (
     "{% for m in messages %}{{ m.role }}: {{ m.content }}{{ eos_token }}{% endfor %}"
@@ -123,7 +123,7 @@ def test_a_generation_config_without_eos_stops_at_nothing(tmp_path):
 def test_counting_many():
     good = [SUM, turns("Hi<|im_end|>"), turns("a b c d", "e", system="Go")]
     ids = [auto().apply_chat_template(messages)["input_ids"] for messages in good]
-    given = [*good, Placed('{"messages": 3}', "a.jsonl, line 4")]
+    given = [*good, '{"messages": 3}']
     counts = count_chats(load(SMOLLM), given, context_window=36)
     (row,) = counts.rows()
     assert list(counts.lengths) == list(map(len, ids))
@@ -134,7 +134,7 @@ def test_counting_many():
         **{"pad-is-eos": 3, "no-generation-block": 3, "inserted-system": 2},
         **{"control-token-in-message": 1, "too-long": 1},
     }
-    assert "a.jsonl, line 4" in counts.notes()[-1]
+    assert "conversation 4" in counts.notes()[-1]
     assert count_chats(load("llama-3"), []).to_dataframe()["tokens"].tolist() == [0]
     with pytest.raises(tokcore.TokcoreError, match="line 1"):
         count_chats(load("llama-3"), good, template="{% if %}")

@@ -1,6 +1,7 @@
 """Exactly what a chat model receives: text, ids, assistant mask, and what goes silently wrong."""
 
-from tokcore.operations.chat.many import ChatCounts, Overheads, Placed, compare_chats, count_chats
+from tokcore.operations.chat.many import ChatCounts, count_chats
+from tokcore.operations.chat.overheads import Overheads, compare_chats
 from tokcore.operations.chat.result import Chat
 from tokcore.operations.chat.sandbox import TemplateError
 from tokcore.operations.chat.single import chat
@@ -12,7 +13,6 @@ __all__ = [
     "ChatCounts",
     "ChatWarning",
     "Overheads",
-    "Placed",
     "TemplateError",
     "chat",
     "compare_chats",

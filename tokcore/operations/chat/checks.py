@@ -7,18 +7,19 @@ import numpy as np
 
 from tokcore.operations.chat.locate import shared_start
 from tokcore.operations.chat.marks import TOOLS, Piece
-from tokcore.operations.chat.probe import Probe, has_words
-from tokcore.operations.chat.reading import ChatReading, Flags, stop_ids
+from tokcore.operations.chat.probe import Probe, has_words, probe
+from tokcore.operations.chat.reading import ChatReading, Flags
 from tokcore.operations.chat.stopping import no_stop_token
 from tokcore.operations.chat.warning import ChatWarning, listed, named, quoted
 
 _NEIGHBOURS = 8  # how many tokens on each side of a boundary can affect it
 
 
-def check(reading: ChatReading, probe: Probe, window: int | None) -> list[ChatWarning]:
-    checks = _Checks(reading, probe)
+def check(reading: ChatReading, window: int | None) -> list[ChatWarning]:
+    checks = _Checks(reading)
     return [
-        *no_stop_token(reading, probe),
+        # A prompt alone does not show how the format ends an answer, so a made-up one stands in.
+        *(no_stop_token(reading) if reading.answers else checks.probed().no_stop),
         *checks.dropped_input(),
         *checks.too_long(window),
         *checks.control_token_in_message(),
@@ -33,7 +34,9 @@ def check(reading: ChatReading, probe: Probe, window: int | None) -> list[ChatWa
 @dataclass
 class _Checks:
     reading: ChatReading
-    probe: Probe
+
+    def probed(self) -> Probe:
+        return probe(self.reading.format, self.reading.conversation.variables)
 
     def dropped_input(self) -> Iterator[ChatWarning]:
         reading, layout = self.reading, self.reading.layout
@@ -94,11 +97,10 @@ class _Checks:
 
     def pad_is_eos(self) -> Iterator[ChatWarning]:
         reading, roles = self.reading, self.reading.tokenizer.info.roles
-        if (pad := roles.get("pad")) is None:
+        if (pad := roles.get("pad")) is None or pad not in {roles.get("eos"), *reading.stops}:
             return
-        pads = np.array(reading.ids) == pad
-        closes = pad in stop_ids(reading.tokenizer) and (pads & reading.trained).any()
-        if pad == roles.get("eos") or closes:
+        pads = np.frombuffer(bytes(map(pad.__eq__, reading.ids)), bool)
+        if pad == roles.get("eos") or (pads & reading.trained).any():
             yield ChatWarning(
                 "pad-is-eos",
                 f"{named(reading, [pad])} both pads and ends a text. A collator that masks "
@@ -111,7 +113,7 @@ class _Checks:
         reading, layout = self.reading, self.reading.layout
         if reading.format.maker:
             return  # these encode an answer on its own
-        tokens = [n for start, _ in layout.answers.values() for n in self._merged_at(start)]
+        tokens = list(self._merged())
         if tokens:
             yield ChatWarning(
                 "boundary-merge",
@@ -132,17 +134,20 @@ class _Checks:
                 list(range(over.start, over.stop)),
             )
 
-    def _merged_at(self, boundary: int) -> range:
-        reading = self.reading
-        at = reading.over((boundary, boundary + 1))
-        if at.start == at.stop:
-            return range(0)
-        start = reading.tokens.starts[max(at.start - _NEIGHBOURS, 0)]
-        end = reading.tokens.ends[min(at.start + _NEIGHBOURS, len(reading.ids) - 1)]
-        prompt = reading.tokenizer.encode(reading.text[start:boundary])
-        if reading.tokenizer.encode(reading.text[start:end])[: len(prompt)] == prompt:
-            return range(0)
-        return range(reading.over((boundary - 1, boundary)).start, at.stop)
+    def _merged(self) -> Iterator[int]:
+        """The tokens at each answer's start where the text before it is split differently alone."""
+        reading, places, texts = self.reading, [], []
+        for boundary, _ in reading.layout.answers.values():
+            at = reading.over((boundary, boundary + 1))
+            if at.start < at.stop:
+                start = reading.tokens.starts[max(at.start - _NEIGHBOURS, 0)]
+                end = reading.tokens.ends[min(at.start + _NEIGHBOURS, len(reading.ids) - 1)]
+                places.append((boundary, at.stop))
+                texts += [reading.text[start:boundary], reading.text[start:end]]
+        ids = reading.tokenizer.encode_many(texts)
+        for (boundary, stop), prompt, both in zip(places, ids[::2], ids[1::2], strict=True):
+            if both[: len(prompt)] != prompt:
+                yield from range(reading.over((boundary - 1, boundary)).start, stop)
 
     def double_bos(self) -> Iterator[ChatWarning]:
         reading = self.reading
@@ -175,7 +180,10 @@ class _Checks:
             )
 
     def inserted_system(self) -> Iterator[ChatWarning]:
-        reading, inserted = self.reading, self.probe.inserted
+        reading = self.reading
+        inserted = "" if reading.format.maker else self.probed().inserted
+        if not inserted:
+            return
         opening = reading.text[: min((span[0] for _, span in reading.layout.found), default=None)]
         end = shared_start(opening, inserted)
         given = reading.conversation.messages[0]["role"] in ("system", "developer")

@@ -38,6 +38,10 @@ class Conversation:
     generation_prompt: bool = False
     notes: tuple[str, ...] = ()
 
+    @property
+    def roles(self) -> list[str]:
+        return [message["role"] for message in self.messages]
+
     def first(self, count: int, generation_prompt: bool = False) -> "Conversation":
         return replace(self, messages=self.messages[:count], generation_prompt=generation_prompt)
 

@@ -6,11 +6,23 @@ It takes a handful of renderings however long the conversation is, not one for e
 import re
 from dataclasses import dataclass, replace
 
+from tokcore.errors import TokcoreError
 from tokcore.operations.chat.conversation import Conversation
-from tokcore.operations.chat.formats import Format, Render, Rendered
-from tokcore.operations.chat.locate import Located, attempt, locate, shared_end, shared_start
-from tokcore.operations.chat.marks import Piece, is_media
+from tokcore.operations.chat.formats import Format
+from tokcore.operations.chat.locate import Located, locate, shared_end, shared_start
+from tokcore.operations.chat.marks import Marker, Piece, is_media
+from tokcore.operations.chat.rendering import (
+    Render,
+    Rendered,
+    Variant,
+    attempt,
+    prepared,
+    renderer,
+    text_of,
+)
 from tokcore.operations.chat.sandbox import Span
+
+Prefix = tuple[int, bool]  # how many messages, and whether with the generation prompt
 
 # A text's first line, or failing that its whole words and tags.
 _WHOLE = re.compile(r"\s*\S[^\n]*\n+|.*[\s>\]:]|", re.DOTALL)
@@ -31,11 +43,20 @@ class Layout:
 
 
 def lay_out(chat_format: Format, conversation: Conversation) -> Layout:
-    with chat_format.renderer() as render:
-        rendered = render(conversation, False)
+    conversation = prepared(chat_format, conversation)
+    marker = Marker(conversation)
+    wanted = [] if chat_format.template is None else _usual_prefixes(conversation)
+    variants = [Variant(conversation), Variant(marker.marked, turns=True)]
+    with renderer(chat_format) as render:
+        rendered, marked, *shorter = render(
+            variants + [Variant(conversation.first(*prefix)) for prefix in wanted]
+        )
+        if isinstance(rendered, TokcoreError):
+            raise rendered
         text = rendered.text
-        located = locate(render, conversation, text)
-        prefixes = _Prefixes(render, conversation, text)
+        located = locate(render, marker, text, text_of(marked))
+        known = dict(zip(wanted, map(text_of, shorter), strict=True))
+        prefixes = _Prefixes(render, conversation, text, known)
         turns = located.turns if chat_format.maker else prefixes.mend(located)
         answers = prefixes.answers(turns, located.starts)
         media = [n for n, m in enumerate(conversation.messages) if _media(m.get("content"))]
@@ -53,15 +74,25 @@ def lay_out(chat_format: Format, conversation: Conversation) -> Layout:
         )
 
 
+def _usual_prefixes(conversation: Conversation) -> list[Prefix]:
+    """Those that `_Prefixes` nearly always asks for, to go with the first trip to the template."""
+    count = len(conversation.messages)
+    answers = [n for n, role in enumerate(conversation.roles) if n and role == "assistant"]
+    wanted = {(count, False)}
+    if answers:
+        wanted |= {(answers[0], True), (answers[-1], True), (answers[-1] + 1, False)}
+    return list(wanted - {(count, conversation.generation_prompt)})
+
+
 class _Prefixes:
     """What the conversation's first messages show when they are rendered alone."""
 
-    def __init__(self, render: Render, conversation: Conversation, text: str) -> None:
+    def __init__(
+        self, render: Render, conversation: Conversation, text: str, known: dict[Prefix, str | None]
+    ) -> None:
         self._render, self._conversation, self._text = render, conversation, text
-        self._roles = [message["role"] for message in conversation.messages]
-        self._texts: dict[tuple[int, bool], str | None] = {
-            (len(self._roles), conversation.generation_prompt): text
-        }
+        self._roles = conversation.roles
+        self._texts = {**known, (len(self._roles), conversation.generation_prompt): text}
 
     def _first(self, count: int, prompt: bool = False) -> str | None:
         if count and (count, prompt) not in self._texts:
@@ -93,25 +124,35 @@ class _Prefixes:
 
     def answers(self, turns: dict[int, Span], starts: dict[int, int]) -> dict[int, Span]:
         answers, count = {}, len(self._roles)
-        headers: dict[bool, str] = {}  # the generation prompt can differ after a tool's result
+        prompts: dict[bool, tuple[str, str]] = {}  # it can differ after a tool's result
         for index, (start, end) in sorted(turns.items()):
             if self._roles[index] != "assistant":
                 continue
             after_tool = index > 0 and self._roles[index - 1] == "tool"
-            if after_tool not in headers:
-                # An opening answer has no prompt, but the whole conversation's has the header.
-                prompt = self._first(index or count, True) or ""
-                bare = self._first(index or count) or prompt
-                begins = shared_start(prompt, bare)
-                # What closes a bare text, such as EOS, can begin as the header does.
-                if index and begins < len(bare) and prompt.startswith(self._text[:start]):
-                    begins = min(begins, start)
-                headers[after_tool] = prompt[begins:]
-            # What closes the whole text, such as EOS, is part of the last answer.
-            end = self.end(count) if index == count - 1 else end
+            if after_tool not in prompts:
+                prompts[after_tool] = self._prompt(index, start)
+            header, lead = prompts[after_tool]
+            # What closes the whole text, such as EOS, is part of the last answer. A header is not.
+            if index == count - 1 and not (header and self._text.startswith(header, end)):
+                end = self.end(count)
             opening = self._text[start : starts.get(index, end)]
-            answers[index] = start + _header_length(opening, headers[after_tool]), end
+            start -= len(lead) * self._text.endswith(lead, 0, start)
+            answers[index] = start + _header_length(opening, header), end
         return answers
+
+    def _prompt(self, index: int, start: int) -> tuple[str, str]:
+        """How far an answer's prompt reaches into its turn, and any space that it stops short by.
+
+        A turn can open with more than a header, such as what closes the tools' results.
+        """
+        # An opening answer has no prompt, but the whole conversation's has the header.
+        prompt = self._first(index or len(self._roles), True) or ""
+        if index and prompt.startswith(self._text[:start]):
+            return prompt[start:], ""
+        if index and self._text.startswith(prompt) and self._text[len(prompt) : start].isspace():
+            return "", self._text[len(prompt) : start]
+        bare = self._first(index or len(self._roles)) or prompt
+        return prompt[shared_start(prompt, bare) :], ""
 
     def differs_at(self, index: int) -> int | None:
         """Where the prompt for an answer stops being the start of the text that holds it."""

@@ -1,14 +1,14 @@
 """Where each message's turn, and each piece of its text, lies in a rendered conversation."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import groupby, pairwise
+from operator import itemgetter
 from os.path import commonprefix
 from typing import NamedTuple
 
-from tokcore.errors import LimitError, TokcoreError
-from tokcore.operations.chat.conversation import Conversation
-from tokcore.operations.chat.formats import Render
-from tokcore.operations.chat.marks import Mark, Marker, Piece, read_marks
+from tokcore.operations.chat.marks import TOOLS, Mark, Marker, Piece, read_marks
+from tokcore.operations.chat.rendering import Render, attempt
 from tokcore.operations.chat.sandbox import Span
 from tokcore.tokens import non_whitespace
 
@@ -18,16 +18,6 @@ class Located(NamedTuple):
     found: list[tuple[Piece, Span]]
     missing: list[Piece]  # not rendered, or not in full
     starts: dict[int, int]  # where each message's first piece begins
-
-
-def attempt(render: Render, conversation: Conversation, turns: bool = False) -> str | None:
-    """A variant's text, or None where the format refuses what the user never asked for."""
-    try:
-        return render(conversation, turns).text
-    except LimitError:
-        raise
-    except TokcoreError:
-        return None
 
 
 def shared_start(a: str, b: str) -> int:
@@ -40,9 +30,10 @@ def shared_end(a: str, b: str) -> int:
     return shared_start(a[::-1], b[::-1])
 
 
-def locate(render: Render, conversation: Conversation, text: str) -> Located:
-    marker = Marker(conversation)
-    copy, marks = read_marks(attempt(render, marker.marked, True) or "")
+def locate(render: Render, marker: Marker, text: str, marked_text: str | None) -> Located:
+    """`marked_text` is the marked conversation's, with turn marks."""
+    conversation = marker.conversation
+    copy, marks = read_marks(marked_text or "")
     exact = copy == text
     turn_marks = _turn_marks(marks)
     if not exact:  # the template reacts to the marks, as by parsing or measuring a text
@@ -55,7 +46,7 @@ def locate(render: Render, conversation: Conversation, text: str) -> Located:
             marks = []
     placed = list(_place(marker.pieces, copy, marks, text, turn_marks))
     found = [(marker.pieces[number], span) for number, span, _ in placed]
-    turns = _turns(text, turn_marks, found, len(conversation.messages))
+    turns = _turns(text, turn_marks, found, conversation.roles)
     whole = {number for number, _, is_whole in placed if is_whole}
     missing = []
     for number, piece in enumerate(marker.pieces):
@@ -89,7 +80,7 @@ def _place(
     for some, (first, last), (start, end) in zip(inside, theirs, ours, strict=False):
         if some:
             a, b = copy[first:last], text[start:end]
-            moved = [mark._replace(position=mark.position - first) for mark in some]
+            moved = [Mark(kind, number, position - first) for kind, number, position in some]
             for number, (left, right), is_whole in _fit(pieces, a, moved, b):
                 yield number, (start + left, start + right), is_whole
 
@@ -127,17 +118,33 @@ def _fit(
 
 
 def _turns(
-    text: str, marks: list[Mark], found: list[tuple[Piece, Span]], count: int
+    text: str, marks: list[Mark], found: list[tuple[Piece, Span]], roles: list[str]
 ) -> dict[int, Span]:
     """Several loops may pass over a message. Its turn holds its text, or else is the longest."""
-    ends = [*(mark.position for mark in marks[1:]), len(text)]
-    written = [(m.number, m.position, end) for m, end in zip(marks, ends, strict=False)]
     anchors = {piece.owner: span[0] for piece, span in reversed(found)}
     best: dict[int, tuple[bool, int, Span]] = {}
-    for index, group in groupby((w for w in written if w[1] < w[2]), lambda w: w[0]):
+    speaker, opened = None, 0
+    for index, group in groupby(_written(len(text), marks, found, len(roles)), itemgetter(0)):
         run = list(group)
         start, end = run[0][1], run[-1][2]
-        if index is not None and index < count and not text[start:end].isspace():
+        if index == speaker:  # it goes on after tools' results that were written within it
+            start = opened
+        elif index is None or roles[index] != "tool":
+            speaker, opened = index, start
+        if index is not None and not text[start:end].isspace():
             rank = (start <= anchors.get(index, -1) < end, end - start, (start, end))
             best[index] = max(rank, best.get(index, rank))
     return {index: best[index][2] for index in sorted(best)}
+
+
+def _written(
+    length: int, marks: list[Mark], found: list[tuple[Piece, Span]], count: int
+) -> Iterator[tuple[int | None, int, int]]:
+    """Each stretch between turn marks, after its message. A copy is told by the text in it."""
+    pieces = sorted((span[0], piece.owner) for piece, span in found if piece.owner != TOOLS)
+    for (_, index, start), (_, _, end) in pairwise([*marks, Mark("t", None, length)]):
+        if index is not None and index >= count:
+            inside = pieces[bisect_left(pieces, (start,)) : bisect_left(pieces, (end,))]
+            index = max((owner for _, owner in inside), default=None)
+        if start < end:
+            yield index, start, end

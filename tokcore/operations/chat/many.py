@@ -1,35 +1,27 @@
-"""Many conversations through one format, and one conversation through many."""
+"""Many conversations through one format."""
 
 import os
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from tokcore.errors import LimitError, TokcoreError
-from tokcore.loading import TokenizerLike, Tokenizers, as_tokenizer, as_tokenizers
+from tokcore.loading import TokenizerLike, as_tokenizer
 from tokcore.operations.chat.checks import check
-from tokcore.operations.chat.conversation import Conversation, parse, plain
+from tokcore.operations.chat.conversation import parse, plain
 from tokcore.operations.chat.formats import Format
-from tokcore.operations.chat.probe import Probe
 from tokcore.operations.chat.reading import ChatReading
-from tokcore.operations.chat.single import as_conversation, chat, window_of
+from tokcore.operations.chat.rendering import renderer
+from tokcore.operations.chat.single import window_of
 from tokcore.operations.chat.warning import CODES, ChatWarning, Code
 from tokcore.table import Row, Table, ratio
 from tokcore.text import counted
 from tokcore.tokenizer import Tokenizer
 
 _FAILURES_KEPT = 20
-
-
-class Placed(NamedTuple):
-    """A conversation, as JSON text or lists and dicts, and where it came from."""
-
-    conversation: object
-    place: str  # such as "train.jsonl, line 7"
 
 
 @dataclass(eq=False, repr=False)
@@ -56,8 +48,7 @@ class ChatCounts(Table):
         self.context_window = window_of(self.tokenizer, self.context_window)
         self.variables = plain(self.variables)[0]
         self._formats = [Format.choose(self.tokenizer, self.template, t) for t in (False, True)]
-        self._probes: dict[bool, Probe] = {}
-        with self._formats[0].renderer():  # a template that does not compile stops everything
+        with renderer(self._formats[0]):  # a template that does not compile stops everything
             pass
 
     def add(self, conversation: object, place: str) -> None:
@@ -66,7 +57,7 @@ class ChatCounts(Table):
             given = parse(conversation)
             given = replace(given, variables={**given.variables, **self.variables})
             reading = ChatReading(self._formats[given.tools is not None], given)
-            warnings = check(reading, self._probe(given), self.context_window)
+            warnings = check(reading, self.context_window)
         except LimitError as error:
             raise LimitError(f"{place}: {error}") from None
         except TokcoreError as error:
@@ -81,14 +72,6 @@ class ChatCounts(Table):
         for warning in warnings:
             self.warnings[warning.code] += 1
             self.examples.setdefault(warning.code, (place, warning))
-
-    def _probe(self, conversation: Conversation) -> Probe:
-        with_tools = conversation.tools is not None
-        probe = self._probes.get(with_tools)
-        if probe is None or probe.variables != conversation.variables:
-            probe = Probe(self._formats[with_tools], conversation.variables)
-            self._probes[with_tools] = probe
-        return probe
 
     @property
     def conversations(self) -> int:
@@ -145,56 +128,5 @@ def count_chats(
         raise TokcoreError("Pass a list of conversations. For files, use tokcore.stats.")
     counts = ChatCounts(as_tokenizer(tokenizer), template, variables or {}, context_window)
     for number, item in enumerate(conversations, 1):
-        counts.add(*(item if isinstance(item, Placed) else (item, f"conversation {number:,}")))
+        counts.add(item, f"conversation {number:,}")
     return counts
-
-
-@dataclass(frozen=True, repr=False)
-class Overheads(Table):
-    """A row for each tokenizer. One that cannot render the conversation says why in `problem`."""
-
-    entries: list[Row]
-
-    columns = ("tokenizer", "tokens", "content", "overhead", "overhead_share", "dropped", "problem")
-
-    def rows(self) -> list[Row]:
-        return self.entries
-
-    def __repr__(self) -> str:
-        return f"<Overheads of {counted(len(self.entries), 'tokenizer')}>"
-
-
-def compare_chats(
-    tokenizers: Tokenizers,
-    conversation: object,
-    *,
-    template: str | None = None,
-    generation_prompt: bool | None = None,
-    variables: Mapping[str, object] | None = None,
-) -> Overheads:
-    """What each tokenizer's format spends on one conversation, and whether it drops any of it."""
-    given = as_conversation(conversation)
-    rows: list[Row] = []
-    for tokenizer in as_tokenizers(tokenizers):
-        row: Row = {**dict.fromkeys(Overheads.columns), "tokenizer": tokenizer.name}
-        try:
-            result = chat(
-                tokenizer,
-                given,
-                template=template,
-                generation_prompt=generation_prompt,
-                variables=variables,
-            )
-        except TokcoreError as error:
-            rows.append({**row, "problem": str(error)})
-            continue
-        codes = [warning.code for warning in result.warnings]
-        measures: Row = {
-            "tokens": result.count,
-            "content": result.content,
-            "overhead": result.overhead,
-            "overhead_share": ratio(result.overhead, result.count),
-            "dropped": "dropped-input" in codes or result.tokens.lost > 0,
-        }
-        rows.append({**row, **measures})
-    return Overheads(rows)

@@ -77,6 +77,7 @@ def is_media(part: object) -> bool:
 
 class Marker:
     def __init__(self, conversation: Conversation) -> None:
+        self.conversation = conversation
         self.pieces: list[Piece] = []
         self.marked = replace(
             conversation,

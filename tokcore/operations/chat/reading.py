@@ -1,14 +1,13 @@
 """A conversation's tokens: whose each is, whether it is content, and whether it is trained on."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
 from tokcore.operations.chat.conversation import Conversation
-from tokcore.operations.chat.formats import Format, with_string_content
+from tokcore.operations.chat.formats import Format
 from tokcore.operations.chat.layout import Layout, lay_out
 from tokcore.operations.chat.marks import TOOLS
+from tokcore.operations.chat.rendering import tokenized, with_string_content
 from tokcore.operations.chat.sandbox import Span, TemplateError
 from tokcore.tokenizer import Tokenizer
 
@@ -26,16 +25,14 @@ def stop_ids(tokenizer: Tokenizer) -> tuple[int, ...]:
     return (info.roles["eos"],)
 
 
-@dataclass(eq=False)
 class ChatReading:
-    format: Format
-    conversation: Conversation
-
-    def __post_init__(self) -> None:
-        self.tokenizer = self.format.tokenizer
+    def __init__(self, chat_format: Format, conversation: Conversation) -> None:
+        self.format, self.conversation = chat_format, conversation
+        self.tokenizer = chat_format.tokenizer
+        self.stops = set(stop_ids(self.tokenizer))
         self.refusal: TemplateError | None = None  # of the conversation as it was given
         self.layout = layout = self._lay_out()
-        self.tokens = tokens = self.format.tokenize(layout.rendered)
+        self.tokens = tokens = tokenized(self.tokenizer, layout.rendered)
         self.text, self.ids = tokens.text, tokens.ids
         # A lone word-start mark has no width, and goes with what follows it.
         self._ends = np.maximum.accumulate(np.maximum(tokens.ends, tokens.starts + 1))
@@ -54,24 +51,23 @@ class ChatReading:
             self.owners[answer] = index
         self.owners[prompt] = PROMPT
         self._paint_content()
-        generated = layout.rendered.generated
-        for part in self.answers.values() if generated is None else map(self.over, generated):
-            self.trained[part] = True
-        if generated is None:
-            # Some templates write a tool's result within the assistant's turn.
-            roles = [message["role"] for message in self.conversation.messages]
-            self.trained &= np.isin(self.owners, np.flatnonzero(np.array(roles) == "assistant"))
+        self._paint_results()
+        if (generated := layout.rendered.generated) is None:
+            for index, answer in self.answers.items():
+                self.trained[answer] |= self.owners[answer] == index
+        for span in generated or ():
+            self.trained[self.over(span)] = True
 
     def _lay_out(self) -> Layout:
         """Many templates take content only as a string, so servers turn it into one."""
         try:
-            return lay_out(self.format, self.format.prepare(self.conversation))
+            return lay_out(self.format, self.conversation)
         except TemplateError as error:
             flat = with_string_content(self.conversation)
             if flat == self.conversation:
                 raise
             self.refusal = error
-        return lay_out(self.format, self.format.prepare(flat))
+        return lay_out(self.format, flat)
 
     def over(self, span: Span) -> slice:
         """The tokens that overlap a span of the text."""
@@ -81,16 +77,18 @@ class ChatReading:
 
     def are_special(self, ids: list[int]) -> Flags:
         special = {i for i in set(ids) if self.tokenizer.token(i).kind == "special"}
-        return np.fromiter(map(special.__contains__, ids), bool, len(ids))
+        return np.frombuffer(bytes(map(special.__contains__, ids)), bool)
+
+    def _stops_at(self, position: int, start: int) -> bool:
+        """Whether generation that begins at `start` stops at this token."""
+        is_stop = not self.stops.isdisjoint(self.ids[position : position + 1])
+        return is_stop and self.stops.isdisjoint(self.ids[start:position])
 
     def _answer(self, span: Span) -> slice:
         """Some templates close a turn as they open the next."""
-        answer, stops = self.over(span), set(stop_ids(self.tokenizer))
-        following = self.ids[answer.stop : answer.stop + 1]
-        is_closed = not stops.isdisjoint(self.ids[answer]) or self.special[answer][-1:].any()
-        return slice(
-            answer.start, answer.stop + (not is_closed and not stops.isdisjoint(following))
-        )
+        answer = self.over(span)
+        goes_on = self._stops_at(answer.stop, answer.start) and not self.special[answer][-1:].any()
+        return slice(answer.start, answer.stop + goes_on)
 
     def _paint_content(self) -> None:
         text_ends = {}
@@ -109,3 +107,21 @@ class ChatReading:
             stop = answer.start + closing[-1] if is_closed else answer.stop
             self.content[min(text_ends.get(index, answer.start), stop) : stop] = True
         self.content = self.typed | (self.content & ~self.special & (self.owners != PROMPT))
+
+    def _paint_results(self) -> None:
+        """Some templates write tools' results, with their wrappers, within the call's turn."""
+        caller = None
+        for index, role in enumerate(self.conversation.roles):
+            if role != "tool":
+                caller = index
+            elif caller in self.answers and index in self.layout.turns:
+                answer, result = self.answers[caller], self.over(self.layout.turns[index])
+                if result.start <= answer.start:
+                    continue
+                taken = result.start + np.flatnonzero(self.owners[result] == caller)
+                self.owners[taken], self.content[taken] = index, False
+                # The model hands over by writing the first one's opening token, if that stops it.
+                is_first = index == caller + 1 and result.start <= answer.stop
+                if is_first and self._stops_at(result.start, answer.start):
+                    self.owners[result.start] = caller
+                    self.answers[caller] = slice(answer.start, max(answer.stop, result.start + 1))

@@ -62,7 +62,7 @@ class Chat(Table):
 
     @cached_property
     def assistant_mask(self) -> list[int]:
-        return [int(s.trained) for s in self.stretches for _ in range(s.start, s.end)]
+        return list(b"".join(bytes([s.trained]) * (s.end - s.start) for s in self.stretches))
 
     @property
     def content(self) -> int:
@@ -74,7 +74,7 @@ class Chat(Table):
 
     @property
     def trained(self) -> int:
-        return sum(self.assistant_mask)
+        return sum(s.end - s.start for s in self.stretches if s.trained)
 
     def rows(self) -> list[Row]:
         sources = [
@@ -141,7 +141,7 @@ def stretches(reading: ChatReading, warnings: list[ChatWarning]) -> list[Stretch
         if warning.code == "inserted-system":
             owners[warning.tokens] = TEMPLATE
             owners[reading.owners == TOOLS] = TOOLS
-    changes = np.diff(np.stack([owners, reading.content, reading.trained])).any(axis=0)
+    changes = np.diff(4 * owners + 2 * reading.content + reading.trained)
     bounds = [0, *(np.flatnonzero(changes) + 1).tolist(), len(owners)] if len(owners) else [0]
     result = []
     for start, end in pairwise(bounds):

@@ -8,17 +8,16 @@ import atexit
 import json
 import math
 import os
-import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tokcore import limits
+from tokcore.child import start
 from tokcore.errors import TokcoreError
 from tokcore.text import clean
 
@@ -28,8 +27,6 @@ _KEPT_WARM = 4
 _AT_ONCE = 8
 _SLOWEST_START = 60
 _WATCH_EVERY = 0.1
-# What Python needs in order to start, and `strftime_now` to tell the local time.
-_INHERITED = ("SYSTEMROOT", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "TZ")
 _ADVICE = "Look for a loop that does not end or a value that keeps growing."
 
 
@@ -41,20 +38,22 @@ class TemplateError(TokcoreError):
         self.line = line
 
 
+class Job(NamedTuple):
+    """One rendering.
+
+    `turn_mark`, formatted with a message's index or with "", is written wherever a loop moves on
+    to a message or leaves the last one.
+    """
+
+    messages: list[int]  # which of those that were sent
+    variables: Mapping[str, object]
+    turn_mark: str | None
+
+
 class Child:
     def __init__(self) -> None:
-        specs = filter(None, map(find_spec, ("jinja2", "markupsafe")))
-        folders = [str(Path(str(spec.origin)).parents[1]) for spec in specs]
-        script = Path(__file__).with_name("worker.py")
         try:
-            self._process = subprocess.Popen(
-                [sys.executable, "-I", "-S", "-B", script, *folders],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                env={name: os.environ[name] for name in _INHERITED if name in os.environ},
-                cwd=script.anchor,
-            )
+            self._process = start(Path(__file__).with_name("worker.py"))
         except OSError as error:
             raise TokcoreError(
                 f"The process that runs templates could not start: {error.strerror}. Try again."
@@ -100,29 +99,33 @@ class Child:
                 )
 
     def compile(self, source: str) -> None:
-        memory = limits.TEMPLATE_MEMORY_MB.value * limits.MB
-        self.variables = self._ask(source, source=source, memory_bytes=memory)["variables"]
-        self.source = source
+        self._send(source=source, memory_bytes=limits.TEMPLATE_MEMORY_MB.value * limits.MB)
+        if "error" in (reply := self._receive()):
+            raise _failure(source, reply["error"], reply["line"])
+        self.source, self.variables = source, reply["variables"]
 
     def render(
-        self, context: Mapping[str, object], turn_mark: str | None = None
-    ) -> tuple[str, list[Span] | None]:
-        """The text, and its generation blocks if the template has any.
-
-        `turn_mark`, formatted with a message's index or with "", is written wherever a loop
-        moves on to a message or leaves the last one.
-        """
+        self, messages: Sequence[object], variables: Mapping[str, object], jobs: Sequence[Job]
+    ) -> list[tuple[str, list[Span] | None] | TemplateError]:
+        """Each job's text, and its generation blocks if the template has any."""
         most = limits.TEMPLATE_OUTPUT_MB.value * limits.MB
-        reply = self._ask(self.source, context=context, turn_mark=turn_mark, output_bytes=most)
-        blocks = reply["generated"]
-        return clean(reply["text"])[0], blocks and [(start, end) for start, end in blocks]
+        self._send(messages=messages, variables=variables, jobs=jobs, output_bytes=most)
+        return [
+            _failure(self.source or "", reply["error"], reply["line"])
+            if "error" in reply
+            else (clean(reply["text"])[0], reply["generated"])
+            for reply in (self._receive() for _ in jobs)
+        ]
 
-    def _ask(self, template: str | None, **request: object) -> Any:
-        assert self._process.stdin and self._process.stdout
+    def _send(self, **request: object) -> None:
+        assert self._process.stdin
         line = json.dumps({**request, "seconds": limits.TEMPLATE_SECONDS.value}).encode()
         with suppress(OSError):  # a child that has died shows in the missing reply
             self._process.stdin.write(line + b"\n")
             self._process.stdin.flush()
+
+    def _receive(self) -> Any:
+        assert self._process.stdout
         answer = self._process.stdout.readline()
         reply: Any = json.loads(answer) if answer.endswith(b"\n") else {"limit": "memory"}
         if "limit" in reply:
@@ -131,12 +134,11 @@ class Child:
                 raise limits.TEMPLATE_SECONDS.error("The template's running time", _ADVICE)
             limit = {"memory": limits.TEMPLATE_MEMORY_MB, "output": limits.TEMPLATE_OUTPUT_MB}
             raise limit[reply["limit"]].error(f"The template's {reply['limit']}", _ADVICE)
-        if "error" in reply:
-            raise _failure(template or "", clean(reply["error"])[0], reply["line"])
         return reply
 
 
 def _failure(source: str, cause: str, line: int | None) -> TemplateError:
+    cause = clean(cause)[0]
     place = f" on line {line}" if line else ""
     quoted = "".join(source.split("\n")[line - 1 : line]).strip() if line else ""
     if len(quoted) > 160:

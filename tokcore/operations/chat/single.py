@@ -16,13 +16,11 @@ from tokcore.operations.chat.conversation import (
     plain,
 )
 from tokcore.operations.chat.formats import Format
-from tokcore.operations.chat.probe import Probe
 from tokcore.operations.chat.reading import ChatReading, stop_ids
+from tokcore.operations.chat.rendering import RESERVED
 from tokcore.operations.chat.result import Chat, stretches
 from tokcore.text import percent
 from tokcore.tokenizer import Tokenizer
-
-_SUPPLIED = ("messages", "tools", "add_generation_prompt")
 
 
 def chat(
@@ -54,7 +52,7 @@ def chat(
     chat_format = Format.choose(tokenizer, template, given.tools is not None)
     window = window_of(tokenizer, context_window)
     reading = ChatReading(chat_format, given)
-    warnings = check(reading, Probe(chat_format, given.variables), window)
+    warnings = check(reading, window)
     rendered = reading.layout.rendered
     return Chat(
         tokenizer.name,
@@ -67,7 +65,7 @@ def chat(
         [tokenizer.token(i).piece for i in stop_ids(tokenizer)],
         warnings,
         [*given.notes, *dict.fromkeys(_notes(reading))],
-        [v for v in rendered.variables or [] if v not in _SUPPLIED and not v.endswith("_token")],
+        [v for v in rendered.variables or [] if v not in RESERVED and not v.endswith("_token")],
     )
 
 

@@ -1,30 +1,22 @@
 """Whether a model trained on this format would stop, and if not, why."""
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 
-from tokcore.operations.chat.probe import Probe
 from tokcore.operations.chat.reading import ChatReading, stop_ids
 from tokcore.operations.chat.warning import ChatWarning, named, quoted
 
 
-def no_stop_token(given: ChatReading, probe: Probe) -> Iterator[ChatWarning]:
-    # A prompt alone does not show how the format ends an answer, so a made-up one stands in.
-    reading = given if given.answers else probe.reading
-    if reading is None:
-        return
-    stops = stop_ids(reading.tokenizer)
+def no_stop_token(reading: ChatReading) -> Iterator[ChatWarning]:
     endings = [
         _ending(reading, answer)
         for answer in reading.answers.values()
-        if not any(i in stops for i in np.array(reading.ids[answer])[reading.trained[answer]])
+        if reading.stops.isdisjoint(compress(reading.ids[answer], reading.trained[answer].tolist()))
     ]
     if endings:
-        message, fix = _why_no_stop(reading, endings[0])
-        tokens = [*chain(*endings)] if reading is given else []
-        yield ChatWarning("no-stop-token", message, fix, tokens)
+        yield ChatWarning("no-stop-token", *_why_no_stop(reading, endings[0]), [*chain(*endings)])
 
 
 def _why_no_stop(reading: ChatReading, ending: range) -> tuple[str, str]:

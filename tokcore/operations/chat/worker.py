@@ -1,19 +1,17 @@
 """The child process that compiles and renders one chat template, as transformers would.
 
-It is run by path and imports only Jinja. Each request and reply is a line of JSON.
+It is run by path and imports only Jinja. A request is a line of JSON, and so is the reply to each
+of its jobs.
 """
 
 import json
 import signal
 import sys
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, NoReturn
-
-if __name__ == "__main__":
-    sys.path += sys.argv[1:]  # where the parent found Jinja; the child reads no site settings
 
 import jinja2
 from jinja2 import meta, nodes
@@ -32,24 +30,32 @@ class OutputLimitError(Exception):
 class Progress:
     """What one rendering has done so far."""
 
-    def __init__(self, messages: Iterable[object] = (), mark: str | None = None) -> None:
+    def __init__(self, messages: Sequence[object] = (), mark: str | None = None) -> None:
         self.length = 0
         self.generated: list[tuple[int, int]] = []
+        self.marks: set[str] = set()
         self._mark = mark
         self._numbers = {id(message): n for n, message in enumerate(messages)} if mark else {}
         self._loops: dict[int, int] = {}  # each open loop over messages, and its current one
 
-    def enter(self, item: object, loop: int) -> str:
-        if id(item) not in self._numbers:
+    def enter(self, loop: int, item: object, indexed: object) -> str:
+        """A message that the template made itself gets the number after the last."""
+        if not self._mark:
             return ""
-        self._loops[loop] = self._numbers[id(item)]
+        if isinstance(item, int) and isinstance(indexed, list) and 0 <= item < len(indexed):
+            item = indexed[item]
+        if not (isinstance(item, dict) and "role" in item):
+            return self.leave(loop)
+        self._loops[loop] = self._numbers.get(id(item), len(self._numbers))
         return self._turn()
 
     def leave(self, loop: int) -> str:
         return "" if self._loops.pop(loop, None) is None else self._turn()
 
     def _turn(self) -> str:
-        return str(self._mark).format(next(reversed(self._loops.values()), ""))
+        mark = str(self._mark).format(next(reversed(self._loops.values()), ""))
+        self.marks.add(mark)
+        return mark
 
 
 progress = Progress()
@@ -78,16 +84,20 @@ class MarkTurns(NodeTransformer):
 
     def visit_For(self, loop: nodes.For) -> list[nodes.Node]:
         self.generic_visit(loop)
-        if not isinstance(loop.target, nodes.Name):
+        # A loop that only looks ahead has no turns.
+        if not isinstance(loop.target, nodes.Name) or not loop.find(nodes.Output):
             return [loop]
+        number, item = nodes.Const(id(loop)), nodes.Name(loop.target.name, "load")
 
-        def output(name: str, value: nodes.Expr, *arguments: nodes.Expr) -> nodes.Node:
-            call = nodes.Filter(value, name, list(arguments), [], None, None)
+        def output(name: str, *arguments: nodes.Expr) -> nodes.Node:
+            call = nodes.Filter(number, name, list(arguments), [], None, None)
             return nodes.Output([call]).set_lineno(loop.lineno)
 
-        number = nodes.Const(id(loop))
-        loop.body.insert(0, output("enter loop", nodes.Name(loop.target.name, "load"), number))
-        return [loop, output("leave loop", number)]
+        # The `messages` of `messages[n]`, in a loop over `n`.
+        lists = (get.node for get in loop.find_all(nodes.Getitem) if get.arg == item)
+        names = (nodes.Name(node.name, "load") for node in lists if isinstance(node, nodes.Name))
+        loop.body.insert(0, output("enter loop", item, next(names, nodes.Const(None))))
+        return [loop, output("leave loop")]
 
 
 def raise_exception(message: object) -> NoReturn:
@@ -126,11 +136,18 @@ def compile_template(source: str) -> tuple[jinja2.Template, list[str]]:
     return environment.from_string(tree), variables
 
 
-def render(template: jinja2.Template, request: Json) -> Json:
+def render(template: jinja2.Template, request: Json, job: Any) -> Json:
     global progress
-    progress = Progress(request["context"]["messages"], request["turn_mark"])
-    parts, size = [], 0
-    for part in template.generate(request["context"]):
+    numbers, variables, turn_mark = job
+    # Copies, because a message is told by its identity and could be there twice.
+    messages = [dict(request["messages"][number]) for number in numbers]
+    progress = Progress(messages, turn_mark)
+    parts, size, marks = [""], 0, progress.marks
+    context = {**request["variables"], **variables, "messages": messages}
+    for part in filter(None, template.generate(context)):
+        # A loop within a loop passes over many messages, and writes nothing for most.
+        if marks and part in marks and parts[-1] in marks:
+            size -= len(parts.pop())
         parts.append(part)
         progress.length += len(part)
         size += len(part.encode(errors="replace"))
@@ -166,25 +183,37 @@ def set_alarm(seconds: int) -> None:
         signal.alarm(seconds)
 
 
-def main() -> None:
+def reply(work: Callable[..., Json], *arguments: object) -> bool:
+    """Whether the parent still waits for more: a limit ends the request."""
     global progress
+    try:
+        line = json.dumps(result := work(*arguments))
+    except Exception as error:  # a template can raise anything; the parent reports it
+        line = json.dumps(result := describe(error))
+    progress = Progress()
+    print(line)
+    return "limit" not in result
+
+
+def main() -> None:
+    """Running out of memory outside `reply` ends the process, which the parent reads as that."""
+    templates: list[jinja2.Template] = []
+
+    def prepare(request: Json) -> Json:
+        confine(request["memory_bytes"])
+        template, variables = compile_template(request["source"])
+        templates.append(template)
+        return {"variables": variables}
+
     print("{}", flush=True)
-    template = None
-    for line in sys.stdin.buffer:
-        try:
-            request = json.loads(line)
-            set_alarm(request["seconds"] + 1)
-            if template is None:
-                confine(request["memory_bytes"])
-                template, variables = compile_template(request["source"])
-                reply = json.dumps({"variables": variables})
-            else:
-                reply = json.dumps(render(template, request))
-        except Exception as error:  # a template can raise anything; the parent reports it
-            reply = json.dumps(describe(error))
-        progress = Progress()
+    for request in map(json.loads, sys.stdin.buffer):
+        set_alarm(request["seconds"] + 1)
+        if templates:
+            all(reply(render, templates[0], request, job) for job in request["jobs"])
+        else:
+            reply(prepare, request)
         set_alarm(0)
-        print(reply, flush=True)
+        sys.stdout.flush()
 
 
 if __name__ == "__main__":

@@ -1,0 +1,215 @@
+"""A conversation's text in a format, and that text's tokens."""
+
+import json
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+from typing import NamedTuple
+
+import numpy as np
+
+from tokcore.backends import llama_chat
+from tokcore.backends.chat import Encoder
+from tokcore.errors import TokcoreError, library_errors
+from tokcore.operations.chat import sandbox
+from tokcore.operations.chat.conversation import ROLES, Conversation, Json, function, plain
+from tokcore.operations.chat.formats import Format
+from tokcore.operations.chat.marks import REASONING_KEYS, TURN_MARK, is_media, is_text
+from tokcore.operations.chat.sandbox import Span
+from tokcore.tokenizer import Tokenizer
+from tokcore.tokens import Tokenization
+
+# Goes around each text that a maker encodes on its own. No message can guess it.
+_APART = secrets.token_hex(8)
+RESERVED = ("messages", "tools", "add_generation_prompt")
+
+
+class Rendered(NamedTuple):
+    text: str
+    generated: list[Span] | None = None  # None where there is no generation block
+    stretches: list[str] | None = None  # a maker's: control tokens and texts, in turn
+    variables: list[str] | None = None  # those that a template reads
+
+
+class Variant(NamedTuple):
+    conversation: Conversation
+    turns: bool = False  # whether to write turn marks
+
+
+# Takes several at once, as each trip to a template's process costs more than a rendering does.
+Render = Callable[[Sequence[Variant]], list[Rendered | TokcoreError]]
+
+
+@contextmanager
+def renderer(chat_format: Format) -> Iterator[Render]:
+    if chat_format.template is None:
+        yield lambda variants: [_run_maker(chat_format, *variant) for variant in variants]
+        return
+    with sandbox.running(chat_format.template) as child:
+        yield partial(_run_template, chat_format, child)
+
+
+def text_of(result: Rendered | TokcoreError) -> str | None:
+    """None where the format refuses a variant, which the user never asked for."""
+    return result.text if isinstance(result, Rendered) else None
+
+
+def attempt(render: Render, conversation: Conversation, turns: bool = False) -> str | None:
+    return text_of(render([Variant(conversation, turns)])[0])
+
+
+def prepared(chat_format: Format, conversation: Conversation) -> Conversation:
+    """Refuse what the format has no words for. The makers take arguments as objects."""
+    if taken := [name for name in RESERVED if name in conversation.variables]:
+        raise TokcoreError(f"{taken[0]} has a setting of its own. Take it out of the variables.")
+    if not chat_format.maker:
+        return conversation
+    messages = []
+    for number, message in enumerate(conversation.messages, 1):
+        if message["role"] not in ROLES:
+            raise TokcoreError(
+                f"Message {number} has the role {message['role']!r}, which {chat_format.label} "
+                f"does not know. Use one of: {', '.join(ROLES)}."
+            )
+        calls = [
+            {"id": call.get("id"), "name": function(call)["name"], "arguments": _object(call)}
+            for call in message.get("tool_calls", [])
+        ]
+        messages.append({**message, "tool_calls": calls})
+    return replace(conversation, messages=messages)
+
+
+def tokenized(tokenizer: Tokenizer, rendered: Rendered) -> Tokenization:
+    if rendered.stretches is None:
+        return tokenizer.tokenize(rendered.text)
+    is_llama = tokenizer.info.origin.startswith("llama")
+    done: dict[tuple[str, bool], Tokenization] = {}
+    ids, starts, ends, position = [], [], [], 0
+    for n, stretch in enumerate(rendered.stretches):
+        is_control = n % 2 == 0
+        for text in llama_chat.cut(stretch) if is_llama else [stretch]:
+            if not is_control or text.strip():
+                if (part := done.get((text, is_control))) is None:
+                    part = done[text, is_control] = tokenizer.tokenize(text, False, is_control)
+                ids += part.ids
+                starts.append(part.starts + position)
+                ends.append(part.ends + position)
+            position += len(text)
+    spans = np.concatenate(starts), np.concatenate(ends)
+    return Tokenization(rendered.text, ids, *spans, [], [], tokenizer.token)
+
+
+def _run_template(
+    chat_format: Format, child: sandbox.Child, variants: Sequence[Variant]
+) -> list[Rendered | TokcoreError]:
+    is_maker = chat_format.maker is not None
+    # Most variants are the start of another, so each message is sent once.
+    messages = {id(m): m for conversation, _ in variants for m in conversation.messages}
+    numbers = {key: number for number, key in enumerate(messages)}
+    shared = {
+        **_named_tokens(chat_format.tokenizer),
+        "documents": None,
+        **variants[0].conversation.variables,
+        **({"apart": _APART} if is_maker else {}),
+    }
+    jobs = [
+        sandbox.Job(
+            [numbers[id(message)] for message in conversation.messages],
+            {"tools": conversation.tools, "add_generation_prompt": conversation.generation_prompt},
+            TURN_MARK if turns else None,
+        )
+        for conversation, turns in variants
+    ]
+    sent = list(map(_text_only if is_maker else _aliased, messages.values()))
+    results: list[Rendered | TokcoreError] = []
+    for result in child.render(sent, shared, jobs):
+        if isinstance(result, TokcoreError):
+            results.append(result)
+        else:
+            text, generated = result
+            own = _joined(text) if is_maker else Rendered(text, generated, None, child.variables)
+            results.append(own)
+    return results
+
+
+def _run_maker(
+    chat_format: Format, conversation: Conversation, turns: bool
+) -> Rendered | TokcoreError:
+    assert chat_format.maker
+    tokenizer = chat_format.tokenizer
+    encode: Encoder = import_module(f"tokcore.backends.{chat_format.maker.backend}").encode
+    refusal = f"{chat_format.label} refuses this conversation"
+    try:
+        with library_errors(refusal, "Change it, or give a template."):
+            encoded = encode(
+                tokenizer,
+                list(map(_text_only, conversation.messages)),
+                list(map(function, conversation.tools or [])),
+                conversation.generation_prompt,
+            )
+    except TokcoreError as error:
+        return error
+    out, gap = [], ""
+    for message, parts in encoded:
+        out.append(TURN_MARK.format("" if message is None else message) * turns)
+        for part in parts:
+            if isinstance(part, str):
+                out += [gap, _APART, part, _APART]
+            else:
+                out.append(tokenizer.token(part).piece)
+            # Where one text follows another, its word-start mark decodes as a space.
+            gap = " " * (isinstance(part, str) and tokenizer.marks_word_start)
+    return _joined("".join(out))
+
+
+def with_string_content(conversation: Conversation) -> Conversation:
+    """Missing content becomes "", and a list that holds only text is joined."""
+    messages = []
+    for message in conversation.messages:
+        content = message.get("content", [])
+        if isinstance(content, list) and all(map(is_text, content)):
+            content = "\n".join(_text_only(message)["content"] if content else [])
+        messages.append({**message, "content": content})
+    return replace(conversation, messages=messages)
+
+
+def _joined(text: str) -> Rendered:
+    stretches = text.split(_APART)
+    return Rendered("".join(stretches), None, stretches)
+
+
+def _named_tokens(tokenizer: Tokenizer) -> dict[str, str]:
+    """`bos_token` and its like, as transformers hands them to a template."""
+    info = tokenizer.info
+    roles = {f"{role}_token": tokenizer.token(i).piece for role, i in info.roles.items()}
+    return {name: piece for name, piece in {**roles, **info.named_tokens}.items() if piece}
+
+
+def _aliased(message: Json) -> Json:
+    """transformers offers reasoning under both of the names that templates read."""
+    key = next(filter(message.__contains__, REASONING_KEYS), None)
+    if key is None:
+        return message
+    return {"thinking": message[key], **message, "reasoning_content": message[key]}
+
+
+def _text_only(message: Json) -> Json:
+    content = message.get("content", "")
+    parts = content if isinstance(content, list) else [content]
+    if message["role"] == "tool" and not any(is_text(p) or is_media(p) for p in parts):
+        parts = [json.dumps(content, ensure_ascii=False)]  # a result given as data
+    texts = [part if isinstance(part, str) else part["text"] for part in filter(is_text, parts)]
+    return {"tool_calls": [], **message, "content": texts}
+
+
+def _object(call: Json) -> object:
+    """OpenAI sends arguments as JSON text."""
+    arguments = function(call).get("arguments") or {}
+    try:
+        parsed = json.loads(arguments) if isinstance(arguments, str) else arguments
+    except (ValueError, RecursionError):
+        return arguments
+    return plain(parsed)[0] if isinstance(parsed, dict) else arguments
