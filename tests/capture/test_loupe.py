@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ import pytest
 import tokcore
 from tests.support.model import EOS, generate, model_tokenizer, needs_torch
 from tests.support.tokenizers import GPT2, load
-from tokcore.operations.capture import load_capture
+from tokcore.operations.capture import load_capture, pacer, read_capture
 
 
 @pytest.fixture(autouse=True)
@@ -143,6 +144,48 @@ def test_a_logits_processor_tells_a_new_prompt_and_swapped_rows():
     for rows in ([[1], [1]], [[1, 2], [1, 3]], [[1, 3, 4], [1, 2, 5]]):
         loupe(np.array(rows), scores)
     assert load_capture().ids == [[1], [1]]
+
+
+@pytest.fixture
+def patient(monkeypatch):
+    """No waiting save falls due during the test."""
+    monkeypatch.setattr(pacer, "_PATIENCE", 10**7)
+
+
+def test_steps_do_not_each_save(patient, saved):
+    loupe, ids = tokcore.Loupe(load(GPT2), show=False), list(range(500))
+    for end in range(2, 501):
+        loupe(np.array([ids[:end]]), None)
+    assert read_capture(saved.read_bytes()).ids == [ids[:2]]
+    assert load_capture().ids == [ids]
+
+
+def test_the_last_steps_are_saved_without_another_call(saved):
+    loupe = tokcore.Loupe(load(GPT2), show=False)
+    for ids in ([1], [1, 2], [1, 2, 3]):
+        loupe(np.array([ids]), None)
+    until = time.monotonic() + 60
+    while read_capture(saved.read_bytes()).ids != [[1, 2, 3]]:
+        assert time.monotonic() < until
+        time.sleep(0.01)
+
+
+@needs_torch
+def test_the_file_is_whole_as_soon_as_generate_returns(patient, tokenizer, saved):
+    output = generate(BATCH, logits_processor=[tokcore.Loupe(tokenizer)])
+    assert read_capture(saved.read_bytes()).ids == output[:, :-1].tolist()
+
+
+@pytest.mark.parametrize("steps", ["loupe(array([[1, 5, 6]]), None)", "loupe.put(array([6]))"])
+def test_an_interrupted_program_saves_what_it_had(steps):
+    start = "loupe.put(array([[1, 5]]))" if "put" in steps else "loupe(array([[1, 5]]), None)"
+    script = (
+        "import tokcore; from numpy import array; from tokcore.operations.capture import pacer;"
+        f"pacer._PATIENCE = 10**7; loupe = tokcore.Loupe('mixtral-8x7b'); {start}; {steps};"
+        "raise KeyboardInterrupt"
+    )
+    subprocess.run([sys.executable, "-c", script], capture_output=True)
+    assert load_capture().ids == [[1, 5, 6]]
 
 
 def test_the_loupe_imports_neither_torch_nor_transformers():

@@ -10,13 +10,13 @@ import os
 import threading
 from contextlib import suppress
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
 from huggingface_hub import constants
 
 from tokcore import limits
 from tokcore.loading.access import Access
+from tokcore.loading.atomic import replace_text
 from tokcore.loading.names import HubName
 
 
@@ -71,15 +71,9 @@ def _recorded(target: HubName) -> Listing | None:
 
 
 def remember(target: HubName, listing: Listing) -> None:
-    if _recorded(target) == listing:
-        return
-    record = _record(target)
-    with suppress(OSError):  # a read-only cache still serves
-        record.parent.mkdir(parents=True, exist_ok=True)
-        with NamedTemporaryFile("w", dir=record.parent, delete=False) as draft:
-            json.dump(listing._asdict(), draft)
-        Path(draft.name).chmod(0o644)
-        Path(draft.name).replace(record)
+    if _recorded(target) != listing:
+        with suppress(OSError):  # a read-only cache still serves
+            replace_text(_record(target), json.dumps(listing._asdict()), 0o644)
 
 
 def recall(target: HubName, access: Access) -> Listing | None:

@@ -5,10 +5,11 @@ import os
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 from tokcore import limits
 from tokcore.errors import TokcoreError, library_errors
+from tokcore.loading.atomic import replace_text
+from tokcore.operations.capture.pacer import run_pending
 from tokcore.operations.capture.record import Capture, Sequence
 from tokcore.tokens import Kind, Token
 
@@ -41,7 +42,7 @@ def default_path() -> Path:
 
 
 def save_capture(capture: Capture, path: Path) -> None:
-    """A reader sees the old file or the new, never a part. Only its owner may read it."""
+    """It holds a prompt, so only its owner may read it."""
     content = {
         "format": FORMAT,
         "version": VERSION,
@@ -55,18 +56,12 @@ def save_capture(capture: Capture, path: Path) -> None:
             for i, token in capture.tokens.items()
         },
     }
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with NamedTemporaryFile("w", dir=path.parent, prefix=".capture-", delete=False) as draft:
-        try:
-            draft.write(json.dumps(content, separators=(",", ":")))
-            draft.close()
-            Path(draft.name).replace(path)
-        finally:
-            Path(draft.name).unlink(missing_ok=True)
+    replace_text(path, json.dumps(content, separators=(",", ":")), 0o600)
 
 
 def load_capture(path: str | os.PathLike[str] | None = None) -> Capture:
     """Read a capture file; by default, the one that the loupe last saved."""
+    run_pending()
     file = default_path() if path is None else Path(path)
     try:
         if not file.is_file():  # reading a pipe or a device might never end

@@ -1,17 +1,17 @@
 """A hook for transformers' `generate` that records ids and changes nothing."""
 
 import os
-import sys
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from traceback import walk_stack
 from typing import Any, Literal, TypeVar
 
 from tokcore.backends.base import Backend
 from tokcore.errors import TokcoreError
 from tokcore.loading import load
+from tokcore.operations.capture import stack
 from tokcore.operations.capture.file import default_path, save_capture
+from tokcore.operations.capture.pacer import Pacer
 from tokcore.operations.capture.padding import find_padding
 from tokcore.operations.capture.printer import Printer, write
 from tokcore.operations.capture.record import Capture, Sequence
@@ -68,6 +68,7 @@ class Loupe:
         self._printer = Printer(self.tokenizer)
         self._run: _Run | None = None
         self._seen: Rows = []  # by the logits processor, when it was last called
+        self._pacer = Pacer(self._save)
         self._save_failed = False
 
     def __repr__(self) -> str:
@@ -82,7 +83,7 @@ class Loupe:
         items, run = value.tolist(), self._run
         flat = not any(isinstance(item, list) for item in items)
         # A `generate` that raised never called `end`, and the next prompt must not extend it.
-        fresh = not flat and _callers()[:1] == ["generate"]
+        fresh = not flat and stack.callers()[:1] == ["generate"]
         if run and run.route == "streamer" and not run.complete and not fresh:
             new = [[i] for i in items] if flat and len(run.rows) > 1 else id_rows(items)
             if len(new) == len(run.rows):
@@ -97,7 +98,7 @@ class Loupe:
 
     def __call__(self, input_ids: Array, scores: Scores) -> Scores:
         """The logits-processor hook: gets all the ids so far, and hands `scores` back untouched."""
-        callers = " ".join(_callers())
+        callers = " ".join(stack.callers())
         if "get_candidates" in callers:  # a draft model, whose ids may be another tokenizer's
             return scores
         rows, run = id_rows(input_ids), self._run
@@ -107,12 +108,14 @@ class Loupe:
         route = "drafts" if "assisted" in callers else route
         if run is None or run.complete or not self._follows(run, route, rows):
             self._start(route, rows)
+            stack.when_generate_returns(self._pacer.flush)
         elif run.route == "processor":
             if _starts_with(rows, run.rows):
                 self._extend(run, [row[-1:] for row in rows])
             else:  # rows changed places, as beams do
-                run.route, run.rows = "beams", [row[: run.width] for row in run.rows]
-            self._save()  # no call tells a logits processor of the end, so any may be the last
+                with self._pacer.lock:
+                    run.route, run.rows = "beams", [row[: run.width] for row in run.rows]
+                self._pacer.now()
         self._seen = rows
         return scores
 
@@ -122,6 +125,8 @@ class Loupe:
             return False
         if route == "drafts":
             return run.route == route and _starts_with(self._seen, [row[:-1] for row in rows])
+        if all(row[:-1] == seen for row, seen in zip(rows, self._seen, strict=True)):
+            return True
         earlier = set(map(tuple, self._seen))
         return all(tuple(row[:-1]) in earlier for row in rows)
 
@@ -140,7 +145,8 @@ class Loupe:
         if not run.complete:
             if run.route in ("streamer", "processor"):
                 self._extend(run, [row[len(run.rows[0]) :] for row in rows])
-            run.rows = rows
+            with self._pacer.lock:
+                run.rows = rows
             self._complete(run)
         return self.capture
 
@@ -177,16 +183,20 @@ class Loupe:
         return self._run
 
     def _start(self, route: Route, prompts: Rows) -> None:
-        self._run = _Run(route, [list(row) for row in prompts], len(prompts[0]))
+        with self._pacer.lock:
+            self._run = _Run(route, [list(row) for row in prompts], len(prompts[0]))
         if self.show:
             if route != "streamer":
                 write(f"\n{_UNFINISHED[route]}")
             self._printer.sequences(self.capture, "prompt")
-        self._save()
+        self._pacer.now()
 
     def _extend(self, run: _Run, new: Rows) -> None:
-        for row, ids in zip(run.rows, new, strict=True):
-            row += ids
+        with self._pacer.lock:
+            for row, ids in zip(run.rows, new, strict=True):
+                row += ids
+        if self.save:  # no hook is told of a failure, so any step may be the last
+            self._pacer.soon()
         if self.show:
             self._printer.step(new)
 
@@ -197,7 +207,7 @@ class Loupe:
             if len(run.rows) > 1 or run.route in ("beams", "drafts"):
                 self._printer.sequences(capture, "generated")
             self._printer.end(capture)
-        self._save()
+        self._pacer.now()
 
     def _save(self) -> None:
         if not self.save:
@@ -225,16 +235,3 @@ def _starts_with(rows: Rows, starts: Rows) -> bool:
     return len(rows) == len(starts) and all(
         row[: len(start)] == start for row, start in zip(rows, starts, strict=True)
     )
-
-
-def _callers() -> list[str]:
-    """The functions of transformers' generation code that led here, the nearest first.
-
-    A hook is told neither how tokens are being chosen nor when a call starts, and from the ids
-    alone a beam or a rejected draft looks like output.
-    """
-    return [
-        frame.f_code.co_name
-        for frame, _ in walk_stack(sys._getframe())
-        if frame.f_globals.get("__name__", "").startswith(("transformers.gen", "transformers_mod"))
-    ]
