@@ -6,7 +6,13 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from tokcore.charts.common import LABEL_COLOUR, ROW_HEIGHT, tokenizer_colour, tokenizer_rows
+from tokcore.charts.common import (
+    ROW_HEIGHT,
+    TOKENIZER_TIP,
+    ranked_bars,
+    tokenizer_colour,
+    with_legend,
+)
 
 _BINS = 40
 
@@ -22,28 +28,20 @@ def overhead(frame: pd.DataFrame, names: Sequence[str] = ()) -> alt.LayerChart:
         f"{overhead:,} of {tokens:,}" + "  (drops input)" * dropped
         for overhead, tokens, dropped in data[["overhead", "tokens", "dropped"]].to_numpy()
     ]
-    order = data.sort_values(["dropped", "overhead"])["tokenizer"].tolist()
-    room = 1.6 if data["dropped"].any() else 1.3  # for the labels
-    scale = alt.Scale(domain=[0, (max(data["tokens"], default=0) or 1) * room])
-    base = alt.Chart(data).encode(
-        tokenizer_rows(order),
+    bars, labels = ranked_bars(
+        data.sort_values(["dropped", "overhead"]),
+        "tokens",
+        "Tokens: overhead (solid) and content (faint)",
+        room=1.6 if data["dropped"].any() else 1.3,
         tooltip=[
-            alt.Tooltip("tokenizer:N", title="Tokenizer"),
             alt.Tooltip("overhead:Q", title="Overhead tokens", format=","),
             alt.Tooltip("content:Q", title="Content tokens", format=","),
             alt.Tooltip("overhead_share:Q", title="Overhead share", format=".1%"),
         ],
     )
-
-    def length(column: str) -> alt.X:
-        title = "Tokens: overhead (solid) and content (faint)"
-        return alt.X(f"{column}:Q", title=title, scale=scale).axis(tickCount=6, tickMinStep=1)
-
-    colour = tokenizer_colour([*names, *frame["tokenizer"]]).legend(None)
-    whole = base.mark_bar(cornerRadiusEnd=3, opacity=0.3).encode(length("tokens"), colour)
-    spent = base.mark_bar().encode(length("overhead"), colour)
-    labels = base.mark_text(align="left", dx=6, color=LABEL_COLOUR)
-    layers = whole + spent + labels.encode(length("tokens"), text="label:N")
+    bars = bars.encode(tokenizer_colour([*names, *frame["tokenizer"]]).legend(None))
+    spent = bars.mark_bar().transform_calculate(tokens="datum.overhead")
+    layers = bars.encode(opacity=alt.value(0.3)) + spent + labels
     chart: alt.LayerChart = layers.properties(height=alt.Step(ROW_HEIGHT))
     return chart
 
@@ -71,9 +69,9 @@ def lengths(frame: pd.DataFrame, names: Sequence[str] = ()) -> alt.Chart:
         .encode(
             alt.X("least:Q", title="Tokens in a conversation").axis(tickMinStep=1),
             alt.Y("conversations:Q", title="Conversations").axis(tickMinStep=1),
-            tokenizer_colour([*names, *shown]).legend(orient="bottom", title=None, values=shown),
+            with_legend([*names, *shown], shown),
             tooltip=[
-                alt.Tooltip("tokenizer:N", title="Tokenizer"),
+                TOKENIZER_TIP,
                 alt.Tooltip("least:Q", title="From", format=","),
                 alt.Tooltip("most:Q", title="To", format=","),
                 alt.Tooltip("conversations:Q", title="Conversations", format=","),

@@ -15,6 +15,9 @@ PALETTE = (
 )
 LABEL_COLOUR = "#767f8f"  # legible on both themes
 ROW_HEIGHT = 30
+TOKENIZER_TIP = alt.Tooltip("tokenizer:N", title="Tokenizer")
+TOKENS_TIP = alt.Tooltip("tokens:Q", title="Tokens", format=",")
+LOST_TIP = alt.Tooltip("lost_share:Q", title="Text lost", format=".2%")
 
 
 def colours(names: Sequence[str]) -> dict[str, str]:
@@ -28,8 +31,35 @@ def tokenizer_colour(names: Sequence[str]) -> alt.Color:
     return alt.Color("tokenizer:N", scale=scale, title="Tokenizer")
 
 
-def tokenizer_rows(order: Sequence[str]) -> alt.Y:
-    return alt.Y("tokenizer:N", sort=order, title=None).axis(labelLimit=260, labelOverlap=False)
+def with_legend(names: Sequence[str], shown: Sequence[str] = ()) -> alt.Color:
+    """In two columns, so that it fits a phone."""
+    return tokenizer_colour(names).legend(
+        orient="top",
+        title=None,
+        columns=2,
+        labelLimit=260,
+        symbolOpacity=1,
+        values=list(shown or names),
+    )
+
+
+def ranked_bars(
+    data: pd.DataFrame, length: str, title: str, room: float, tooltip: Sequence[alt.Tooltip]
+) -> tuple[alt.Chart, alt.Chart]:
+    """A bar for each `tokenizer`, in the frame's order, and the `label`s at their ends.
+
+    The axis is `room` times the longest bar, to hold the labels.
+    """
+    widest = max(data[length], default=0) or 1
+    base = alt.Chart(data).encode(
+        alt.X(f"{length}:Q", title=title).scale(domain=[0, widest * room]).axis(tickCount=6),
+        alt.Y("tokenizer:N", sort=data["tokenizer"].tolist(), title=None).axis(
+            labelLimit=260, labelOverlap=False
+        ),
+        tooltip=[TOKENIZER_TIP, *tooltip],
+    )
+    labels = base.mark_text(align="left", dx=6, color=LABEL_COLOUR).encode(text="label:N")
+    return base.mark_bar(cornerRadiusEnd=3), labels
 
 
 def tokens_per_character(frame: pd.DataFrame, names: Sequence[str] = ()) -> alt.LayerChart:
@@ -46,26 +76,16 @@ def tokens_per_character(frame: pd.DataFrame, names: Sequence[str] = ()) -> alt.
         f"{value:.3f}" + (f"  (loses {percent(share)})" if share else "")
         for value, share in zip(data["tokens_per_character"], lost, strict=True)
     ]
-    order = data.sort_values(["lossy", "tokens_per_character"])["tokenizer"].tolist()
-    room = 1.6 if lost.any() else 1.15  # for the labels
-    widest = max(data["tokens_per_character"], default=0) or 1
-    base = alt.Chart(data).encode(
-        alt.X("tokens_per_character:Q")
-        .title("Tokens per character (fewer is better)")
-        .scale(domain=[0, widest * room])
-        .axis(tickCount=6),
-        tokenizer_rows(order),
-        tooltip=[
-            alt.Tooltip("tokenizer:N", title="Tokenizer"),
-            alt.Tooltip("tokens_per_character:Q", title="Tokens per character", format=".3f"),
-            alt.Tooltip("tokens:Q", title="Tokens", format=","),
-            alt.Tooltip("lost_share:Q", title="Text lost", format=".2%"),
-        ],
+    rate = alt.Tooltip("tokens_per_character:Q", title="Tokens per character", format=".3f")
+    bars, labels = ranked_bars(
+        data.sort_values(["lossy", "tokens_per_character"]),
+        "tokens_per_character",
+        "Tokens per character (fewer is better)",
+        room=1.6 if lost.any() else 1.15,
+        tooltip=[rate, TOKENS_TIP, LOST_TIP],
     )
-    bars = base.mark_bar(cornerRadiusEnd=3).encode(
+    bars = bars.encode(
         tokenizer_colour([*names, *frame["tokenizer"]]).legend(None),
         opacity=alt.when(alt.datum.lossy).then(alt.value(0.3)).otherwise(alt.value(1)),
     )
-    labels = base.mark_text(align="left", dx=6, color=LABEL_COLOUR).encode(text="label:N")
-    chart: alt.LayerChart = (bars + labels).properties(height=alt.Step(ROW_HEIGHT))
-    return chart
+    return alt.LayerChart(layer=[bars, labels], height=alt.Step(ROW_HEIGHT))

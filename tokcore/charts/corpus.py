@@ -6,7 +6,14 @@ from collections.abc import Sequence
 import altair as alt
 import pandas as pd
 
-from tokcore.charts.common import LABEL_COLOUR, tokenizer_colour, tokens_per_character
+from tokcore.charts.common import (
+    LABEL_COLOUR,
+    LOST_TIP,
+    TOKENIZER_TIP,
+    TOKENS_TIP,
+    tokens_per_character,
+    with_legend,
+)
 from tokcore.operations.corpus.export import SHARES, TITLES, by_rank, figure
 from tokcore.operations.corpus.summary import Stats
 from tokcore.text import percent, visible
@@ -90,10 +97,10 @@ def _panel(
         .axis(labelLimit=130, labelOverlap=False, labelFlush=False, minExtent=80),
         tooltip=[
             alt.Tooltip("name:N", title="Group"),
-            alt.Tooltip("tokenizer:N", title="Tokenizer"),
+            TOKENIZER_TIP,
             alt.Tooltip("value:Q", title=TITLES[metric], format=",.4~r"),
-            alt.Tooltip("tokens:Q", title="Tokens", format=","),
-            alt.Tooltip("lost_share:Q", title="Text lost", format=".2%"),
+            TOKENS_TIP,
+            LOST_TIP,
         ],
     )
     shade = alt.Color("value:Q", scale=scale, legend=None)
@@ -123,12 +130,13 @@ def lengths(bins: pd.DataFrame, names: Sequence[str], window: int | None) -> alt
         .scale(type="symlog", domain=[low, high * 1.05], nice=False)
         .axis(values=ticks or [low, high], format=",d", labelOverlap=True, labelSeparation=10)
     )
-    y = alt.Y("documents:Q", title="Documents", stack=None).axis(tickMinStep=1, format=",d")
-    colour = tokenizer_colour(names).legend(
-        orient="bottom", title=None, columns=2, labelLimit=260, symbolOpacity=1
+    # Up to one document, Vega puts a tick at a half whatever the least step.
+    y = alt.Y("documents:Q", title="Documents", stack=None).axis(
+        tickMinStep=1, labelExpr="datum.value % 1 ? '' : format(datum.value, ',d')"
     )
+    colour = with_legend(names)
     tooltip = [
-        alt.Tooltip("tokenizer:N", title="Tokenizer"),
+        TOKENIZER_TIP,
         alt.Tooltip("span:N", title="Tokens"),
         alt.Tooltip("documents:Q", title="Documents", format=","),
     ]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import altair as alt
 import pandas as pd
 
-from tokcore.charts.common import ROW_HEIGHT, tokenizer_colour
+from tokcore.charts.common import ROW_HEIGHT, TOKENIZER_TIP, TOKENS_TIP, with_legend
 
 LONGEST = 20  # longer tokens are too few to see one length at a time
 _SCRIPTS_SHOWN = 10
@@ -18,15 +18,11 @@ def _pooled(frame: pd.DataFrame, values: "pd.Series[str] | pd.Series[int]") -> p
 
 def _tooltip(title: str) -> list[alt.Tooltip]:
     return [
-        alt.Tooltip("tokenizer:N", title="Tokenizer"),
+        TOKENIZER_TIP,
         alt.Tooltip("value:N", title=title),
-        alt.Tooltip("tokens:Q", title="Tokens", format=","),
+        TOKENS_TIP,
         alt.Tooltip("share:Q", title="Share of vocabulary", format=".2%"),
     ]
-
-
-def _colour(names: Sequence[str]) -> alt.Color:
-    return tokenizer_colour(names).legend(orient="top", title=None, columns=2, labelLimit=240)
 
 
 def scripts(frame: pd.DataFrame, names: Sequence[str]) -> alt.Chart:
@@ -40,7 +36,7 @@ def scripts(frame: pd.DataFrame, names: Sequence[str]) -> alt.Chart:
             alt.X("share:Q", title="Share of vocabulary").axis(format="%", tickCount=6),
             alt.Y("value:N", title=None, sort=[*largest, "All others"]).axis(labelLimit=160),
             alt.YOffset("tokenizer:N", sort=list(names)),
-            _colour(names),
+            with_legend(names),
             tooltip=_tooltip("Script"),
         )
         .properties(height=alt.Step(max(_BAR_HEIGHT, 24 // len(names))))
@@ -58,7 +54,7 @@ def lengths(frame: pd.DataFrame, names: Sequence[str]) -> alt.Chart:
         .encode(
             alt.X("value:Q", title="Token length in characters").axis(labelExpr=label, format="d"),
             alt.Y("share:Q", title="Share of vocabulary").axis(format="%", tickCount=6),
-            _colour(names),
+            with_legend(names),
             tooltip=_tooltip("Characters"),
         )
         .properties(height=420)

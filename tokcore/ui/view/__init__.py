@@ -25,12 +25,11 @@ def show(
     key: str,
     marks: Sequence[Mark] = (),
     height: int = 360,
-    show_ids: bool = True,
     whitespace: bool = False,
 ) -> None:
     """Read-only tokens, in a box that grows up to `height` pixels."""
     message = component.Message("read", tokenization.text, whitespace)
     message.add_row(segments(tokenization))
     plain = [(int(mark.start), int(mark.stop), mark.label, mark.style) for mark in marks]
-    message.add(marks=plain, height=height, showIds=show_ids)
+    message.add(marks=plain, height=height)
     component.mount(message, key)

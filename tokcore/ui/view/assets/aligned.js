@@ -4,14 +4,12 @@
 const ROW_HEIGHT = 29;
 const RIGHT_TO_LEFT = /(?=\p{L})[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/u;
 
-class Aligned {
-  #pointed = null;
+class Aligned extends Pointable {
   #widths = new Map();
   #ruler = document.createElement("canvas").getContext("2d");
 
   constructor(root) {
-    this.root = root;
-    this.card = root.querySelector(".card");
+    super(root);
     this.place = root.querySelector(".place");
     const draw = (start, stop) => this.#drawStaff(start, stop);
     this.pane = new Windowed(root.querySelector(".aligned"), draw, () => this.#light());
@@ -48,8 +46,8 @@ class Aligned {
   /** On a token, the card describes it; otherwise it lists every row's ids. */
   point(pane, column, target) {
     const token = target?.closest("[data-segment]");
-    if (this.#pointed?.column === column && this.#pointed.token === token) return;
-    this.#pointed = { column, token };
+    if (this.pointed?.column === column && this.pointed.token === token) return;
+    this.pointed = { column, token };
     this.#light();
     const row = this.rows[token?.parentNode.dataset.row];
     const parts = row
@@ -58,15 +56,8 @@ class Aligned {
     showCard(this.card, pane.find(column) ?? pane.box, parts);
   }
 
-  clear() {
-    if (!this.#pointed) return;
-    this.#pointed = null;
-    light(this.root, []);
-    this.card.togglePopover(false);
-  }
-
   #light() {
-    if (this.#pointed) light(this.root, [this.pane.find(this.#pointed.column)]);
+    if (this.pointed) this.light([this.pane.find(this.pointed.column)]);
   }
 
   #jump(step) {

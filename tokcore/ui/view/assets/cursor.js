@@ -1,6 +1,28 @@
 // Pointing at the items of a windowed box, by mouse, touch or keyboard.
 
-/** `view` has `point(pane, item, target)` and `clear()`. */
+/** Lights what is pointed at, and describes it on the card. A subclass adds `point`. */
+class Pointable {
+  pointed = null;
+
+  constructor(root) {
+    this.root = root;
+    this.card = root.querySelector(".card");
+  }
+
+  clear() {
+    if (!this.pointed) return;
+    this.pointed = null;
+    this.light([]);
+    this.card.togglePopover(false);
+  }
+
+  light(nodes) {
+    for (const node of this.root.querySelectorAll(".lit")) node.classList.remove("lit");
+    for (const node of nodes) node?.classList.add("lit");
+  }
+}
+
+/** `view` is a `Pointable`, whose `point(pane, item, target)` this calls. */
 function addCursor(pane, view) {
   const { box } = pane;
   let item = null;
@@ -35,9 +57,4 @@ function addCursor(pane, view) {
     event.preventDefault();
     move(to);
   });
-}
-
-function light(root, nodes) {
-  for (const node of root.querySelectorAll(".lit")) node.classList.remove("lit");
-  for (const node of nodes) node?.classList.add("lit");
 }

@@ -5,13 +5,11 @@ const CHARACTER_WIDTH = 8.6;
 const IDS_PER_BLOCK = 4; // in lines
 const MARK_STYLES = ["muted", "accent", "warning", "error"];
 
-class Flow {
+class Flow extends Pointable {
   row = null;
-  #pointed = null;
 
   constructor(root) {
-    this.root = root;
-    this.card = root.querySelector(".card");
+    super(root);
     const pane = (name, draw) => new Windowed(root.querySelector(name), draw, () => this.#light());
     this.tokens = pane(".tokens", (start, stop) => this.#drawTokens(start, stop));
     this.ids = pane(".ids", (start, stop) => this.#drawIds(start, stop));
@@ -45,8 +43,8 @@ class Flow {
   point(pane, item) {
     const token = pane === this.ids ? item : undefined;
     const number = pane === this.ids ? this.row.segmentOf(item) : item;
-    if (this.#pointed?.number === number && this.#pointed.token === token) return;
-    this.#pointed = { number, token };
+    if (this.pointed?.number === number && this.pointed.token === token) return;
+    this.pointed = { number, token };
     const segment = this.row.segment(number);
     const [first, last] = [this.row.firsts[number], this.row.firsts[number + 1]];
     if (pane === this.ids) this.tokens.reveal(number);
@@ -57,19 +55,12 @@ class Flow {
     showCard(this.card, pane.find(item) ?? pane.box, describe(segment, labels, token));
   }
 
-  clear() {
-    if (!this.#pointed) return;
-    this.#pointed = null;
-    light(this.root, []);
-    this.card.togglePopover(false);
-  }
-
   #light() {
-    if (!this.#pointed) return;
-    const { number, token } = this.#pointed;
+    if (!this.pointed) return;
+    const { number, token } = this.pointed;
     const { firsts } = this.row;
     const ids = token === undefined ? range(firsts[number], firsts[number + 1]) : [token];
-    light(this.root, [this.tokens.find(number), ...ids.slice(0, 99).map((n) => this.ids.find(n))]);
+    this.light([this.tokens.find(number), ...ids.slice(0, 99).map((n) => this.ids.find(n))]);
   }
 
   #readMarks() {

@@ -56,10 +56,7 @@ class View {
       root.querySelector(name) && setChildren(root.querySelector(name), nodes);
     this.width = root.clientWidth;
     root.classList.toggle("whitespace", message.whitespace);
-    if (message.mode === "read") {
-      root.style.setProperty("--height", `${message.height}px`);
-      root.querySelector(".ids").hidden = !message.showIds;
-    }
+    if (message.mode === "read") root.style.setProperty("--height", `${message.height}px`);
     for (const [name, value] of Object.entries(message.counts ?? {})) {
       fill(`[data-count="${name}"]`, drawNumber(value));
     }
