@@ -30,6 +30,6 @@ if tokenizers and summary.open:
 if tokenizers and tables.open:
     with tables:
         editor.details(lambda: live.token_tables(tokenizers, chosen))
-if same.open:
+if tokenizers and same.open:
     with same:
         diff.show(tokenizers)

@@ -2,10 +2,12 @@ import csv
 import io
 import json
 import random
+import re
 
 from playwright.sync_api import expect
 
 from benchmarks.harness import settle
+from tests.browser.view import downloaded
 from tests.support.tokenizers import reference_ids
 
 THAI = "สวัสดีครับ วันนี้อากาศดีมาก เราไปเดินเล่นที่สวนกันไหม"
@@ -53,9 +55,13 @@ def test_from_a_csv_to_a_report(server, visit):
     assert picture.value.path().read_bytes().startswith(b"\x89PNG")
 
     page.get_by_role("tab", name="Cost").click()
+    settle(page)
+    table = page.get_by_role("region", name="Cost")
+    empty = table.bounding_box()["width"]
     page.get_by_label("Price for tokenizer 2").fill("2")
     page.keyboard.press("Enter")
     settle(page)
+    assert table.bounding_box()["width"] > empty  # or the cost would lose its first digits
     page.get_by_role("tab", name="Export").click()
     settle(page)
     with page.expect_download() as download:
@@ -65,13 +71,18 @@ def test_from_a_csv_to_a_report(server, visit):
     assert {group: int(rows[group]["tokens"]) for group in tokens} == tokens
     assert float(rows["Thai"]["premium"]) == tokens["Thai"] / tokens["English"]
     assert float(rows["Thai"]["cost"]) == tokens["Thai"] * 2 / 1e6
+    choose(page, "Chart", "Premium by group")
+    spec = json.loads(re.search(r"var spec = (.*);", downloaded(page, "Download HTML"))[1])
+    cells = [cell for data in spec["datasets"].values() for cell in data]
+    shown = {cell["name"]: cell["value"] for cell in cells if cell["tokenizer"] == "llama-3"}
+    assert shown == {group: count / tokens["English"] for group, count in tokens.items()}
 
     page.get_by_role("tab", name="Drill down").click()
     settle(page)
     worst = max(
         (row[1] for row in ROWS), key=lambda t: len(reference_ids("mixtral-8x7b", t)) / len(t)
     )
-    page.get_by_test_id("stDataFrame").last.click(position={"x": 75, "y": 52}, delay=100)
+    page.get_by_role("button", name="Open in Compare").press("Enter")
     page.wait_for_url("**/compare*")
     expect(page.get_by_role("textbox", name="Text", exact=True)).to_have_value(worst)
     expect(page.get_by_role("switch", name="Parse special tokens")).to_be_checked()

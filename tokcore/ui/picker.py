@@ -9,6 +9,7 @@ from tokcore.errors import LoadError, TokcoreError
 from tokcore.loading import embedded
 from tokcore.loading.build import PATTERN_NAMES
 from tokcore.loading.catalogue import catalogue
+from tokcore.text import counted
 from tokcore.tokenizer import Tokenizer
 from tokcore.ui import state, visitor, widgets
 
@@ -77,7 +78,7 @@ def load(names: Sequence[str], key: str = "picker") -> list[Tokenizer]:
     loaded = []
     with st.container():  # one slot however many messages, so that what follows keeps its place
         if new := [name for name in names if visitor.is_new(name)]:
-            with st.spinner("Loading tokenizers…"):
+            with st.spinner(f"Loading {counted(len(new), 'tokenizer')}…", show_time=True):
                 visitor.prepare(new)
         for name in names:
             try:
@@ -122,7 +123,7 @@ def _failure(name: str, error: TokcoreError, key: str) -> None:
     text = str(error) if name in str(error) else f"{name}: {error}"
     if isinstance(error, LoadError) and error.reason == "gated":
         text += " Here, paste a token under “Your own”."
-    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+    with st.container(border=True, gap="xsmall"):
         widgets.message("Not loaded", text, "red")
         st.button("Try again", key=f"{key}_retry_{name}", on_click=visitor.forget, args=(name,))
 

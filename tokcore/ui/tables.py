@@ -1,9 +1,13 @@
 """Text in cells, and the tables that several pages have."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from math import ceil
+from typing import TYPE_CHECKING
 
 import streamlit as st
 
@@ -12,9 +16,14 @@ from tokcore.table import Row, dataframe
 from tokcore.text import visible
 from tokcore.tokens import Tokenization
 
+if TYPE_CHECKING:
+    import pandas as pd
+    from streamlit.elements.lib.column_config_utils import ColumnConfigMappingInput
+
 _PAGE_ROWS = 1_000  # so that a long text does not hold up typing
 
-_column = st.column_config.Column
+# Numbers that name a token or a place, and so stand under their headings like any text.
+_column = partial(st.column_config.Column, alignment="left")
 TOKEN_COLUMNS = {
     "_index": _column("#", help="The token's place, from 0."),
     "tokenizer": _column("Tokenizer"),
@@ -52,11 +61,20 @@ def excerpt(text: str) -> str:
     return re.sub("^ +| +$", lambda run: spaced(run[0]), visible(text[:300]))
 
 
+def fitted(frame: pd.DataFrame, alt: str, columns: ColumnConfigMappingInput | None = None) -> None:
+    """No wider than its cells, so that figures stay near their headings."""
+    # Streamlit measures columns once, and would cut the first digits off a figure that has grown.
+    with st.container(key=f"table_{hash((alt, frame.to_csv()))}"):
+        st.dataframe(
+            frame, width="content", hide_index=True, column_config=columns, placeholder="–", alt=alt
+        )
+
+
 def titled(title: str, rows: Sequence[Row]) -> None:
     """Rows whose keys are the headings; nothing if there are none."""
     if rows:
         st.subheader(title, anchor=False)
-        st.dataframe(dataframe(list(rows[0]), rows), hide_index=True, alt=title)
+        fitted(dataframe(list(rows[0]), rows), title)
 
 
 def choose_page(count: int, key: str, rows: int = _PAGE_ROWS) -> slice:

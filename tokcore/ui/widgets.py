@@ -8,14 +8,17 @@ import re
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Literal
+from weakref import WeakValueDictionary
 
 import streamlit as st
 
 from tokcore.errors import TokcoreError
 from tokcore.text import clean
 
-_FORMATS = {"csv": "CSV", "json": "JSON", "md": "Markdown", "tex": "LaTeX"}
+_FORMATS = {"md": "Markdown", "tex": "LaTeX"}
+# Never HTML's or SVG's own type, which a browser could run as a page of this site.
 _MIME = {"csv": "text/csv", "json": "application/json", "zip": "application/zip"}
 
 
@@ -29,7 +32,7 @@ def message(label: str, text: str, colour: Literal["red", "orange", "green", "gr
     """`label` is ours; `text` may be anyone's. Several lines go under the label, not beside it."""
     icon = {"red": "error", "orange": "warning", "green": "check_circle", "gray": "info"}[colour]
     beside = "\n" not in text
-    with st.container(horizontal=beside, wrap=not beside, gap="small" if beside else "xxsmall"):
+    with st.container(horizontal=beside, gap="small" if beside else "xxsmall"):
         st.badge(label, icon=f":material/{icon}:", color=colour)
         st.text(clean(text)[0], width="stretch")
 
@@ -57,26 +60,48 @@ def contained() -> Iterator[None]:
         problem(error)
 
 
+def context_window(
+    key: str, placeholder: str | None = None, meaning: str | None = None
+) -> int | None:
+    return st.number_input(
+        "Context window (tokens)",
+        min_value=1,
+        value=None,
+        step=512,
+        key=key,
+        persist_state="session",
+        placeholder=placeholder,
+        help=meaning,
+        width=190,
+    )
+
+
+@dataclass
+class _Download:
+    """A button's earlier ids stay valid for a while. All share this, so they hold no old result."""
+
+    make: Callable[[], str | bytes]
+    encoding: str
+
+    def content(self) -> bytes:
+        data = self.make()
+        return data.encode(self.encoding) if isinstance(data, str) else data
+
+
 def download(
     make: Callable[[], str | bytes], stem: str, extension: str, key: str, what: str = ""
 ) -> None:
-    """`make` runs on the click, outside the script, so it may not call Streamlit.
-
-    Redrawing the button voids a click that is on its way, so keep it out of live fragments.
-    """
-
-    def content() -> bytes:
-        data = make()
-        # With the byte-order mark, Excel reads a CSV as UTF-8.
-        encoding = "utf-8-sig" if extension == "csv" else "utf-8"
-        return data.encode(encoding) if isinstance(data, str) else data
-
+    """`make` runs on the click, outside the script, so it may not call Streamlit."""
+    # With the byte-order mark, Excel reads a CSV as UTF-8.
+    fresh = _Download(make, "utf-8-sig" if extension == "csv" else "utf-8")
+    shared = st.session_state.setdefault("downloads", WeakValueDictionary()).setdefault(key, fresh)
+    shared.make = make
     # Streamlit keys a large download by its name, its type and mere samples of its content, so
     # one visitor could get another's. A random parameter makes each key, and URL, their own.
-    mime = f"{_MIME.get(extension, 'text/plain')}; id={secrets.token_hex(16)}"
+    mime = f"{_MIME.get(extension, 'application/octet-stream')}; id={secrets.token_hex(16)}"
     st.download_button(
-        f"Download {what or _FORMATS[extension]}",
-        content,
+        f"Download {what or _FORMATS.get(extension, extension.upper())}",
+        shared.content,
         f"{stem}.{extension}",
         mime,
         key=key,

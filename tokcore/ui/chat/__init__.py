@@ -1,1 +1,1 @@
-"""The Chat page, and conversations in corpus statistics."""
+"""The Chat page."""

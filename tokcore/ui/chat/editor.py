@@ -24,6 +24,7 @@ class Settings(NamedTuple):
 
 
 def show(draft: Draft, tokenizer: Tokenizer | None) -> Settings:
+    chosen = _settings(tokenizer)
     messages, json, template = st.tabs(
         ["Messages", "JSON and tools", "Template"], key="chat_input", on_change="rerun"
     )
@@ -38,7 +39,7 @@ def show(draft: Draft, tokenizer: Tokenizer | None) -> Settings:
             _template(draft, tokenizer)
     with st.container():
         _choice(draft)
-    return _settings(tokenizer)
+    return chosen
 
 
 def _messages(draft: Draft) -> None:
@@ -78,10 +79,9 @@ def _message(draft: Draft, index: int, message: Json) -> None:
             if calls := message.get("tool_calls"):
                 st.text(f"Calls {visible(', '.join(function(call)['name'] for call in calls))}")
         st.button(
-            "",
+            f"Remove message {number}",  # for screen readers; shell.css leaves only the icon
             icon=":material/close:",
             key=f"{key}_remove",
-            help=f"Remove message {number}",
             type="tertiary",
             on_click=partial(draft.remove, index),
             disabled=len(draft.conversation.messages) == 1,
@@ -89,17 +89,18 @@ def _message(draft: Draft, index: int, message: Json) -> None:
 
 
 def _json(draft: Draft) -> None:
-    box("Conversation as JSON", draft.text, draft.type, f"chat_json_{draft.revision}", code=True)
-    st.caption("OpenAI-style (`messages`, `tools`, `tool_calls`) or ShareGPT (`conversations`).")
     if settings.uploads_allowed():
         st.file_uploader(
-            "Or upload JSON or JSON Lines",
+            "Upload JSON or JSON Lines, or edit it below",
             key="chat_file",
             max_upload_size=limits.CHAT_FILE_MB.value,
             on_change=partial(_uploaded, draft),
         )
-    if draft.upload_problem:
-        widgets.problem(draft.upload_problem)
+    with st.container():  # one slot, so that the box keeps its place
+        if draft.upload_problem:
+            widgets.problem(draft.upload_problem)
+    box("Conversation as JSON", draft.text, draft.type, f"chat_json_{draft.revision}", code=True)
+    st.caption("OpenAI-style (`messages`, `tools`, `tool_calls`) or ShareGPT (`conversations`).")
 
 
 def _uploaded(draft: Draft) -> None:
@@ -151,29 +152,23 @@ def _template(draft: Draft, tokenizer: Tokenizer) -> None:
 
 def _settings(tokenizer: Tokenizer | None) -> Settings:
     known = tokenizer and tokenizer.info.context_window
-    with st.container(border=True):
-        prompt = st.toggle(
-            "Generation prompt",
-            key="chat_prompt",
+    prompt = st.toggle(
+        "Generation prompt",
+        key="chat_prompt",
+        persist_state="session",
+        help="End by opening the assistant's turn: on for inference, off for training.",
+    )
+    with st.container(horizontal=True):
+        variables = st.text_input(
+            "Template variables",
+            key="chat_variables",
             persist_state="session",
-            help="End by opening the assistant's turn: on for inference, off for training.",
+            placeholder="enable_thinking=false",
+            help="`name=value` pairs with commas between them, or a JSON object.",
         )
-        with st.container(horizontal=True):
-            variables = st.text_input(
-                "Template variables",
-                key="chat_variables",
-                persist_state="session",
-                placeholder="enable_thinking=false",
-                help="`name=value` pairs with commas between them, or a JSON object.",
-            )
-            window = st.number_input(
-                "Context window",
-                min_value=1,
-                value=None,
-                key="chat_window",
-                persist_state="session",
-                placeholder=f"{known:,}" if known else "Not known",
-                help="In tokens. Set it to your training length to see what would be cut.",
-                width=150,
-            )
+        window = widgets.context_window(
+            "chat_window",
+            f"{known:,}" if known else "Not known",
+            "Set it to your training length to see what would be cut.",
+        )
     return Settings(prompt, variables, window)

@@ -17,10 +17,11 @@ from tokcore.operations.chat.variables import variables
 from tokcore.table import Row, ratio, to_csv
 from tokcore.text import percent, visible
 from tokcore.tokenizer import Tokenizer
-from tokcore.ui import cache, picker, state, view, visitor, widgets
+from tokcore.ui import cache, picker, state, tables, view, visitor, widgets
 from tokcore.ui.chat.draft import Draft
 from tokcore.ui.chat.editor import Settings
 
+_TOKENS = "All that the model receives."
 _OVERHEAD = "Tokens that the format adds around the text of messages, calls and tools."
 _TRAINED = "The assistant mask: the tokens on which the loss is computed."
 
@@ -56,21 +57,24 @@ def keep_tab() -> None:
         st.session_state.chat_output = st.session_state.chat_output
 
 
-def summary(result: Chat) -> None:
+def summary(result: Chat | None) -> None:
+    """With no result the counts keep their room, so that the editor does not move mid-edit."""
+
     def share(count: int, whole: int, noun: str) -> str:
         return f"{percent(ratio(count, whole) or 0)} of {noun}"
 
-    window, count = result.context_window, result.count
-    derived = " Derived from where each answer starts and ends." * result.mask_derived
-    fits = share(count, window, f"the window of {window:,}") if window else "window not known"
-    metrics = [
-        ("Tokens", count, fits, "All that the model receives."),
-        ("Overhead", result.overhead, share(result.overhead, count, "tokens"), _OVERHEAD),
-        ("Trained on", result.trained, share(result.trained, count, "tokens"), _TRAINED + derived),
-    ]
+    meanings = {"Tokens": _TOKENS, "Overhead": _OVERHEAD, "Trained on": _TRAINED}
+    figures: list[tuple[int | None, str]] = [(None, "no result")] * len(meanings)
+    if result is not None:
+        window, count = result.context_window, result.count
+        fits = share(count, window, f"the window of {window:,}") if window else "window not known"
+        parts = result.overhead, result.trained
+        figures = [(count, fits), *((part, share(part, count, "tokens")) for part in parts)]
+        if result.mask_derived:
+            meanings["Trained on"] += " Derived from where each answer starts and ends."
     with st.container(horizontal=True, key="chat_summary"):
-        for label, value, detail, meaning in metrics:
-            st.metric(label, f"{value:,}", detail, "off", help=meaning, delta_arrow="off")
+        for (label, meaning), (value, detail) in zip(meanings.items(), figures, strict=True):
+            st.metric(label, value, detail, "off", help=meaning, delta_arrow="off", format="%,d")
 
 
 def warnings(result: Chat) -> None:
@@ -139,19 +143,15 @@ def _facts(result: Chat) -> None:
 
 def _counts(result: Chat) -> None:
     number = st.column_config.NumberColumn
-    st.dataframe(
-        result.to_dataframe(),
-        hide_index=True,
-        placeholder="",
-        column_config={
-            "message": number("Message"),
-            "role": "Role",
-            "tokens": number("Tokens"),
-            "content": number("Content"),
-            "overhead": number("Overhead", help=_OVERHEAD),
-            "trained": number("Trained on", help=_TRAINED),
-        },
-    )
+    columns = {
+        "message": number("#", help="The message's number."),
+        "role": st.column_config.TextColumn("Role"),
+        "tokens": number("Tokens"),
+        "overhead": number("Overhead", help=_OVERHEAD),
+        "trained": number("Trained on", help=_TRAINED),
+        "content": number("Content"),
+    }
+    tables.fitted(result.to_dataframe()[list(columns)], "Tokens by message", columns)
     widgets.download(result.to_csv, "chat-counts", "csv", "chat_counts_csv")
 
 
@@ -163,7 +163,8 @@ def _compare(conversation: Conversation, draft: Draft) -> None:
         with draft.turn():
             rows += compare_chats([tokenizer], conversation, template=template).rows()
     if any(row["problem"] is None for row in rows):
-        st.altair_chart(charts.overhead(Overheads(rows).to_dataframe(), names))
+        chart = charts.overhead(Overheads(rows).to_dataframe(), names)
+        st.altair_chart(chart, alt="Overhead by tokenizer")
     for row in rows:
         if problem := row["problem"]:
             name = str(row["tokenizer"])

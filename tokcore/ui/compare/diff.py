@@ -20,11 +20,7 @@ _CORPUS = "diff_corpus"  # the picker's key
 
 def show(tokenizers: Sequence[Tokenizer]) -> None:
     """Starts from the first two of `tokenizers`; the visitor can name any others."""
-    if tokenizers:
-        _panel([tokenizer.name for tokenizer in tokenizers[:2]])
-
-
-def _panel(offered: list[str]) -> None:
+    offered = [tokenizer.name for tokenizer in tokenizers[:2]]
     if st.session_state.get("diff_offered") != offered:
         st.session_state.diff_offered = offered
         st.session_state.diff_names = [offered[0], offered[-1]]
@@ -66,11 +62,11 @@ def _result(result: Diff) -> None:
     examples: list[Row] = [
         {
             "Input": spaced(example.text),
-            "Difference": example.kind,
             "Tokens of A": split(example.a_tokens),
             "Tokens of B": split(example.b_tokens),
             "Ids of A": " ".join(map(str, example.a)),
             "Ids of B": " ".join(map(str, example.b)),
+            "Difference": example.kind,
             "Found in": visible(example.found_in),
         }
         for example in result.examples
@@ -107,8 +103,8 @@ def _result(result: Diff) -> None:
 def _differences(differences: list[Difference]) -> None:
     """Not a table, whose cells would cut off a long pipeline."""
     st.subheader("Differences in their files", anchor=False)
-    with st.container(border=True, gap="xsmall"):
+    with st.container(border=True):
         for area, what, a, b, _ in differences:
             cells = f"{area.capitalize()}: {what}", f"A: {a}", f"B: {b}"
-            for column, cell in zip(st.columns([3, 4, 4]), cells, strict=True):
+            for column, cell in zip(st.columns([3, 4, 4], gap="xxsmall"), cells, strict=True):
                 column.text(visible(cell))

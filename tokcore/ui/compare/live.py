@@ -8,6 +8,7 @@ import streamlit as st
 
 from tokcore.charts.common import colours, tokens_per_character
 from tokcore.operations.compare import Comparison, Reading, compare
+from tokcore.operations.corpus.metrics import DEFINITIONS
 from tokcore.text import clean, percent
 from tokcore.tokenizer import Tokenizer
 from tokcore.ui import state, tables, widgets
@@ -22,13 +23,12 @@ _number = st.column_config.NumberColumn
 _COLUMNS = {
     "tokenizer": st.column_config.TextColumn("Tokenizer", pinned=True),
     "tokens": _number("Tokens", format="localized"),
-    "tokens_per_character": _number(
-        "Tokens per character",
-        format="%.3f",
-        help="Tokens divided by code points. Fewer is better.",
-    ),
     "change": _number(
         "Change", format="%+.1f%%", help="In tokens, against the baseline, without added specials."
+    ),
+    "lost_share": _number("Text lost", format="%.3g%%", help=DEFINITIONS["lost_share"]),
+    "tokens_per_character": _number(
+        "Tokens per character", format="%.3f", help=DEFINITIONS["tokens_per_character"]
     ),
     "boundary_agreement": _number(
         "Boundary agreement",
@@ -38,11 +38,6 @@ _COLUMNS = {
     "vocab_size": _number("Vocabulary", format="localized", help="Ids that have a token."),
     "lossless": st.column_config.CheckboxColumn(
         "Lossless", help="Whether the tokens decode to exactly the text."
-    ),
-    "lost_share": _number(
-        "Text lost",
-        format="%.3g%%",
-        help="The share of non-whitespace characters that became the unknown token or vanished.",
     ),
     "unknown": _number("Unknown", help="Characters that became the unknown token."),
     "dropped": _number("Dropped", help="Characters that vanished."),
@@ -107,7 +102,7 @@ def chart(tokenizers: Sequence[Tokenizer], switches: Switches) -> None:
 
 def summary(tokenizers: Sequence[Tokenizer], switches: Switches) -> None:
     if editor.refusal():
-        st.caption("The text is too long for this page.")
+        widgets.note("The text is too long for this page.")
         return
     names = [tokenizer.name for tokenizer in tokenizers]
     text = editor.latest_text()
@@ -116,14 +111,11 @@ def summary(tokenizers: Sequence[Tokenizer], switches: Switches) -> None:
         _, add, parse = switches
         return compare(tokenizers, text(), baseline=baseline, add_special=add, parse_special=parse)
 
-    figures = st.container()
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        baseline = st.selectbox("Baseline", names, key="baseline", persist_state="page", width=320)
-        st.space("stretch")
+    baseline = st.selectbox("Baseline", names, key="baseline", persist_state="page", width=320)
+    editor.details(lambda: _figures(_comparison(tokenizers, switches, baseline)))
+    with st.container(horizontal=True):
         widgets.download(lambda: latest().to_csv(), "comparison", "csv", "compare_csv")
         widgets.download(lambda: _json(latest()), "comparison", "json", "compare_json")
-    with figures:
-        editor.details(lambda: _figures(_comparison(tokenizers, switches, baseline)))
 
 
 def _figures(comparison: Comparison) -> None:
@@ -143,7 +135,7 @@ def token_tables(tokenizers: Sequence[Tokenizer], switches: Switches) -> None:
     ready = _comparison(tokenizers, switches).tokenizations
     longest = max((tokens.count for tokens in ready.values()), default=0)
     if not longest:
-        st.caption("There are no tokens to list.")
+        widgets.note("There are no tokens to list.")
         return
     page = tables.choose_page(longest, "compare_page")
     for number, (name, tokens) in enumerate(ready.items()):

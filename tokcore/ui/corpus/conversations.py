@@ -1,28 +1,24 @@
 """The Corpus page, for a column of conversations."""
 
 from collections.abc import Sequence
+from functools import partial
 
+import numpy as np
+import pandas as pd
 import streamlit as st
 
+from tokcore.charts import chat as charts
+from tokcore.operations.chat import CODES, ChatCounts
 from tokcore.operations.corpus.conversations import ConversationStats, count_conversations
 from tokcore.operations.corpus.read import Corpus
+from tokcore.text import counted
 from tokcore.tokenizer import Tokenizer
-from tokcore.ui import widgets
-from tokcore.ui.chat import counts
+from tokcore.ui import state, widgets
 from tokcore.ui.corpus import job, results
 
 
 def show(corpus: Corpus, tokenizers: Sequence[Tokenizer]) -> None:
-    window = st.number_input(
-        "Context window (tokens)",
-        min_value=1,
-        value=None,
-        step=512,
-        placeholder="Each model's own",
-        key="corpus_chat_window",
-        persist_state="session",
-        width=230,
-    )
+    window = widgets.context_window("corpus_chat_window", "Model's own")
     found, run = job.results(
         corpus,
         tokenizers,
@@ -36,4 +32,46 @@ def show(corpus: Corpus, tokenizers: Sequence[Tokenizer]) -> None:
         results.show_reading(run)
         for failure in stats.failures:
             widgets.message("Not counted", failure.message, "red")
-    counts.show(stats.counts)
+    _counts(stats)
+
+
+def _counts(stats: ConversationStats) -> None:
+    whole = partial(st.column_config.NumberColumn, format="localized")
+    share = partial(st.column_config.NumberColumn, format="percent")
+    columns = {
+        "tokenizer": st.column_config.TextColumn("Tokenizer", pinned=True),
+        "tokens": whole("Tokens"),
+        "trained_share": share("Trained on", help="Tokens in the assistant mask / all tokens."),
+        "overhead_share": share("Overhead", help="Tokens that the format adds / all tokens."),
+        "conversations": whole("Conversations"),
+        "failed": whole("Not counted", help="They could not be read, or the format refused them."),
+        "median": whole("Median length"),
+        "p95": whole("95th percentile"),
+        "longest": whole("Longest"),
+        "untrained": whole("Empty masks", help="Conversations in which no token is trained on."),
+    }
+    frame = stats.to_dataframe()[list(columns)]
+    st.dataframe(frame, hide_index=True, column_config=columns, alt="Totals for each tokenizer")
+    widgets.download(stats.to_csv, "conversations", "csv", "conversations_csv")
+    if some := [result for result in stats.counts if result.conversations]:
+        frame = pd.concat(
+            pd.DataFrame({"tokenizer": result.tokenizer.name, "tokens": np.array(result.lengths)})
+            for result in some
+        )
+        st.altair_chart(charts.lengths(frame, state.tokenizers()), alt="Conversation lengths")
+    for result in stats.counts:
+        _findings(result)
+
+
+def _findings(result: ChatCounts) -> None:
+    with st.container(border=True):
+        st.text(result.tokenizer.name)
+        for code in filter(result.examples.__contains__, CODES):
+            place, warning = result.examples[code]
+            share = f"{result.warnings[code]:,} of {counted(result.conversations, 'conversation')}"
+            text = f"{share}, first at {place}. {warning.message}\nFix: {warning.fix}"
+            widgets.message(code, text, "orange")
+        for place, cause in result.failures[:3]:
+            widgets.message("Not counted", f"{place}: {cause}", "red")
+        if not (result.examples or result.failures):
+            widgets.message("No warnings", "No conversation raises one.", "green")

@@ -8,6 +8,7 @@ from tokcore.operations.corpus.summary import Stats
 from tokcore.table import Row
 from tokcore.ui import state, widgets
 from tokcore.ui.corpus import tables
+from tokcore.ui.tables import excerpt
 
 _WORST, _LOSSY, _LOST, _FREQUENT = _VIEWS = (
     "Worst documents",
@@ -15,7 +16,7 @@ _WORST, _LOSSY, _LOST, _FREQUENT = _VIEWS = (
     "Lost characters",
     "Frequent tokens",
 )
-_DOCUMENT = ("text", "tokens_per_character", "lost_share", "tokens", "group", "file", "line")
+_DOCUMENT = ("tokens_per_character", "lost_share", "text", "tokens", "group", "file", "line")
 
 
 def show(stats: Stats) -> None:
@@ -27,16 +28,7 @@ def show(stats: Stats) -> None:
             persist_state="session",
             width=300,
         )
-        view = st.segmented_control(
-            "Show",
-            _VIEWS,
-            default=_WORST,
-            required=True,
-            key="corpus_view",
-            persist_state="session",
-            label_visibility="collapsed",
-            wrap=True,
-        )
+        view = st.selectbox("Show", _VIEWS, key="corpus_view", persist_state="session", width=300)
     if view == _FREQUENT:
         columns = ["text", "count", "share", "id", "piece", "kind"]
         tables.show(stats.frequent_tokens(name), columns, "The most frequent tokens")
@@ -47,19 +39,19 @@ def show(stats: Stats) -> None:
     elif view == _LOSSY:
         _documents(stats.lossy_documents(name))
     else:
-        columns = ["character", "code_point", "name", "count", "share"]
+        columns = ["character", "count", "share", "code_point", "name"]
         tables.show(stats.lost_characters(name), columns, "The characters lost most")
 
 
 def _documents(documents: Sequence[Row]) -> None:
-    def open_document() -> None:
-        state.set_text(str(documents[st.session_state.corpus_open.row]["text"]))
-        st.session_state.corpus_leaving = True
-
-    button = st.column_config.ButtonColumn("", on_click=open_document, key="corpus_open", width=150)
     rows = [{**row, "line": row["line"] or None} for row in documents]
-    tables.show(rows, _DOCUMENT, "Documents to look at", button)
+    tables.show(rows, _DOCUMENT, "Documents to look at")
+    # Not a button in each row, which the keyboard cannot press.
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        texts = {f"{n}. {excerpt(str(row['text']))}": row["text"] for n, row in enumerate(rows, 1)}
+        chosen = st.selectbox("Document", texts, width=615)
+        if st.button("Open in Compare", icon=":material/compare_arrows:", disabled=not texts):
+            state.set_text(str(texts[chosen]))
+            st.switch_page("pages/compare.py")
     if not all(row["whole"] for row in documents):
         st.caption("Of a long document, Compare gets the start, or the first stretch that is lost.")
-    if st.session_state.pop("corpus_leaving", False):
-        st.switch_page("pages/compare.py")

@@ -107,6 +107,7 @@ def _preview(picked: _Picked, light: bool, folded: bool) -> None:
         st.dataframe(
             pd.DataFrame(cells, columns=[*map(excerpt, choices.column_names(table.columns))]),
             hide_index=True,
+            alt="The first rows",
         )
     elif picked.error:
         widgets.problem(picked.error)

@@ -1,7 +1,6 @@
 """A corpus's results: the verdict, then tabs. Nothing here counts."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 import pandas as pd
 import streamlit as st
@@ -15,10 +14,10 @@ from tokcore.operations.corpus.results import Count, Failure
 from tokcore.operations.corpus.run import Run
 from tokcore.operations.corpus.summary import Stats, summarise
 from tokcore.ui import state, widgets
-from tokcore.ui.corpus import drill, tables
+from tokcore.ui.corpus import drill, export, tables
 
 _MAIN = (
-    *("rank", "tokens", "tokens_per_character", "lost_share", "unranked", "fertility", "premium"),
+    *("rank", "tokens_per_character", "lost_share", "tokens", "unranked", "fertility", "premium"),
     *("gini", "characters_per_token", "bytes_per_token", "byte_token_share", "renyi_efficiency"),
     *("utilisation", "engine"),
 )
@@ -37,12 +36,12 @@ def show(results: Sequence[Count | Failure], run: Run) -> None:
         show_reading(run)
         for note in stats.counting_notes:
             widgets.note(note)
-    panels = {
+    panels: dict[str, Callable[[Stats], None]] = {
         "Ranking": _ranking,
         "Lengths": _lengths,
         "Cost": _cost,
         "Drill down": drill.show,
-        "Export": _export,
+        "Export": lambda stats: export.show(stats, _metric(stats)),
     }
     tabs = st.tabs(list(panels), key="corpus_tab", on_change="rerun")
     for tab, panel in zip(tabs, panels.values(), strict=True):
@@ -152,15 +151,7 @@ def _groups(stats: Stats) -> None:
 
 def _lengths(stats: Stats) -> None:
     st.session_state.setdefault("corpus_window", _DEFAULT_WINDOW)
-    st.number_input(
-        "Context window (tokens)",
-        min_value=1,
-        value=None,
-        step=512,
-        key="corpus_window",
-        persist_state="session",
-        width=230,
-    )
+    widgets.context_window("corpus_window")
     columns = ["tokenizer", *_LENGTHS, "lost_share"]
     tables.show(by_rank(stats.totals), columns, "Document lengths in tokens")
     bins = pd.DataFrame(stats.length_histogram())
@@ -190,23 +181,3 @@ def _cost(stats: Stats) -> None:
                 )
     rows = sorted(by_rank(stats.totals), key=lambda row: (row["cost"] is None, row["cost"] or 0))
     tables.show(rows, ["tokenizer", "cost", "tokens", "lost_share", "unranked"], "Cost")
-
-
-def _export(stats: Stats) -> None:
-    metric = _metric(stats)
-    exports: dict[str, Callable[[], str]] = {
-        "csv": stats.to_csv,
-        "json": stats.to_json,
-        "md": partial(stats.to_markdown, metric),
-        "tex": partial(stats.to_latex, metric),
-    }
-    with st.container(horizontal=True):
-        for extension, make in exports.items():
-            widgets.download(make, "tokcore-stats", extension, f"corpus_{extension}")
-    st.caption(
-        "Each records the settings and the tokenizers' revisions. "
-        "For a picture, point at a chart under Ranking or Lengths and "
-        "choose “Download as PNG”. To repeat this run:"
-    )
-    st.code(stats.command, language="bash", wrap_lines=True)
-    tables.show(stats.revisions, ["tokenizer", "origin", "revision", "engine"], "Revisions")

@@ -10,10 +10,10 @@ import streamlit as st
 from tokcore.operations.corpus.export import SHARES, TITLES
 from tokcore.operations.corpus.metrics import DEFINITIONS
 from tokcore.table import Row, dataframe
-from tokcore.ui.tables import excerpt
+from tokcore.ui.tables import excerpt, fitted
 
 if TYPE_CHECKING:
-    from streamlit.elements.lib.column_types import ButtonColumnResult, ColumnConfig
+    from streamlit.elements.lib.column_types import ColumnConfig
 
 _RATIOS = (
     *("tokens_per_character", "characters_per_token", "bytes_per_token"),
@@ -24,23 +24,15 @@ _SHARES = {"lost_share": "%.3g%%", "fit_share": "%.6g%%"}
 _TEXT = ("tokenizer", "group", "file", "text", "piece", "kind", "character", "code_point", "name")
 
 
-def show(
-    rows: Sequence[Row], columns: Sequence[str], alt: str, action: ButtonColumnResult | None = None
-) -> None:
-    """Columns that are empty throughout are left out. `action` is a button for each row."""
-    shown = [c for c in columns if c == "rank" or any(row[c] is not None for row in rows)]
+def show(rows: Sequence[Row], columns: Sequence[str], alt: str) -> None:
+    """Columns that are empty throughout are left out."""
+    shown = [c for c in columns if c in ("rank", "cost") or any(row[c] is not None for row in rows)]
     frame = dataframe(shown, rows)
     for column in set(shown) & set(_TEXT):
         frame[column] = frame[column].map(excerpt)
     for column in set(shown) & set(SHARES):
         frame[column] = frame[column].astype(float) * 100
-    config: dict[str, ColumnConfig | ButtonColumnResult] = {
-        column: _column(column) for column in shown
-    }
-    if action:
-        frame.insert(0, "action", "Open in Compare")
-        config["action"] = action
-    st.dataframe(frame, hide_index=True, column_config=config, placeholder="–", alt=alt)
+    fitted(frame, alt, {column: _column(column) for column in shown})
 
 
 def _column(name: str) -> ColumnConfig:

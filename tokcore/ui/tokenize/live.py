@@ -41,7 +41,7 @@ def _lost(tokens: Tokenization) -> str:
 
 def table(tokenizer: Tokenizer, switches: Switches, on_ids: Callable[[list[int]], None]) -> None:
     if editor.refusal():
-        st.caption("The text is too long for this page.")
+        widgets.note("The text is too long for this page.")
         return
     text = editor.latest_text()
 
@@ -52,15 +52,15 @@ def table(tokenizer: Tokenizer, switches: Switches, on_ids: Callable[[list[int]]
         with widgets.contained():
             on_ids(latest().ids)
 
-    with st.container(horizontal=True, vertical_alignment="center"):
+    editor.details(lambda: _rows(tokenizer, switches))
+    with st.container(horizontal=True):
         widgets.download(lambda: latest().to_csv(), "tokens", "csv", "tokens_csv")
         st.button("Decode these ids", icon=":material/arrow_forward:", on_click=send)
-    editor.details(lambda: _rows(tokenizer, switches))
 
 
 def _rows(tokenizer: Tokenizer, switches: Switches) -> None:
     tokens = readings.one(tokenizer, switches).tokenization
     if tokens is None or not tokens.count:
-        st.caption("There are no tokens to list.")
+        widgets.note("There are no tokens to list.")
     else:
         tables.tokens(tokens, tables.choose_page(tokens.count, "tokens_page"))

@@ -126,7 +126,6 @@ def _receive(edit: object) -> None:
                 st.rerun()
             if rest.get("paused"):
                 box.settled = True
-                # Redrawing a download button would void a click that is on its way.
                 if not refusal():
                     with suppress(StreamlitAPIException):  # no such fragment
                         st.rerun([VIEW, DETAILS])

@@ -12,7 +12,7 @@ from tokcore.ui import widgets
 def show(tokenizer: Tokenizer) -> None:
     with st.spinner("Reading the vocabulary…"):
         found = card(tokenizer)
-    with st.container(horizontal=True, gap="large"):
+    with st.container(horizontal=True, gap="medium"):
         for label, value, meaning in found.sizes:
             st.metric(label, value, format="%,d", help=meaning, width="content")
     facts, special = st.columns([3, 2], gap="large")

@@ -4,7 +4,6 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from tokcore import settings
 from tokcore.errors import TokcoreError
@@ -28,11 +27,11 @@ _CORPUS = "extend_corpus"  # the picker's key
 _MOST_SUGGESTED = 10_000
 _COLUMNS = {
     "token": ("Token", "␣ is a space."),
-    "id": ("Id", None),
-    "uses": ("Uses", "How often the extended tokenizer uses it in this corpus."),
     "saved": ("Tokens saved", "Around its uses. The column adds up to the total."),
     "longer": ("Longer", "Documents that got longer, mostly through this token."),
     "broken": ("Broken", "Documents whose round trip it breaks."),
+    "uses": ("Uses", "How often the extended tokenizer uses it in this corpus."),
+    "id": ("Id", None),
 }
 
 
@@ -63,10 +62,9 @@ def _trial(tokenizer: Tokenizer) -> None:
         "extensions", WeakKeyDictionary()
     )
     with widgets.contained():
-        left, right = st.columns([2, 3])
-        request = _ask(left, right)
+        request = _ask()
         ready = request.corpus is not None and bool(request.suggest or request.tokens.strip())
-        pressed = left.button(
+        pressed = st.button(
             "Try these tokens",
             type="primary",
             disabled=not ready,
@@ -97,7 +95,8 @@ def _trial(tokenizer: Tokenizer) -> None:
             _result(result)
 
 
-def _ask(left: DeltaGenerator, right: DeltaGenerator) -> _Request:
+def _ask() -> _Request:
+    left, right = st.columns([2, 3])
     tokens, suggest = "", 0
     with left.container(border=True):
         source = st.segmented_control(
@@ -140,7 +139,7 @@ def _ask(left: DeltaGenerator, right: DeltaGenerator) -> _Request:
 
 
 def _result(result: Extension) -> None:
-    with st.container(horizontal=True, gap="large"):
+    with st.container(horizontal=True, gap="medium"):
         st.metric(
             "Tokens saved",
             f"{result.saved:,}" + f" ({percent(result.saved_share or 0)})" * (result.saved > 0),
@@ -170,17 +169,12 @@ def _result(result: Extension) -> None:
         st.button("Edit this list", icon=":material/edit:", on_click=_edit, args=(result,))
     _examples(result)
     st.subheader("Added tokens", anchor=False)
-    frame = result.to_dataframe()
-    st.dataframe(
-        frame.assign(token=frame["token"].map(spaced)),
-        hide_index=True,
-        column_order=list(_COLUMNS),
-        column_config={
-            name: st.column_config.Column(title, help=meaning)
-            for name, (title, meaning) in _COLUMNS.items()
-        },
-        alt="Added tokens",
-    )
+    frame = result.to_dataframe()[list(_COLUMNS)]
+    columns = {
+        name: st.column_config.Column(title, help=meaning)
+        for name, (title, meaning) in _COLUMNS.items()
+    }
+    tables.fitted(frame.assign(token=frame["token"].map(spaced)), "Added tokens", columns)
 
 
 def _edit(result: Extension) -> None:

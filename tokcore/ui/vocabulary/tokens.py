@@ -14,9 +14,8 @@ def table(matches: Matches, key: str, asked: object, several: bool = False) -> N
         st.session_state[f"{key}_asked"] = (asked, len(matches))
         st.session_state[f"{key}_page"] = 1
     place = st.container()
-    with st.container(horizontal=True, vertical_alignment="center"):
-        page = tables.choose_page(len(matches), f"{key}_page", PAGE_ROWS)
-        st.space("stretch")
+    page = tables.choose_page(len(matches), f"{key}_page", PAGE_ROWS)
+    with st.container(horizontal=True):
         widgets.download(matches.to_csv, "tokens", "csv", f"{key}_csv")
         widgets.download(matches.to_json, "tokens", "json", f"{key}_json")
     frame = matches[page].to_dataframe()

@@ -37,7 +37,8 @@ def _matrix(found: Variants, names: list[str]) -> None:
         row = rows[variant.text]
         row[variant.tokenizer] = f"{row[variant.tokenizer]}  {_cell(variant)}".strip()
     frame = dataframe(["Variant", *names], list(rows.values()))
-    st.dataframe(frame, hide_index=True, alt="Variants")
+    pinned = {"Variant": st.column_config.Column(pinned=True)}
+    st.dataframe(frame, hide_index=True, column_config=pinned, alt="Variants")
     st.caption("✓ one token, with its id. Otherwise, how it is split. ␣ is a space.")
 
 
