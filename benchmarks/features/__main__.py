@@ -28,8 +28,9 @@ def timed(work: Callable[[], object]) -> float:
 
 def process(command: Sequence[str]) -> float:
     def run() -> None:
-        done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-        if done.returncode and "diff" not in command:
+        done = subprocess.run(command, capture_output=True)
+        # `diff` exits with 1 where they differ, and so does Python after a crash.
+        if done.returncode > ("diff" in command) or not done.stdout:
             raise SystemExit(done.stderr.decode())
 
     return timed(run)

@@ -9,7 +9,6 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 from unicodedata import category
 
 import numpy as np
@@ -25,15 +24,9 @@ UNKNOWN = UNKNOWN_BYTE.decode(errors="surrogateescape")
 LONGEST_COMPOSITION = 6
 STRIDE = 24
 
-
-class _Edit(NamedTuple):
-    """`text[start:end]` came back as `output[output_start:output_end]`."""
-
-    start: int
-    end: int
-    output_start: int
-    output_end: int
-    kind: ChangeKind | None
+# Start, end, output start, output end and kind: that stretch of the text came back as that one.
+# Not a named tuple, since making those would be a third of the work.
+_Edit = tuple[int, int, int, int, ChangeKind | None]
 
 
 def align(
@@ -84,7 +77,7 @@ def _in_characters(output: str, starts: Positions, ends: Positions) -> tuple[Pos
 
 
 def _in_text(edits: list[_Edit], starts: Positions, ends: Positions) -> tuple[Positions, Positions]:
-    start, end, output_start, output_end = np.array([(0, 0, 0, 0), *(e[:4] for e in edits)]).T
+    start, end, output_start, output_end = np.array([*zip((0, 0, 0, 0), *edits, strict=False)])
 
     def source(positions: Positions) -> tuple[Positions, Positions]:
         edit = (output_start.searchsorted(positions, "right") - 1).clip(0)
@@ -99,8 +92,9 @@ def _in_text(edits: list[_Edit], starts: Positions, ends: Positions) -> tuple[Po
 def _changes(edits: list[_Edit], output: str) -> list[Change]:
     merged: list[_Edit] = []
     for edit in edits:
-        if merged and merged[-1].kind == edit.kind and merged[-1].end == edit.start:
-            merged[-1] = merged[-1]._replace(end=edit.end, output_end=edit.output_end)
+        start, end, _, last, kind = edit
+        if merged and (before := merged[-1])[1] == start and before[4] == kind:
+            merged[-1] = before[0], end, before[2], last, kind
         else:
             merged.append(edit)
     return [
@@ -122,22 +116,21 @@ class _Comparison:
     unknown_piece: str | None
 
     def edits(self) -> list[_Edit]:
-        text, output = self.text, self.output
-        edits = []
+        # Each ends in a surrogate that the other cannot hold, so that comparing stops there.
+        text, output = f"{self.text}\ud800", f"{self.output}\ud801"
+        edits: list[_Edit] = []
         i = j = 0
         while True:
-            while i + STRIDE < len(text) and output.startswith(text[i : i + STRIDE], j):
+            while output.startswith(text[i : i + STRIDE], j):
                 i, j = i + STRIDE, j + STRIDE
-            for ours, theirs in zip(text[i : i + STRIDE], output[j : j + STRIDE], strict=False):
-                if ours != theirs:
-                    break
+            while text[i] == output[j]:
                 i, j = i + 1, j + 1
-            if i == len(text):
-                if j < len(output):
-                    edits.append(_Edit(i, i, j, len(output), "rewritten"))
+            if i == len(self.text):
+                if j < len(self.output):
+                    edits.append((i, i, j, len(self.output), "rewritten"))
                 return edits
             end, output_end, kind = self._explain(i, j)
-            edits.append(_Edit(i, end, j, output_end, kind))
+            edits.append((i, end, j, output_end, kind))
             i, j = end, output_end
 
     def _explain(self, i: int, j: int) -> tuple[int, int, ChangeKind | None]:

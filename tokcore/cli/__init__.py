@@ -4,9 +4,7 @@ A module's docstring is its help, examples included. Only the chosen one is impo
 """
 
 import argparse
-import atexit
 import errno
-import gc
 import io
 import os
 import sys
@@ -14,6 +12,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 import tokcore
+from tokcore.cli import process
 from tokcore.cli.output import note
 from tokcore.cli.parser import Parser
 from tokcore.errors import TokcoreError
@@ -35,9 +34,7 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    if argv is None:
-        argv = sys.argv[1:]
-        _tune_process(argv[0] if argv else "")
+    argv = sys.argv[1:] if argv is None else argv
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
@@ -48,6 +45,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.parse_args(argv)
         parser.print_help()
         return 0
+    if argv[0] != "serve":
+        process.collect_less()
     command = import_module(f"tokcore.cli.{argv[0]}")
     parser = Parser(argv[0], command.__doc__)
     command.configure(parser)
@@ -69,15 +68,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         note("tokcore: The disk is full, so the output is incomplete. Free some space.")
         return 2
     return status or 0
-
-
-def _tune_process(command: str) -> None:
-    if command != "serve":
-        gc.set_threshold(100_000)  # vocabularies and token lists are large, and hold no cycles
-        atexit.register(gc.freeze)  # or they are taken apart piece by piece on the way out
-    if command in ("vocab", "diff", "extend"):
-        # These use no pandas, but Arrow imports it if it can, which takes longer than their work.
-        sys.modules["pandas"] = None  # type: ignore[assignment]
 
 
 def _discard_output() -> None:

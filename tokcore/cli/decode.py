@@ -14,7 +14,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from tokcore.cli import options
-from tokcore.cli.output import note, print_json, print_result
+from tokcore.cli.output import note, print_result, print_tokens_json
 from tokcore.operations.decode import decode
 from tokcore.text import visible
 
@@ -30,7 +30,7 @@ def run(args: Namespace) -> None:
     tokenizer = options.one_tokenizer(args)
     result = decode(tokenizer, " ".join([options.text(args), *args.more]))
     if args.format == "json":
-        print_json(
+        print_tokens_json(
             {
                 "text": result.text,
                 "invalid_ids": result.invalid_ids,

@@ -11,8 +11,9 @@ examples:
 
 from argparse import ArgumentParser, Namespace
 
-from tokcore.cli import inputs, options
+from tokcore.cli import inputs, options, process
 from tokcore.cli.output import note, print_json, print_result, print_rows
+from tokcore.operations.corpus.read.formats import is_parquet
 from tokcore.operations.diff import Diff, diff
 from tokcore.operations.diff.behaviour import Checked
 from tokcore.text import counted, visible
@@ -28,7 +29,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    result = diff(options.load_noting(args.a), options.load_noting(args.b), inputs.corpus(args))
+    a, b, corpus = options.load_noting(args.a), options.load_noting(args.b), inputs.corpus(args)
+    if not any(map(is_parquet, corpus.files)):  # Arrow needs pandas for times in nanoseconds
+        process.without_pandas()
+    result = diff(a, b, corpus)
     for message in result.notes:
         note(message)
     if args.format == "json":

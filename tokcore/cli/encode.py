@@ -14,7 +14,7 @@ from functools import cache
 from itertools import cycle
 
 from tokcore.cli import options
-from tokcore.cli.output import note, print_json, print_result, print_rows
+from tokcore.cli.output import note, print_json, print_result, print_rows, print_tokens_json
 from tokcore.errors import TokcoreError
 from tokcore.operations.explain import Explanation, explain
 from tokcore.operations.steps import Steps
@@ -46,7 +46,7 @@ def run(args: Namespace) -> None:
         explanation = explain(tokenizer, *given)
         result, steps = explanation.tokenization, explanation.why(args.word)
         if args.format == "json":
-            print_json(_as_json(result) | {"stages": _stages_as_json(explanation, steps)})
+            print_tokens_json(_as_json(result) | {"stages": _stages_as_json(explanation, steps)})
         else:
             _print_stages(explanation, steps)
     else:
@@ -58,7 +58,7 @@ def run(args: Namespace) -> None:
 
 def _print_tokens(result: Tokenization, output_format: str) -> None:
     if output_format == "json":
-        print_json(_as_json(result))
+        print_tokens_json(_as_json(result))
     elif output_format == "ids":
         print_json(result.ids)
     elif output_format == "csv":

@@ -8,6 +8,8 @@ from time import monotonic
 from typing import TextIO
 from unicodedata import category, east_asian_width
 
+import orjson
+
 from tokcore.table import Cell, Row, Table, to_csv
 from tokcore.text import visible
 
@@ -23,6 +25,11 @@ def print_lines(*lines: str, file: TextIO | None = None) -> None:
 
 def print_json(value: object) -> None:
     print(json.dumps(value, ensure_ascii=False, allow_nan=False))
+
+
+def print_tokens_json(value: object) -> None:
+    """Ten times as fast, but it refuses the lone surrogates and vast numbers of raw arguments."""
+    print(orjson.dumps(value).decode())
 
 
 def print_result(result: Table, output_format: str) -> None:

@@ -15,8 +15,8 @@ examples:
 
 from argparse import ArgumentParser, Namespace
 
-from tokcore.cli import options
-from tokcore.cli.output import note, print_json, print_result, print_rows
+from tokcore.cli import options, process
+from tokcore.cli.output import note, print_json, print_result, print_rows, print_tokens_json
 from tokcore.errors import TokcoreError
 from tokcore.operations import vocabulary
 from tokcore.operations.vocabulary.index import KINDS
@@ -56,6 +56,7 @@ def run(args: Namespace) -> int:
         raise TokcoreError("--limit is below 0. Give a number of rows, or leave it out for all.")
     if args.query and (args.card or args.makeup or args.overlap):
         raise TokcoreError("--card, --makeup and --overlap cover all tokens. Leave out the query.")
+    process.without_pandas()
     tokenizers, status = options.tokenizers(args)
     if args.variants:
         print_result(vocabulary.variants(tokenizers, args.query), args.format)
@@ -91,8 +92,11 @@ def _search(tokenizers: list[Tokenizer], args: Namespace) -> None:
         "tokenizer": len(tokenizers) > 1,
         "boundary": any(tokenizer.marks_word_start for tokenizer in tokenizers),
     }
-    columns = [c for c in shown.columns if args.format != "table" or useful.get(c, True)]
-    print_rows(columns, shown.rows(), args.format)
+    if args.format == "json":
+        print_tokens_json(shown.rows())
+    else:
+        columns = [c for c in shown.columns if args.format != "table" or useful.get(c, True)]
+        print_rows(columns, shown.rows(), args.format)
     if len(shown) < len(matches):
         note(f"Showing {len(shown):,} of {counted(len(matches), 'matching token')}.")
     elif not matches:

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import zip_longest
 from typing import Any, Protocol, runtime_checkable
 
@@ -162,8 +162,9 @@ class Decoding(Table):
         ]
 
     def rows(self) -> list[Row]:
+        row = cache(id_row)
         return [
-            {"sequence": number, **id_row(token_id, token)}
+            {"sequence": number, **row(token_id, token)}
             for number, sequence in enumerate(self.sequences, 1)
             for token_id, token in zip(sequence.ids, sequence.tokens, strict=True)
         ]

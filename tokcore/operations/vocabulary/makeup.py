@@ -1,8 +1,6 @@
 """What vocabularies are made of, and how much of it they share."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import combinations, permutations
 from typing import Literal
 
@@ -63,8 +61,8 @@ def overlap(tokenizers: Tokenizers) -> Overlap:
     chosen = as_tokenizers(tokenizers)
     if len(chosen) < 2:
         raise TokcoreError("Overlap needs at least two tokenizers. Add another.")
-    with ThreadPoolExecutor() as pool:
-        shared, spelled = pool.map(partial(_shared, list(map(index, chosen))), ("bytes", "piece"))
+    indexes = list(map(index, chosen))
+    shared, spelled = _shared(indexes, "bytes"), _shared(indexes, "piece")
     pa.default_memory_pool().release_unused()  # the hash tables
     return Overlap(
         [tokenizer.name for tokenizer in chosen],

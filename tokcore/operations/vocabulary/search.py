@@ -1,11 +1,11 @@
 """Search vocabularies by what tokens stand for, however each vocabulary spells it."""
 
-import json
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -68,7 +68,7 @@ class Matches(Table):
         return to_csv(self.columns, self._streamed())
 
     def to_json(self) -> str:
-        return f"[{', '.join(map(json.JSONEncoder(ensure_ascii=False).encode, self._streamed()))}]"
+        return f"[{b','.join(map(orjson.dumps, self._streamed())).decode()}]"
 
     def _streamed(self) -> Iterator[Row]:
         """A whole vocabulary as Python rows would take over 100 MB."""

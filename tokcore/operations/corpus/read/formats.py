@@ -42,7 +42,11 @@ _UNREADABLE = {
 def is_table(file: File, options: Options) -> bool:
     extension = split_name(file.name)[1]
     textual = extension in _SEPARATORS or extension in _JSON
-    return (textual and not options.as_text) or extension in _WORKBOOKS or extension in _PARQUET
+    return (textual and not options.as_text) or extension in _WORKBOOKS or is_parquet(file)
+
+
+def is_parquet(file: File) -> bool:
+    return split_name(file.name)[1] in _PARQUET
 
 
 def open_sheets(file: File, raw: IO[bytes], reading: FileReading, budget: Budget) -> list[Sheet]:
@@ -62,7 +66,7 @@ def open_sheets(file: File, raw: IO[bytes], reading: FileReading, budget: Budget
             limited.hold(whole.tell())
         stream = whole
     # Their libraries are slow to import.
-    if extension in _PARQUET:
+    if is_parquet(file):
         from tokcore.operations.corpus.read.columnar import open_parquet
 
         return [open_parquet(stream, budget if file.uploaded else None)]

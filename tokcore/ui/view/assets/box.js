@@ -18,7 +18,8 @@ export default function ({ parentElement, data, setStateValue }) {
     box.timer = undefined;
     setStateValue("text", box.value);
   };
-  box.oninput = () => {
+  box.oninput = ({ inputType }) => {
+    if (inputType === "insertFromPaste") return send();
     clearTimeout(box.timer);
     box.timer = setTimeout(send, PAUSE_MS);
   };
