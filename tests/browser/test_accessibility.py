@@ -30,6 +30,9 @@ def test_axe_finds_nothing_serious(server, visit, theme):
         page.get_by_role("group", name=pane, exact=True).press("ArrowRight")
         expect(page.locator(".view .card")).to_be_visible()
         assert not serious_faults(page)
+    page.get_by_role("tab", name="Text", exact=True).click()
+    expect(page.get_by_role("group", name="What the model receives")).to_be_visible()
+    assert not serious_faults(page)
 
 
 def test_chat_on_a_phone_by_keyboard(server, visit):

@@ -40,7 +40,7 @@ def test_editing_stays_live_beside_a_runaway_template(server, visit):
     expect_tokens(page, len(makers_ids("llama-3", turns("Hi there, you"))))
 
     open_tab(page, "Text")
-    expect(page.get_by_test_id("stCode")).to_contain_text("Hi there, you<|eot_id|>")
+    expect(page.locator(".st-key-chat_text code")).to_contain_text("Hi there, you<|eot_id|>")
     open_tab(page, "Template")
     box(page, "Template").fill("one\n{{ two( }}")
     expect(page.get_by_text("The template failed on line 2")).to_be_visible()
@@ -50,7 +50,7 @@ def test_editing_stays_live_beside_a_runaway_template(server, visit):
     box(other, "Template").fill(ENDLESS)
     box(page, "Template").fill("one two three")
     expect_tokens(page, 3)
-    expect(page.get_by_test_id("stCode")).to_have_text("one two three")
+    expect(page.locator(".st-key-chat_text code")).to_have_text("one two three")
     expect(other.get_by_text("running time is past the limit of 5 seconds")).to_be_visible()
     expect(box(other, "Template")).to_have_value(ENDLESS)
     box(other, "Template").fill("{{ (messages[0].role * 200000000) | length }}")

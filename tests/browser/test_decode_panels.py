@@ -51,6 +51,11 @@ def test_decoding_editing_and_explaining(server, visit):
     rows = csv.DictReader(downloaded(page, "Download CSV").splitlines())
     assert [int(row["id"]) for row in rows] == reference_ids("llama-3", MARKUP)
 
+    paste_ids(page, str(reference_ids("llama-3", "\n ends \n")))
+    expect(decoded).to_have_text("ends")
+    panel.get_by_role("button", name="Copy: Text of").first.click()
+    assert page.evaluate("navigator.clipboard.readText()") == "\n ends \n"
+
     hello, world = reference_ids("llama-3", "Hello world")
     good, there = reference_ids("llama-3", "Good there")
     paste_ids(page, f"tensor([[{hello}, {world}, -100, 999999]])")

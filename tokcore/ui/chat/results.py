@@ -20,6 +20,7 @@ from tokcore.tokenizer import Tokenizer
 from tokcore.ui import cache, picker, state, tables, view, visitor, widgets
 from tokcore.ui.chat.draft import Draft
 from tokcore.ui.chat.editor import Settings
+from tokcore.ui.view.plain import plain
 
 _TOKENS = "All that the model receives."
 _OVERHEAD = "Tokens that the format adds around the text of messages, calls and tools."
@@ -104,7 +105,7 @@ def details(result: Chat, draft: Draft) -> None:
             _counts(result)
     if text.open:
         with text:
-            st.code(result.text, language=None, wrap_lines=True, height=420)
+            plain("What the model receives", result.text, "chat_text", 420)
     if others.open:
         with others:
             _compare(result.conversation, draft)

@@ -1,8 +1,8 @@
 """Ids back to text, and a table in which to edit them."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -10,7 +10,6 @@ import pandas as pd
 import streamlit as st
 
 from tokcore import limits
-from tokcore.errors import TokcoreError
 from tokcore.operations.decode import IGNORE_INDEX, Decoded, Decoding, decode
 from tokcore.operations.pairs import SPACE, Pair, pairs, read_pairs
 from tokcore.operations.segments import from_ids
@@ -19,6 +18,7 @@ from tokcore.tokenizer import Tokenizer
 from tokcore.ui import state, view, widgets
 from tokcore.ui.view import editor
 from tokcore.ui.view.box import box
+from tokcore.ui.view.plain import plain
 
 _EXAMPLE_CHARACTERS = 5_000
 _EDITED_ROWS = 5_000
@@ -46,7 +46,10 @@ class _Ids:
     def decoded(self, tokenizer: Tokenizer) -> Decoding:
         _check_size(len(self.text) / _ID_WIDTH)
         result = decode(tokenizer, self.text)
-        _check_size(sum(len(t.text) if t else 1 for s in result.sequences for t in s.tokens))
+        uses = Counter(result.ids).items()
+        _check_size(
+            sum(n * (len(tokenizer.token(i).text) if i in tokenizer else 1) for i, n in uses)
+        )
         return result
 
 
@@ -62,17 +65,7 @@ def send_ids(ids: Sequence[int]) -> None:
 
 
 def show(tokenizer: Tokenizer) -> None:
-    ids = _ids()
-
-    def encode() -> None:
-        with suppress(TokcoreError):  # the panel says what is wrong with the ids
-            if ids.own and (text := ids.decoded(tokenizer).text):
-                state.set_text(text)
-
-    with st.container(horizontal=True):
-        widgets.download(lambda: ids.decoded(tokenizer).to_csv(), "decoded", "csv", "decoded_csv")
-        st.button("Encode this text", icon=":material/arrow_back:", on_click=encode)
-    editor.details(lambda: _panel(tokenizer, ids))
+    editor.details(lambda: _panel(tokenizer, _ids()))
 
 
 def _panel(tokenizer: Tokenizer, ids: _Ids) -> None:
@@ -83,11 +76,19 @@ def _panel(tokenizer: Tokenizer, ids: _Ids) -> None:
     if not result.sequences:
         widgets.note("Paste some ids to see their text.")
         return
-    with answer, st.container(key="decoded_text"):
-        _outcome(f"Text of {counted(len(result.ids), 'id')}", result.text, height=210)
+    with answer:
+        plain(f"Text of {counted(len(result.ids), 'id')}", result.text, "decoded_text", 224)
     _warnings(result.notes)
     marks = list(_marks(result))
     view.show(from_ids(tokenizer, result.ids), key="decoded_tokens", marks=marks, height=300)
+    with st.container(horizontal=True):
+        widgets.download(lambda: ids.decoded(tokenizer).to_csv(), "decoded", "csv", "decoded_csv")
+        if (
+            st.button("Encode this text", icon=":material/arrow_back:", disabled=not ids.own)
+            and result.text
+        ):
+            state.set_text(result.text)
+            st.rerun()
     _editor(result)
 
 
@@ -148,9 +149,9 @@ def _editor(result: Decoding) -> None:
     with table:
         edited = read_pairs(sequence.tokenizer, _edited_pairs(sequence))
     with outcome, st.container(key="edited_pairs"):
-        _outcome("Ids of the edited pieces", json.dumps(edited.from_pieces.ids))
-        _outcome("Text of the edited pieces", edited.from_pieces.text)
-        _outcome("Text of the edited ids", edited.from_ids.text)
+        plain("Ids of the edited pieces", json.dumps(edited.from_pieces.ids), "pieces_ids", 92)
+        plain("Text of the edited pieces", edited.from_pieces.text, "pieces_text", 92)
+        plain("Text of the edited ids", edited.from_ids.text, "edited_text", 92)
         _warnings([*edited.notes, *(n for n in edited.from_ids.notes if n not in sequence.notes)])
 
 
@@ -188,9 +189,3 @@ def _edited_pairs(sequence: Decoded) -> list[Pair]:
     ]
     st.session_state.kept_pairs = (key, opened, latest)
     return latest
-
-
-def _outcome(label: str, text: str, height: int = 94) -> None:
-    with st.container(gap="xsmall"):
-        st.markdown(f":small[{label}]")
-        st.code(text, language=None, wrap_lines=True, height=height)

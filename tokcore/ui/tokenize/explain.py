@@ -11,6 +11,7 @@ from tokcore.text import visible
 from tokcore.tokenizer import Tokenizer
 from tokcore.ui import view, widgets
 from tokcore.ui.tables import spaced
+from tokcore.ui.view.plain import plain
 
 _CHARACTERS = 20_000
 _ROW_PIXELS = 35
@@ -74,11 +75,12 @@ def _word(result: Explanation, parse_special: bool) -> None:
         hide_index=True,
         height="content" if len(rows) <= 24 else 24 * _ROW_PIXELS,
         placeholder="",
+        column_order=("step", "pieces", "action", "rank_or_score", "ids"),
         column_config={
             "step": st.column_config.NumberColumn("Step", width=50, pinned=True),
             "action": "Pieces and their scores" if steps.algorithm == "Unigram" else "What happens",
             "rank_or_score": value,
-            "pieces": st.column_config.ListColumn("Pieces", width="large"),
+            "pieces": st.column_config.ListColumn("Pieces"),
             "ids": "Ids",
         },
     )
@@ -90,11 +92,9 @@ def _stages(result: Explanation, parse_special: bool) -> None:
     left, right = st.columns(2, border=True)
     with left:
         _title(1, normalising)
+        plain("Normalised text", result.normalised, "normalised", 104 if result.changes else 284)
         if result.changes:
-            st.code(result.normalised, language=None, wrap_lines=True, height=130)
             _table(result.change_rows(), {"start": "At", "before": "Before", "after": "After"}, 4)
-        else:
-            st.code(result.normalised, language=None, wrap_lines=True, height=9 * _ROW_PIXELS)
     with right:
         _title(2, splitting)
         _table(result.rows(), {"text": "Chunk", "tokens": "Tokens", "ids": "Ids"}, 8)

@@ -1,16 +1,13 @@
 """A text box that reports as one types. `st.text_area` waits until it loses the focus."""
 
 from collections.abc import Callable
-from importlib.resources import files
 
 import streamlit as st
 
 from tokcore.text import clean
+from tokcore.ui.view.component import assets
 
-_HTML, _CSS, _JS = (
-    (files(__package__) / "assets" / f"box.{kind}").read_text("utf-8")
-    for kind in ("html", "css", "js")
-)
+_HTML, _CSS, _JS = map(assets, ("box.html", "box.css", "box.js"))
 
 
 def box(

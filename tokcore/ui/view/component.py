@@ -16,13 +16,13 @@ from tokcore.operations.segments import Positions, Segments, change_spans
 _SCRIPTS = ("message", "window", "draw", "card", "cursor", "flow", "aligned", "copy", "editor")
 
 
-def _read(*names: str) -> str:
+def assets(*names: str) -> str:
     return "\n".join((files(__package__) / "assets" / name).read_text("utf-8") for name in names)
 
 
-_HTML = _read("view.html")
-_CSS = _read("layout.css", "tokens.css")
-_JS = _read(*(f"{name}.js" for name in _SCRIPTS), "main.js")
+_HTML = assets("view.html")
+_CSS = assets("layout.css", "tokens.css")
+_JS = assets(*(f"{name}.js" for name in _SCRIPTS), "main.js")
 
 
 class Message:
