@@ -68,18 +68,6 @@ def running(
             process.wait()
 
 
-@contextmanager
-def serving(
-    *arguments: str,
-    env: Mapping[str, str] | None = None,
-    command: Sequence[str] = SERVE,
-    port_flag: str = "--port",
-    cwd: Path = ROOT,
-) -> Iterator[str]:
-    with running(*arguments, env=env, command=command, port_flag=port_flag, cwd=cwd) as server:
-        yield server.url
-
-
 def wait_for(url: str, process: "subprocess.Popen[bytes]") -> bool:
     """Whether `url` answers before the process ends or 90 s pass."""
     deadline = time.monotonic() + 90

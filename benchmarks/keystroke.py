@@ -14,7 +14,7 @@ from urllib.parse import urlencode
 
 from playwright.sync_api import Browser
 
-from benchmarks.harness import chromium, serving, settle
+from benchmarks.harness import chromium, running, settle
 
 HERE = Path(__file__).parent
 TARGETS_MS = {2_000: 60, 20_000: 80, 100_000: 120}
@@ -68,8 +68,8 @@ def main() -> None:
     parser.add_argument("--keys", type=int, default=21)
     args = parser.parse_args()
     with (
-        serving() as url,
-        serving(command=PLAIN, port_flag="--server.port") as plain_url,
+        running() as (url, *_),
+        running(command=PLAIN, port_flag="--server.port") as (plain_url, *_),
         chromium() as browser,
     ):
         print("| Tokenizer | Characters | tokcore | Target | Plain page | Plain / tokcore |")

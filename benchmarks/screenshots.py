@@ -3,13 +3,13 @@
 The browser needs fonts for every script, such as Noto's.
 """
 
-from benchmarks.harness import ROOT, chromium, serving, settle
+from benchmarks.harness import ROOT, chromium, running, settle
 
 PAGES = ("tokenize", "compare", "corpus", "vocabulary", "chat")
 
 
 def main() -> None:
-    with serving() as url, chromium() as browser:
+    with running() as (url, *_), chromium() as browser:
         for name in PAGES:
             page = browser.new_page(viewport={"width": 1280, "height": 860})
             page.goto(f"{url}/{name.removeprefix('tokenize')}")

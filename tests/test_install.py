@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 
-from benchmarks.harness import CHROMIUM, chromium, serving, settle
+from benchmarks.harness import CHROMIUM, chromium, running, settle
 from tests.support import tokenizers as t
 from tests.support.data import ROOT
 
@@ -52,7 +52,7 @@ def test_count_and_serve(origin, tmp_path):
 
     count = run(tokcore, "count", "-t", "llama-3", "Hello, 世界", cwd=elsewhere)
     assert int(count) == len(t.reference_ids("llama-3", "Hello, 世界"))
-    with serving(command=(tokcore, "serve"), cwd=elsewhere) as url, chromium() as browser:
+    with running(command=(tokcore, "serve"), cwd=elsewhere) as (url, *_), chromium() as browser:
         page = browser.new_page()
         for path in ("corpus", "chat", ""):
             page.goto(f"{url}/{path}")

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.features import inputs, pages, scripts
 from benchmarks.features.cases import cases
 from benchmarks.features.inputs import GPT2, LARGE, SMALL, USUAL, Size
-from benchmarks.harness import TOKCORE, chromium, seconds, serving
+from benchmarks.harness import TOKCORE, chromium, running, seconds
 
 SCRIPT = (sys.executable, "-m", scripts.__name__)
 FRONTS = ("Python", "Command", "Page")
@@ -51,7 +51,7 @@ def on_pages(folders: Mapping[Size, Path]) -> list[dict[str, float]]:
         print("A warm switch to", ", ".join(f"{to}: {shown(t)}" for to, t in switches.items()))
         times = []
         for size in (SMALL, LARGE):
-            with serving() as url:  # afresh, or "load" would find its tokenizer in the cache
+            with running() as (url, *_):  # afresh, or "load" would find its tokenizer in the cache
                 times.append(dict(pages.features(browser, url, folders[size], size)))
         return times
 

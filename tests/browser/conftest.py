@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.harness import CHROMIUM, chromium, serving, settle
+from benchmarks.harness import CHROMIUM, chromium, running, settle
 
 PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)
@@ -20,7 +20,7 @@ def browser():
 @pytest.fixture(scope="package")
 def server(browser):
     """One `tokcore serve` for all tests. Its visitors count as the machine's owner."""
-    with serving() as url:
+    with running() as (url, *_):
         yield url
 
 

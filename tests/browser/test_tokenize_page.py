@@ -6,7 +6,7 @@ from urllib.parse import urlencode, urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.harness import serving, settle
+from benchmarks.harness import running, settle
 from tests.browser.view import box, choose, copied, downloaded, expect_in_table, paste, press
 from tests.support.tokenizers import BERT_UNCASED, load, native, reference_ids
 
@@ -158,7 +158,7 @@ def test_a_link_restores_the_text_tokenizer_and_switches(server, visit):
 @pytest.mark.slow
 def test_under_a_sub_path_on_plain_http_with_a_low_limit(browser, visit):
     settings = {"STREAMLIT_SERVER_BASE_URL_PATH": "a/b", "TOKCORE_LIMIT_EDITOR_CHARACTERS": "20"}
-    with serving(env=settings) as url:
+    with running(env=settings) as (url, *_):
         page = visit(f"{url}/a/b/")
         page.evaluate(
             "window.realClipboard = navigator.clipboard; delete Navigator.prototype.clipboard"

@@ -23,7 +23,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     # All or nothing: with one missing, a script would take a number for the wrong tokenizer.
-    tokenizers = [options.load_noting(name) for name in args.tokenizer]
+    tokenizers = options.load_noting(*args.tokenizer)
     text = options.text(args)
     switches = {"add_special": args.add_special, "parse_special": args.parse_special}
     if len(text) < _LARGE:

@@ -29,7 +29,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    a, b, corpus = options.load_noting(args.a), options.load_noting(args.b), inputs.corpus(args)
+    (a, b), corpus = options.load_noting(args.a, args.b), inputs.corpus(args)
     if not any(map(is_parquet, corpus.files)):  # Arrow needs pandas for times in nanoseconds
         process.without_pandas()
     result = diff(a, b, corpus)

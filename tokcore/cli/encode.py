@@ -9,16 +9,11 @@ examples:
 import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
-from collections.abc import Iterable
-from functools import cache
-from itertools import cycle
 
 from tokcore.cli import options
-from tokcore.cli.output import note, print_json, print_result, print_rows, print_tokens_json
+from tokcore.cli.output import note, print_json, print_result, print_tokens_json
 from tokcore.errors import TokcoreError
-from tokcore.operations.explain import Explanation, explain
-from tokcore.operations.steps import Steps
-from tokcore.terminal import COLOURS, paint, wants_colour
+from tokcore.terminal import paint_all, wants_colour
 from tokcore.text import counted, visible
 from tokcore.tokens import Tokenization
 
@@ -43,12 +38,15 @@ def run(args: Namespace) -> None:
     tokenizer = options.one_tokenizer(args)
     given = (options.text(args), args.add_special, args.parse_special)
     if explaining:
+        from tokcore.cli import stages
+        from tokcore.operations.explain import explain
+
         explanation = explain(tokenizer, *given)
         result, steps = explanation.tokenization, explanation.why(args.word)
         if args.format == "json":
-            print_tokens_json(_as_json(result) | {"stages": _stages_as_json(explanation, steps)})
+            print_tokens_json(_as_json(result) | {"stages": stages.as_json(explanation, steps)})
         else:
-            _print_stages(explanation, steps)
+            stages.print_stages(explanation, steps)
     else:
         result = tokenizer.tokenize(*given)
         _print_tokens(result, args.format)
@@ -97,45 +95,11 @@ def _painted(result: Tokenization) -> str:
     """The text once, in whole characters; ×3 follows one that takes three tokens."""
     from tokcore.operations.segments import segments  # ICU, which only a terminal needs
 
-    return _line(
+    parts = (
         (
             part.text or "".join(token.piece for token in part.tokens),
             f"×{len(part.tokens)}" if len(part.tokens) != 1 and not part.text.isspace() else "",
         )
         for part in segments(result)
     )
-
-
-def _line(parts: Iterable[tuple[str, str]]) -> str:
-    colour = wants_colour(sys.stdout)
-
-    @cache
-    def painted(position: int, part: tuple[str, str]) -> str:
-        return paint(part[0], position, colour, part[1]) + "\n" * part[0].endswith("\n")
-
-    return "".join(map(painted, cycle(range(COLOURS)), parts)).removesuffix("\n")
-
-
-def _print_stages(explanation: Explanation, steps: Steps) -> None:
-    for number, stage in enumerate(explanation.stages, 1):
-        print(f"{number}. {stage.name}: {visible(stage.summary)}")
-        print(_line((part, "") for part in stage.parts))
-        if number == 1 and (changes := explanation.change_rows()):
-            print_rows(list(changes[0]), changes)
-        print()
-    print(f"Ids: {explanation.tokenization.ids}")
-    if steps.words:
-        print(f"\nWhy “{visible(steps.word)}” is split this way. {steps.rule}")
-        print_result(steps, "table")
-
-
-def _stages_as_json(explanation: Explanation, steps: Steps) -> dict[str, object]:
-    return {
-        "normalised": explanation.normalised,
-        "changes": explanation.change_rows(),
-        "chunks": [{"text": chunk.text, "ids": chunk.ids} for chunk in explanation.chunks],
-        "prefix": [token.id for token in explanation.prefix],
-        "suffix": [token.id for token in explanation.suffix],
-        "word": steps.word,
-        "steps": [step._asdict() for word in steps.words for step in word.steps],
-    }
+    return paint_all(parts, colour=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tokcore.cli.output import note
 from tokcore.errors import TokcoreError
-from tokcore.loading import load
+from tokcore.loading import loaders
 from tokcore.loading.catalogue import default_tokenizers
 from tokcore.text import clean, surrogate_note
 from tokcore.tokenizer import Tokenizer
@@ -44,25 +44,29 @@ def add_format(parser: ArgumentParser, extra: Sequence[str] = ()) -> None:
     parser.add_argument("--format", choices=["table", "json", "csv", *extra], default="table")
 
 
-def load_noting(name: str) -> Tokenizer:
-    tokenizer = load(name)
+def load_noting(*names: str) -> list[Tokenizer]:
+    """All or nothing."""
+    return [_noted(loader()) for loader in loaders(names)]
+
+
+def _noted(tokenizer: Tokenizer) -> Tokenizer:
     for message in tokenizer.info.notes:
-        note(f"{name}: {message}")
+        note(f"{tokenizer.name}: {message}")
     return tokenizer
 
 
 def one_tokenizer(args: Namespace) -> Tokenizer:
     if len(args.tokenizer) > 1:
         raise TokcoreError("This command takes one -t. For several, use `tokcore compare`.")
-    return load_noting(args.tokenizer[0])
+    return load_noting(*args.tokenizer)[0]
 
 
 def tokenizers(args: Namespace) -> tuple[list[Tokenizer], int]:
     """Those that load, and the exit status: 2 if one did not, though the others carry on."""
     loaded, failures = [], []
-    for name in dict.fromkeys(args.tokenizer or default_tokenizers()):
+    for loader in loaders(dict.fromkeys(args.tokenizer or default_tokenizers())):
         try:
-            loaded.append(load_noting(name))
+            loaded.append(_noted(loader()))
         except TokcoreError as error:
             failures.append(error)
     for failure in failures if loaded else failures[:-1]:

@@ -83,7 +83,7 @@ def _search(tokenizers: list[Tokenizer], args: Namespace) -> None:
         scripts=args.script,
         min_length=args.min_length,
         max_length=args.max_length,
-        not_in=[options.load_noting(name) for name in args.not_in],
+        not_in=options.load_noting(*args.not_in),
     )
     if args.sort or args.descending:
         matches = matches.sorted(args.sort or "id", args.descending)

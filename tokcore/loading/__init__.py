@@ -5,7 +5,8 @@ A cache sits between them: it may share what was built, but each visitor must lo
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from operator import call
 from typing import cast
 
 from tokcore.backends.base import Backend
@@ -13,6 +14,7 @@ from tokcore.errors import LoadError, TokcoreError
 from tokcore.loading.access import TRUSTED, Access
 from tokcore.loading.build import build
 from tokcore.loading.locate import locate, locate_upload
+from tokcore.loading.network import in_background
 from tokcore.loading.source import Source
 from tokcore.tokenizer import Tokenizer
 
@@ -27,6 +29,7 @@ __all__ = [
     "as_tokenizers",
     "build",
     "load",
+    "loaders",
     "locate",
     "locate_upload",
 ]
@@ -40,12 +43,28 @@ def load(name: str | os.PathLike[str], *, hub_token: str | None = None) -> Token
 
     Without `hub_token`, gated and private repos use the saved Hugging Face login.
     """
+    return build(_source(name, hub_token))
+
+
+def _source(name: object, hub_token: str | None = None) -> Source:
     if not isinstance(name, str | os.PathLike):
         raise LoadError(
             f"A {type(name).__name__} does not name a tokenizer. Pass a name such as llama-3 or "
             "owner/name, or a path."
         )
-    return build(locate(os.fspath(name), Access(trusted=True, hub_token=hub_token)))
+    return locate(os.fspath(name), Access(trusted=True, hub_token=hub_token))
+
+
+def loaders(tokenizers: Iterable[TokenizerLike]) -> list[Callable[[], Tokenizer]]:
+    """A call that gives each one. They are all located at once, as that can wait for the hub."""
+
+    def loader(given: TokenizerLike) -> Callable[[], Tokenizer]:
+        if isinstance(given, Backend):
+            return lambda: given
+        source = in_background(lambda: _source(given))
+        return lambda: build(source.result())
+
+    return list(map(loader, tokenizers))
 
 
 def as_tokenizer(tokenizer: TokenizerLike) -> Tokenizer:
@@ -62,7 +81,7 @@ def as_tokenizers(tokenizers: Tokenizers) -> list[Tokenizer]:
     """One or several. Results go by name, so a repeated name counts once."""
     if isinstance(tokenizers, str) or not isinstance(tokenizers, Iterable):
         return [as_tokenizer(tokenizers)]
-    loaded = {each.name: each for each in map(as_tokenizer, dict.fromkeys(tokenizers))}
+    loaded = {each.name: each for each in map(call, loaders(dict.fromkeys(tokenizers)))}
     if not loaded:
         raise TokcoreError("There is no tokenizer. Name at least one.")
     return list(loaded.values())

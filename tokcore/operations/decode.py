@@ -4,7 +4,7 @@ import operator
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import Any, Protocol, runtime_checkable
 
 from tokcore.errors import TokcoreError
@@ -53,18 +53,20 @@ class Decoded:
     @cached_property
     def tokens(self) -> list[Token | None]:
         """One for each id: None where it has no token."""
-        known = {i: self.tokenizer.token(i) for i in set(self.ids) if i in self.tokenizer}
+        known = {i: self.tokenizer.token(i) for i in set(self.ids) - self._strangers}
         return list(map(known.get, self.ids))
 
     @cached_property
+    def _strangers(self) -> set[int]:
+        return {i for i in set(self.ids) if i not in self.tokenizer}
+
+    @cached_property
     def valid_ids(self) -> list[int]:
-        if all(i in self.tokenizer for i in set(self.ids)):
-            return self.ids
-        return [token.id for token in self.tokens if token]
+        return [i for i in self.ids if i not in self._strangers] if self._strangers else self.ids
 
     @property
     def invalid_ids(self) -> list[int]:
-        return [i for i, token in zip(self.ids, self.tokens, strict=True) if token is None]
+        return [i for i in self.ids if i in self._strangers] if self._strangers else []
 
     @cached_property
     def text(self) -> str:
@@ -142,7 +144,7 @@ class Decoding(Table):
 
     @property
     def ids(self) -> list[int]:
-        return [i for sequence in self.sequences for i in sequence.ids]
+        return list(chain.from_iterable(sequence.ids for sequence in self.sequences))
 
     @property
     def invalid_ids(self) -> list[int]:

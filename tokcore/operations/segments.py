@@ -101,18 +101,19 @@ def from_ids(tokenizer: Lexicon, ids: Iterable[int]) -> Tokenization:
         return Token(token_id, "", b"", "unknown")
 
     ids = list(ids)
-    tokens = list(map(lookup, ids))
-    parts = [token.bytes for token in tokens]
+    tokens = {token_id: lookup(token_id) for token_id in set(ids)}
+    parts = [tokens[token_id].bytes for token_id in ids]
     if parts and tokenizer.marks_word_start:
         parts[0] = parts[0].removeprefix(b" ")
     data = b"".join(parts)
     points = code_points(data.decode(errors="surrogateescape"))
     in_bytes = byte_bounds(points)
     in_text = np.append(0, np.where(stray_bytes(points), len(r"\xff"), 1).cumsum())
-    cuts = np.cumsum([0, *map(len, parts)])
+    cuts = np.append(0, np.fromiter(map(len, parts), np.int64, len(parts)).cumsum())
     starts = in_text[in_bytes.searchsorted(cuts[:-1], "right") - 1]
     ends = in_text[in_bytes.searchsorted(cuts[1:])]
-    missing = np.array([not token.piece and not token.bytes for token in tokens], bool)
+    strangers = {i for i, token in tokens.items() if not token.piece and not token.bytes}
+    missing = np.fromiter(map(strangers.__contains__, ids), bool, len(ids))
     starts[missing] = ends[missing] = -1
     return Tokenization(readable(data), ids, starts, ends, [], [], lookup)
 

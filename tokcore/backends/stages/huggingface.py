@@ -36,7 +36,7 @@ _tables: WeakKeyDictionary[HuggingFace, _Tables] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
-class HuggingFacePipeline:
+class Stages:
     tokenizer: HuggingFace
 
     @property

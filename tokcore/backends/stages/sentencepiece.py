@@ -14,7 +14,7 @@ _lowest_scores: WeakKeyDictionary[SentencePiece, float] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
-class SentencePiecePipeline:
+class Stages:
     tokenizer: SentencePiece
 
     normalisers = ("SentencePiece's rules",)

@@ -26,7 +26,7 @@ def _unassigned_finder() -> tiktoken.Encoding:
 
 
 @dataclass(frozen=True)
-class TiktokenPipeline:
+class Stages:
     """A piece here is bytes, carried as Latin-1 text."""
 
     tokenizer: Tiktoken
