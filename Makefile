@@ -17,7 +17,7 @@ lint: .venv/.dev
 
 # Pins requirements.txt from pyproject.toml, for every platform and Python 3.11 or later.
 requirements: .venv/.dev
-	$(BIN)/uv pip compile pyproject.toml --extra llama --universal --python-version 3.11 \
+	$(BIN)/uv pip compile pyproject.toml --extra llama --extra images --universal --python-version 3.11 \
 		--no-annotate --custom-compile-command "make requirements" --quiet -o requirements.txt
 
 .venv/.run: pyproject.toml requirements.txt

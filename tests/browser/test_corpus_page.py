@@ -76,6 +76,7 @@ def test_from_a_csv_to_a_report(server, visit):
     cells = [cell for data in spec["datasets"].values() for cell in data]
     shown = {cell["name"]: cell["value"] for cell in cells if cell["tokenizer"] == "llama-3"}
     assert shown == {group: count / tokens["English"] for group, count in tokens.items()}
+    assert ">Thai<" in downloaded(page, "Download SVG")
 
     page.get_by_role("tab", name="Drill down").click()
     settle(page)
