@@ -13,10 +13,10 @@ examples:
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
+from tokcore.charts import files
 from tokcore.cli import inputs, options
 from tokcore.cli.output import note, print_grid, print_rows, progress
 from tokcore.errors import TokcoreError, library_errors
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
     from tokcore.operations.corpus.conversations import ConversationStats
 
 _DETAIL_ROWS = 10
-_PICTURES = (".svg", ".png", ".pdf")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -109,7 +108,8 @@ def run(args: Namespace) -> int:
     if args.chart:
         kind = "groups" if len(result.group_names) > 1 else "totals"
         with library_errors(f"{args.chart} cannot be written", "Check the path."):
-            result.chart(kind, args.metric).save(args.chart, args.chart.suffix[1:].lower())
+            chart = result.chart(kind, args.metric)
+            args.chart.write_bytes(files.as_file(chart, args.chart.suffix[1:].lower()))
     return 2 if result.failures else status
 
 
@@ -125,9 +125,9 @@ def _check_outputs(args: Namespace) -> None:
         raise TokcoreError("A premium is over one group. Name it with --parallel.")
     if args.details and args.format not in ("table", "json"):
         raise TokcoreError("--details needs --format table or json. Use one of them.")
-    if args.chart and args.chart.suffix.lower() not in (".html", ".json", *_PICTURES):
+    if args.chart and args.chart.suffix[1:].lower() not in files.FORMATS:
         raise TokcoreError("--chart cannot tell the format. Use .html, .json, .svg, .png or .pdf.")
-    if args.chart and args.chart.suffix.lower() in _PICTURES and not find_spec("vl_convert"):
+    if args.chart and args.chart.suffix[1:].lower() in files.PICTURES and not files.can_draw():
         raise TokcoreError(
             "Saving a picture needs a renderer. Run `pip install vl-convert-python`, or use .html."
         )

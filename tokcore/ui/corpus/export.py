@@ -2,18 +2,14 @@
 
 from collections.abc import Callable
 from functools import partial
-from importlib.util import find_spec
-from io import BytesIO, StringIO
-from typing import Literal
 
 import streamlit as st
 
+from tokcore.charts import files
 from tokcore.operations.corpus.export import TITLES
 from tokcore.operations.corpus.summary import Stats
 from tokcore.ui import housekeeping, widgets
 from tokcore.ui.corpus import tables
-
-_Format = Literal["png", "svg", "html"]
 
 
 def show(stats: Stats, metric: str) -> None:
@@ -39,8 +35,8 @@ def _charts(stats: Stats, metric: str) -> None:
     titles = {"totals": "Ranking", "groups": f"{TITLES[metric]} by group", "lengths": "Lengths"}
     if len(stats.group_names) < 2:
         del titles["groups"]
-    has_renderer = find_spec("vl_convert") is not None
-    formats: list[_Format] = ["png", "svg", "html"] if has_renderer else ["html"]
+    has_renderer = files.can_draw()
+    formats = ["png", "svg", "html"] if has_renderer else ["html"]
     st.subheader("Charts", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         kind = st.selectbox(
@@ -62,8 +58,6 @@ def _charts(stats: Stats, metric: str) -> None:
     )
 
 
-def _chart_file(stats: Stats, kind: str, metric: str, extension: _Format) -> str | bytes:
-    file = BytesIO() if extension == "png" else StringIO()
+def _chart_file(stats: Stats, kind: str, metric: str, extension: str) -> bytes:
     with housekeeping.ALTAIR_LOCK:
-        stats.chart(kind, metric).save(file, extension, scale_factor=2)
-    return file.getvalue()
+        return files.as_file(stats.chart(kind, metric), extension)
