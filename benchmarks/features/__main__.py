@@ -19,11 +19,11 @@ FRONTS = ("Python", "Command", "Page")
 
 
 def timed(work: Callable[[], object]) -> float:
-    """After one run to warm up: the median of five, or one run of what is slow."""
+    """After one run to warm up: the median of five, or fewer of what is slow."""
     gc.collect()
     gc.freeze()  # or each side would pay for sweeping what the other has loaded
     first = seconds(work, 1)
-    return seconds(work, 5 if first < 0.3 else 3 if first < 1 else 1)
+    return seconds(work, 5 if first < 1.5 else 3 if first < 4 else 1)
 
 
 def process(command: Sequence[str]) -> float:

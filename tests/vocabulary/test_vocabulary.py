@@ -227,6 +227,15 @@ def test_overlap_is_by_bytes():
     assert len(vocab(gpt2, not_in=xlmr)) == row["only_a"]
 
 
+def test_overlap_of_several_is_that_of_each_pair():
+    names = [GPT2, BERT, SMOLLM, T5]
+    pieces = {name: native(name).get_vocab().keys() for name in names}
+    rows = overlap(map(load, names)).rows()
+    assert len(rows) == 12
+    for row in rows:
+        assert row["shared_spellings"] == len(pieces[row["a"]] & pieces[row["b"]])
+
+
 def test_makeup_counts_every_token():
     for by in ("script", "kind", "length"):
         assert makeup(load(GPT2), by).to_dataframe().tokens.sum() == 50_257

@@ -9,6 +9,8 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
+from operator import itemgetter
 from unicodedata import category
 
 import numpy as np
@@ -77,7 +79,9 @@ def _in_characters(output: str, starts: Positions, ends: Positions) -> tuple[Pos
 
 
 def _in_text(edits: list[_Edit], starts: Positions, ends: Positions) -> tuple[Positions, Positions]:
-    start, end, output_start, output_end = np.array([*zip((0, 0, 0, 0), *edits, strict=False)])
+    start, end, output_start, output_end = (
+        np.fromiter(chain([0], map(itemgetter(n), edits)), np.int64) for n in range(4)
+    )
 
     def source(positions: Positions) -> tuple[Positions, Positions]:
         edit = (output_start.searchsorted(positions, "right") - 1).clip(0)

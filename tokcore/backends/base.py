@@ -140,11 +140,17 @@ class Backend(ABC):
     def tokenize(
         self, text: str, add_special: bool = False, parse_special: bool = True
     ) -> Tokenization:
+        ids = self.encode(text, parse_special=parse_special)
+        return self.aligned(text, ids, add_special, parse_special)
+
+    def aligned(
+        self, text: str, ids: list[int], add_special: bool, parse_special: bool
+    ) -> Tokenization:
+        """`tokenize`, for a text whose own ids are known."""
         import numpy as np  # here, because counting should not wait for NumPy
 
         from tokcore.backends.alignment import align
 
-        ids = self.encode(text, parse_special=parse_special)
         cleaned, replaced = clean(text)
         unknown = self.info.roles.get("unk")
         starts, ends, changes = align(

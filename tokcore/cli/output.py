@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from time import monotonic
 from typing import TextIO
 from unicodedata import category, east_asian_width
@@ -46,7 +47,8 @@ def print_rows(columns: Sequence[str], rows: Sequence[Row], output_format: str =
         print(to_csv(columns, rows), end="")
     else:
         numeric = [any(type(row[c]) in (int, float) for row in rows) for c in columns]
-        print_grid([columns, *([_cell(row[c]) for c in columns] for row in rows)], numeric)
+        cell = lru_cache(maxsize=None, typed=True)(_cell)
+        print_grid([columns, *([cell(row[c]) for c in columns] for row in rows)], numeric)
 
 
 def print_grid(grid: Sequence[Sequence[str]], to_right: Sequence[bool] = ()) -> None:
@@ -57,13 +59,13 @@ def print_grid(grid: Sequence[Sequence[str]], to_right: Sequence[bool] = ()) -> 
 
 
 def _padded(column: Sequence[str], to_right: bool) -> list[str]:
-    cells = list(map(visible, column))
-    widths = list(map(_width, cells))
-    widest = max(widths)
-    return [
-        " " * (widest - own) + cell if to_right else cell + " " * (widest - own)
-        for cell, own in zip(cells, widths, strict=True)
-    ]
+    shown = {cell: visible(cell) for cell in set(column)}
+    widths = {cell: _width(text) for cell, text in shown.items()}
+    widest = max(widths.values())
+    for cell, text in shown.items():
+        gap = " " * (widest - widths[cell])
+        shown[cell] = gap + text if to_right else text + gap
+    return list(map(shown.__getitem__, column))
 
 
 def _cell(value: Cell) -> str:

@@ -10,10 +10,11 @@ from itertools import chain, groupby
 from typing import NamedTuple
 
 from tokcore import limits
+from tokcore.backends.base import Backend
 from tokcore.backends.stages import pipeline
 from tokcore.backends.stages.pipeline import Chunk
 from tokcore.errors import TokcoreError, library_errors
-from tokcore.loading import TokenizerLike, as_tokenizer
+from tokcore.loading import TokenizerLike, as_backend
 from tokcore.operations.steps import Steps, replay
 from tokcore.table import Row, Table
 from tokcore.text import clean, counted
@@ -33,8 +34,9 @@ class Stage(NamedTuple):
 class Explanation(Table):
     """Its table has a row for each chunk."""
 
-    tokenizer: Tokenizer
+    tokenizer: Backend
     text: str
+    ids: list[int]  # without the added special tokens
     add_special: bool
     parse_special: bool
     chunks: list[Chunk]
@@ -49,7 +51,7 @@ class Explanation(Table):
 
     @cached_property
     def tokenization(self) -> Tokenization:
-        return self.tokenizer.tokenize(self.text, self.add_special, self.parse_special)
+        return self.tokenizer.aligned(self.text, self.ids, self.add_special, self.parse_special)
 
     @cached_property
     def _normal_parts(self) -> list[tuple[int, str]]:
@@ -93,7 +95,7 @@ class Explanation(Table):
         splitting = f"{counted(len(self.chunks), 'chunk')} by {_names(stages.splitters)}"
         if not stages.splitters:
             splitting = "none; the model reads the text whole, shown here cut at word starts"
-        own = [i for chunk in self.chunks for i in chunk.ids]
+        own = self.ids
         tokens = map(tokenizer.token, set(own))
         shown = {token.id: token.text if self._in_bytes else token.piece for token in tokens}
         added = [token.piece for token in (*self.prefix, *self.suffix)]
@@ -159,7 +161,7 @@ def explain(
     tokenizer: TokenizerLike, text: str, add_special: bool = False, parse_special: bool = True
 ) -> Explanation:
     """The stages of a text's split. `.why(word)` gives one word's merges, scores or matches."""
-    loaded = as_tokenizer(tokenizer)
+    loaded = as_backend(tokenizer)
     ids = loaded.encode(text, parse_special=parse_special)
     with _replaying(loaded):
         chunks = list(pipeline(loaded).chunks(clean(text)[0], parse_special))
@@ -167,7 +169,7 @@ def explain(
             raise ValueError("replaying them gives other ids")
     sides = (loaded.prefix, loaded.suffix) if add_special else ((), ())
     prefix, suffix = (list(map(loaded.token, side)) for side in sides)
-    return Explanation(loaded, text, add_special, parse_special, chunks, prefix, suffix)
+    return Explanation(loaded, text, ids, add_special, parse_special, chunks, prefix, suffix)
 
 
 def _replaying(tokenizer: Tokenizer) -> AbstractContextManager[None]:

@@ -83,15 +83,16 @@ def overlap(tokenizers: Tokenizers) -> Overlap:
 def _shared(indexes: list[Index], column: str) -> dict[tuple[int, int], int]:
     """The distinct values that each pair has in common."""
     values = [tokens.distinct(column) for tokens in indexes]
-    # Filling a hash table costs more than asking it, so the largest vocabulary only asks.
-    *others, largest = sorted(range(len(values)), key=lambda n: len(values[n]))
-    coded = pc.dictionary_encode(pa.chunked_array([values[n] for n in others])).chunks
-    known = coded[0].dictionary
-    places = {n: chunk.indices for n, chunk in zip(others, coded, strict=True)}
-    places[largest] = pc.index_in(values[largest], known).drop_null()
+    # Filling a hash table costs more than asking it, so the largest vocabulary only asks. A value
+    # goes by its first place among the others, so the smallest need not ask.
+    smallest, *larger = order = sorted(range(len(values)), key=lambda n: len(values[n]))
+    known = pa.concat_arrays([values[n] for n in order[:-1]])
+    places = pc.index_in(pa.chunked_array([values[n] for n in larger]), known)
     has = np.zeros((len(values), len(known)), np.bool_)
-    for n, own in places.items():
-        has[n, np.asarray(own)] = True
+    has[smallest, : len(values[smallest])] = True
+    for n in larger:
+        has[n, np.asarray(places[: len(values[n])].drop_null())] = True
+        places = places[len(values[n]) :]
     counts = {(n, n): len(own) for n, own in enumerate(values)}
     for a, b in combinations(range(len(values)), 2):
         counts[a, b] = counts[b, a] = int(np.count_nonzero(has[a] & has[b]))

@@ -100,7 +100,7 @@ def _stages(result: Explanation, parse_special: bool) -> None:
         _table(result.rows(), {"text": "Chunk", "tokens": "Tokens", "ids": "Ids"}, 8)
     with st.container(border=True):
         _title(3, tokens)
-        own = result.tokenizer.tokenize(result.tokenization.text, False, parse_special)
+        own = result.tokenizer.aligned(result.text, result.ids, False, parse_special)
         view.show(own, key="explained_tokens", height=240)
     with st.container(border=True):
         _title(4, adding)
