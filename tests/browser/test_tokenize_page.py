@@ -155,6 +155,27 @@ def test_a_link_restores_the_text_tokenizer_and_switches(server, visit):
     expect(other.get_by_text("The link was cut short")).to_be_visible()
 
 
+def test_a_click_that_arrives_with_the_pause_in_typing_is_not_lost(server, visit):
+    page = visit(server)
+    hold_the_pause = """() => {
+        const later = setTimeout;
+        window.setTimeout = (act, ms) => (ms === 600 ? void (window.pause = act) : later(act, ms));
+    }"""
+    page.evaluate(hold_the_pause)
+    box(page).fill("one two")
+    page.wait_for_function("!!window.pause")
+    settle(page)
+    # With the pause's own message gone, the click's brings it, as when the server merges the two.
+    pause_unsent = """() => new Promise((done) => {
+        const { send } = WebSocket.prototype;
+        WebSocket.prototype.send = () => done(void (WebSocket.prototype.send = send));
+        pause();
+    })"""
+    page.evaluate(pause_unsent)
+    page.get_by_role("tab", name="Decode").click()
+    expect(page.locator(".st-key-decoded_text code")).to_have_text("one two", timeout=15_000)
+
+
 @pytest.mark.slow
 def test_under_a_sub_path_on_plain_http_with_a_low_limit(browser, visit):
     settings = {"STREAMLIT_SERVER_BASE_URL_PATH": "a/b", "TOKCORE_LIMIT_EDITOR_CHARACTERS": "20"}

@@ -45,6 +45,12 @@ def keep(page: str) -> None:
         context.uploaded_file_mgr.remove_session_files(context.session_id)
 
 
+def is_whole_page_run() -> bool:
+    """Rather than a fragment's. Streamlit does not tell a callback which it is part of."""
+    context = get_script_run_ctx()
+    return context is None or not context.fragment_ids_this_run
+
+
 @cache
 def _bound_uploads(manager: MemoryUploadedFileManager) -> None:
     """Streamlit limits each file, but not how many there are."""

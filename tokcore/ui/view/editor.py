@@ -15,7 +15,7 @@ from streamlit.errors import StreamlitAPIException
 from tokcore import limits
 from tokcore.errors import LimitError
 from tokcore.text import clean, surrogate_note
-from tokcore.ui import state, switches, visitor, widgets
+from tokcore.ui import housekeeping, state, switches, visitor, widgets
 from tokcore.ui.view import component
 
 # The keys of the fragment that calls `show`, and of `details`.
@@ -122,11 +122,12 @@ def _receive(edit: object) -> None:
             linked = rest.get("settings")
             if isinstance(linked, Mapping):
                 switches.follow(linked)
-                box.settled = True
-                st.rerun()
-            if rest.get("paused"):
-                box.settled = True
-                if not refusal():
-                    with suppress(StreamlitAPIException):  # no such fragment
-                        st.rerun([VIEW, DETAILS])
-                st.rerun()
+            elif not rest.get("paused"):
+                return
+            box.settled = True
+            if housekeeping.is_whole_page_run():
+                return  # the edit came along with a click, which another rerun would swallow
+            if linked is None and not refusal():
+                with suppress(StreamlitAPIException):  # no such fragment
+                    st.rerun([VIEW, DETAILS])
+            st.rerun()

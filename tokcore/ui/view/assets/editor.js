@@ -40,6 +40,7 @@ class Editor {
   #pasted = "";
   #started = false;
   #replacing = false;
+  #pausing = false;
   #link = null;
   #waiters = [];
 
@@ -51,6 +52,9 @@ class Editor {
     box.onblur = () => this.#sent < draft.serial && this.#send();
     root.querySelector(".line-ends button").onclick = () => this.#edit(box.value);
     addEventListener("hashchange", () => this.#follow(), { signal });
+    // Streamlit would send a click and the pause as one, and rerun only this fragment.
+    const defer = () => this.#pausing && this.#later(PAUSE_MS, true);
+    for (const kind of ["click", "keydown"]) addEventListener(kind, defer, { capture: true, signal });
     signal.onabort = () => clearTimeout(this.timer);
   }
 
@@ -76,6 +80,7 @@ class Editor {
       if (serial >= this.#sent) this.#send();
     } else {
       clearTimeout(this.timer);
+      this.#pausing = false;
       if (waiting) this.#later(100);
       else if (!settled) this.#later(PAUSE_MS, true);
       for (const resolve of this.#waiters.splice(0)) resolve();
@@ -117,6 +122,7 @@ class Editor {
   }
 
   #later(delay, paused) {
+    this.#pausing = paused;
     clearTimeout(this.timer);
     this.timer = setTimeout(() => this.#send(paused), delay);
   }
