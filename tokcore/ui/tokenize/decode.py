@@ -77,7 +77,7 @@ def _panel(tokenizer: Tokenizer, ids: _Ids) -> None:
         widgets.note("Paste some ids to see their text.")
         return
     with answer:
-        plain(f"Text of {counted(len(result.ids), 'id')}", result.text, "decoded_text", 224)
+        plain(f"Text of {counted(len(result.ids), 'id')}", result.text, "decoded_text", 210)
     _warnings(result.notes)
     marks = list(_marks(result))
     view.show(from_ids(tokenizer, result.ids), key="decoded_tokens", marks=marks, height=300)
