@@ -1,6 +1,7 @@
 """Jinja templates, against transformers."""
 
 from itertools import compress
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -250,6 +251,8 @@ def test_a_difference_from_auto_is_found():
 
 @pytest.mark.parametrize("name", [None, *TEMPLATES])
 def test_a_longer_conversation_takes_no_more_renderings(monkeypatch, name):
+    # A template that writes the time is probed again each second.
+    monkeypatch.setattr("tokcore.operations.chat.probe.time", SimpleNamespace(time=lambda: 0))
     template = name and without_blocks(TEMPLATES[name])
     trained = run(template=template).trained
     trips, render = [], sandbox.Child.render
