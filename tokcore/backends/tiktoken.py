@@ -4,7 +4,7 @@ import os.path
 from binascii import a2b_base64
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import tiktoken
 
@@ -89,6 +89,17 @@ class Tiktoken(Backend):
             for i, own in zip(ids, data, strict=True)
         ]
         return Entries(ids, list(map(readable, data)), data, kinds)
+
+
+def unassigned(text: str) -> str:
+    """Those of these characters that tiktoken's version of Unicode does not have."""
+    return bytes(_unassigned_finder().encode_ordinary(text)).decode()
+
+
+@cache
+def _unassigned_finder() -> tiktoken.Encoding:
+    ranks = {bytes([byte]): byte for byte in range(256)}
+    return tiktoken.Encoding("", pat_str=r"\p{Cn}", mergeable_ranks=ranks, special_tokens={})
 
 
 def parse_ranks(data: bytes) -> dict[bytes, int]:

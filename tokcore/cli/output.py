@@ -9,8 +9,6 @@ from time import monotonic
 from typing import TextIO
 from unicodedata import category, east_asian_width
 
-import orjson
-
 from tokcore.table import Cell, Row, Table, to_csv
 from tokcore.text import visible
 
@@ -30,6 +28,8 @@ def print_json(value: object) -> None:
 
 def print_tokens_json(value: object) -> None:
     """Ten times as fast, but it refuses the lone surrogates and vast numbers of raw arguments."""
+    import orjson  # here, so that other commands start without it
+
     print(orjson.dumps(value).decode())
 
 

@@ -15,7 +15,6 @@ import gigatoken
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import tiktoken
 import tokenizers
 from gigatoken._load.sentencepiece import sentencepiece_to_tokenizer_json
 
@@ -38,27 +37,21 @@ from tokcore.backends.engines.pipeline import pipeline
 from tokcore.backends.huggingface import HuggingFace
 from tokcore.backends.sentencepiece import SentencePiece
 from tokcore.backends.structure import steps
-from tokcore.backends.tiktoken import Tiktoken
+from tokcore.backends.tiktoken import Tiktoken, unassigned
 
 # Its cache of words only grows, so it is built afresh after this many bytes of text.
 LIFETIME = 160_000_000
 _WIDE_WEIGHT = 15  # text beyond ASCII has longer and more varied words, which fill it sooner
 # Characters whose class has changed between versions of Unicode.
 _RECLASSED = {0x0295, 0x180E, 0x1171E}
-# Each library's own view of which characters are assigned: both drop the others.
-_TIKTOKEN_KNOWS = tiktoken.Encoding(
-    "assigned",
-    pat_str=r"\P{Cn}",
-    mergeable_ranks={bytes([byte]): byte for byte in range(256)},
-    special_tokens={},
-).encode_ordinary
+# Drops the characters that this library's version of Unicode does not have.
 _TOKENIZERS_KNOWS = tokenizers.normalizers.Replace(tokenizers.Regex(r"\p{Cn}"), "").normalize_str
 
 
 def _is_unsettled(point: int) -> bool:
     """The libraries know different versions of Unicode, so may split around it differently."""
     character = chr(point)
-    known = _TIKTOKEN_KNOWS(character) and _TOKENIZERS_KNOWS(character)
+    known = not unassigned(character) and _TOKENIZERS_KNOWS(character)
     return not known or point in _RECLASSED or unicodedata.category(character) == "Cn"
 
 

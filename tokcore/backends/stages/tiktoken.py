@@ -2,27 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 from itertools import groupby
 
 import regex
-import tiktoken
 
 from tokcore import limits
 from tokcore.backends.stages import algorithms
 from tokcore.backends.stages.algorithms import Merge, Vocabulary
 from tokcore.backends.stages.pipeline import Chunk, Step
-from tokcore.backends.tiktoken import Tiktoken
+from tokcore.backends.tiktoken import Tiktoken, unassigned
 from tokcore.text import readable
 
 _UNASSIGNED = "\U000e0fff"
-
-
-@cache
-def _unassigned_finder() -> tiktoken.Encoding:
-    """Encodes only the characters that tiktoken's version of Unicode does not have."""
-    ranks = {bytes([byte]): byte for byte in range(256)}
-    return tiktoken.Encoding("", pat_str=r"\p{Cn}", mergeable_ranks=ranks, special_tokens={})
 
 
 @dataclass(frozen=True)
@@ -52,7 +43,7 @@ class Stages:
 
         `regex` may know newer letters than the library does, so those are disguised.
         """
-        newer = bytes(_unassigned_finder().encode_ordinary("".join(set(text)))).decode()
+        newer = unassigned("".join(set(text)))
         disguised = text.translate(dict.fromkeys(map(ord, newer), _UNASSIGNED))
         seconds = limits.REGEX_SECONDS.value * (1 + len(text) / 100_000)
         matches = regex.finditer(self.tokenizer.pattern, disguised, timeout=seconds)

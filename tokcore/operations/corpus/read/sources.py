@@ -55,7 +55,7 @@ def sort_out(source: Input | Paths, report: Report) -> Sources:
     if source is None:
         parallel = [replace(file, unit="line") for file in _sample_files("parallel")]
         return Sources(parallel + _sample_files("other"))
-    if (pandas := sys.modules.get("pandas")) and isinstance(source, pandas.DataFrame):
+    if "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame):
         return Sources(frame=source)
     if isinstance(source, Paths):
         finder = Finder(source.access, report)
