@@ -16,8 +16,8 @@ from huggingface_hub import constants
 
 from tokcore import limits
 from tokcore.loading.access import Access
-from tokcore.loading.atomic import replace_text
 from tokcore.loading.names import HubName
+from tokcore.saving import replace_text
 
 
 class Listing(NamedTuple):

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from tokcore import limits
 from tokcore.errors import TokcoreError, library_errors
-from tokcore.loading.atomic import replace_text
 from tokcore.operations.capture.pacer import run_pending
 from tokcore.operations.capture.record import Capture, Sequence
+from tokcore.saving import replace_text
 from tokcore.tokens import Kind, Token
 
 FORMAT = "tokcore-capture"
