@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, Protocol
 
 from tokcore.tokens import Entries, Token, Tokenization
@@ -26,6 +27,7 @@ class Info:
     context_window: int | None = None
     model_vocab_size: int | None = None  # rows of the model's embedding
     chat_templates: Mapping[str, str] = field(default_factory=dict)  # the usual one is "default"
+    paths: tuple[Path, ...] = ()  # the files that it was read from, which no output may replace
 
 
 class Tokenizer(Protocol):

@@ -2,15 +2,42 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from importlib.util import find_spec
 from io import BytesIO, StringIO
 from typing import TYPE_CHECKING, Literal, cast
+
+from tokcore.errors import TokcoreError, library_errors
+from tokcore.saving import OutputFile, StrPath
 
 if TYPE_CHECKING:
     import altair as alt
 
 PICTURES = ("png", "svg", "pdf")
 FORMATS = (*PICTURES, "html", "json")
+
+
+class ChartFile(OutputFile):
+    """A file to save a chart in, in the format that its extension names."""
+
+    def __init__(self, path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
+        super().__init__(path, inputs)
+        self.extension = self.path.suffix[1:].lower()
+        if self.extension not in FORMATS:
+            raise TokcoreError(
+                f"From the name {self.path}, tokcore cannot tell the format of the chart. "
+                "End it in .html, .json, .svg, .png or .pdf."
+            )
+        if self.extension in PICTURES and not can_draw():
+            raise TokcoreError(
+                "Saving a picture needs a renderer. Run `pip install vl-convert-python`, "
+                "or use .html."
+            )
+
+    def save(self, chart: alt.TopLevelMixin) -> None:
+        with library_errors(f"{self.path} cannot be drawn", "Save the chart as .html instead."):
+            content = as_file(chart, self.extension)
+        self.write(content)
 
 
 def can_draw() -> bool:

@@ -12,7 +12,7 @@ from tokcore.cli import inputs, options
 from tokcore.cli.output import note, print_json, print_result, progress
 from tokcore.errors import TokcoreError
 from tokcore.operations.extend import extend, parse_tokens
-from tokcore.operations.extend.result import Extension, vacant
+from tokcore.operations.extend.result import Extension, destination
 from tokcore.text import visible
 
 
@@ -43,17 +43,20 @@ def run(args: Namespace) -> None:
     tokens = args.add + (parse_tokens(options.read_text(args.add_file)) if args.add_file else [])
     if not tokens and args.suggest <= 0:
         raise TokcoreError("There is nothing to add. Give --add TEXT, --add-file or --suggest N.")
-    if args.output:
-        vacant(args.output)  # before the work, not after it
+    tokenizer, corpus = options.one_tokenizer(args), inputs.corpus(args)
+    if args.output is not None:  # refused before the work, not after it
+        destination(args.output, tokenizer, options.paths_read(args, [tokenizer], corpus))
     with progress() as show:
         result = extend(
-            options.one_tokenizer(args),
+            tokenizer,
             tokens,
-            inputs.corpus(args),
+            corpus,
             suggest=args.suggest,
             whole_words=args.whole_words,
             progress=lambda stage, share: show(f"{stage}: {share:.0%}"),
         )
+    if args.output is not None:
+        result.save(args.output)
     inputs.note_sample(args)
     if args.format == "json":
         print_json(
@@ -71,8 +74,7 @@ def run(args: Namespace) -> None:
         print("\n".join(map(visible, _report(result))))
     for message in [result.summary] * (args.format == "csv") + result.notes:
         note(message)
-    if args.output:
-        result.save(args.output)
+    if args.output is not None:
         note(f"Saved the extended tokenizer to {args.output}.")
 
 

@@ -4,13 +4,19 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tokcore.cli.output import note
 from tokcore.errors import TokcoreError
 from tokcore.loading import loaders
 from tokcore.loading.catalogue import default_tokenizers
+from tokcore.loading.names import is_path
+from tokcore.saving import StrPath
 from tokcore.text import clean, surrogate_note
 from tokcore.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from tokcore.operations.corpus.read import Corpus
 
 
 def add_tokenizer(parser: ArgumentParser, many: bool = False) -> None:
@@ -74,6 +80,16 @@ def tokenizers(args: Namespace) -> tuple[list[Tokenizer], int]:
     if not loaded:
         raise failures[-1]
     return loaded, 2 if failures else 0
+
+
+def paths_read(args: Namespace, loaded: Sequence[Tokenizer], corpus: "Corpus") -> list[StrPath]:
+    """Return the files and folders that a command reads, which its output must not replace."""
+    paths: list[StrPath] = [*corpus.paths, *filter(is_path, args.tokenizer or ())]
+    if not corpus.is_sample:
+        paths += [file.name for file in corpus.files]
+    paths += [path for tokenizer in loaded for path in tokenizer.info.paths]
+    paths += filter(None, map(vars(args).get, ("template", "add_file")))
+    return ["/dev/stdin" if path == "-" else path for path in paths]
 
 
 def text(args: Namespace) -> str:

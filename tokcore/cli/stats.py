@@ -16,10 +16,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
-from tokcore.charts import files
+from tokcore.charts.files import ChartFile
 from tokcore.cli import inputs, options
 from tokcore.cli.output import note, print_grid, print_rows, progress
-from tokcore.errors import TokcoreError, library_errors
+from tokcore.errors import TokcoreError
 from tokcore.operations.corpus import Stats, export, stats
 from tokcore.operations.corpus.count import EngineChoice
 from tokcore.operations.corpus.read import Corpus
@@ -80,6 +80,7 @@ def run(args: Namespace) -> int:
     _check_outputs(args)
     corpus = inputs.corpus(args)
     tokenizers, status = options.tokenizers(args)
+    chart = args.chart and ChartFile(args.chart, options.paths_read(args, tokenizers, corpus))
     names = [tokenizer.name for tokenizer in tokenizers]
     prices = _prices(args.price, names)
     for name in set(args.tokenizer or ()) - set(names):  # it did not load, as has been said
@@ -98,18 +99,15 @@ def run(args: Namespace) -> int:
             ray=args.ray,
             progress=partial(_show_progress, show, corpus),
         )
+    if chart and isinstance(result, Stats):
+        chart.save(result.chart("groups" if len(result.group_names) > 1 else "totals", args.metric))
     inputs.note_sample(args)
     for message in result.notes:
         note(message)
-    if not isinstance(result, Stats):
+    if isinstance(result, Stats):
+        _print(result, args)
+    else:
         _print_conversations(result, args.format)
-        return 2 if result.failures else status
-    _print(result, args)
-    if args.chart:
-        kind = "groups" if len(result.group_names) > 1 else "totals"
-        with library_errors(f"{args.chart} cannot be written", "Check the path."):
-            chart = result.chart(kind, args.metric)
-            args.chart.write_bytes(files.as_file(chart, args.chart.suffix[1:].lower()))
     return 2 if result.failures else status
 
 
@@ -125,12 +123,6 @@ def _check_outputs(args: Namespace) -> None:
         raise TokcoreError("A premium is over one group. Name it with --parallel.")
     if args.details and args.format not in ("table", "json"):
         raise TokcoreError("--details needs --format table or json. Use one of them.")
-    if args.chart and args.chart.suffix[1:].lower() not in files.FORMATS:
-        raise TokcoreError("--chart cannot tell the format. Use .html, .json, .svg, .png or .pdf.")
-    if args.chart and args.chart.suffix[1:].lower() in files.PICTURES and not files.can_draw():
-        raise TokcoreError(
-            "Saving a picture needs a renderer. Run `pip install vl-convert-python`, or use .html."
-        )
 
 
 def _prices(given: Sequence[str], names: Sequence[str]) -> dict[str, float]:

@@ -26,6 +26,7 @@ _AUTO_PROBES = ("    1", "Steps:\n\n1. Go", " a  b ", "12345 naïve 猫\n")
 
 def build(source: Source) -> Tokenizer:
     info = Info(source.name, source.origin, source.revision, source.fingerprint, source.notes)
+    info = replace(info, paths=source.paths)
     if source.kind == "openai":
         return _download_openai(source.origin, info)
     if source.kind == "embedded" and source.origin in llama.RANK_FILES:

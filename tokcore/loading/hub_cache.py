@@ -15,9 +15,10 @@ from typing import NamedTuple
 from huggingface_hub import constants
 
 from tokcore import limits
+from tokcore.errors import TokcoreError
 from tokcore.loading.access import Access
 from tokcore.loading.names import HubName
-from tokcore.saving import replace_text
+from tokcore.saving import OutputFile
 
 
 class Listing(NamedTuple):
@@ -72,8 +73,8 @@ def _recorded(target: HubName) -> Listing | None:
 
 def remember(target: HubName, listing: Listing) -> None:
     if _recorded(target) != listing:
-        with suppress(OSError):  # a read-only cache still serves
-            replace_text(_record(target), json.dumps(listing._asdict()), 0o644)
+        with suppress(TokcoreError):  # a read-only cache still serves
+            OutputFile(_record(target)).write(json.dumps(listing._asdict()).encode())
 
 
 def recall(target: HubName, access: Access) -> Listing | None:

@@ -33,6 +33,10 @@ class Source:
         )
         return hashlib.sha256(repr((*identity, self.auto, self.pattern)).encode()).hexdigest()
 
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return tuple(file.absolute() for file in self.files.values() if isinstance(file, Path))
+
     def read(self) -> dict[str, bytes]:
         return {name: read(file) for name, file in self.files.items()}
 

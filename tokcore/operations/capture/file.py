@@ -10,7 +10,7 @@ from tokcore import limits
 from tokcore.errors import TokcoreError, library_errors
 from tokcore.operations.capture.pacer import run_pending
 from tokcore.operations.capture.record import Capture, Sequence
-from tokcore.saving import replace_text
+from tokcore.saving import OutputFile
 from tokcore.tokens import Kind, Token
 
 FORMAT = "tokcore-capture"
@@ -56,7 +56,7 @@ def save_capture(capture: Capture, path: Path) -> None:
             for i, token in capture.tokens.items()
         },
     }
-    replace_text(path, json.dumps(content, separators=(",", ":")), 0o600)
+    OutputFile(path, private=True).write(json.dumps(content, separators=(",", ":")).encode())
 
 
 def load_capture(path: str | os.PathLike[str] | None = None) -> Capture:

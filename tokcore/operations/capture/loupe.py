@@ -214,10 +214,9 @@ class Loupe:
             return
         try:
             save_capture(self.capture, self.path)
-        except OSError as error:  # a full disk must not cost the generation
+        except TokcoreError as error:  # a full disk must not cost the generation
             if not self._save_failed:
-                place = visible(str(self.path))
-                write(f"\ntokcore: {place} cannot be saved: {error.strerror}. Pass another path.\n")
+                write(f"\ntokcore: {visible(str(error))}\n")
             self._save_failed = True
 
 

@@ -3,6 +3,7 @@
 import io
 import os
 import zipfile
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -11,8 +12,10 @@ from tokcore.backends.extended import files
 from tokcore.backends.huggingface import HuggingFace
 from tokcore.errors import TokcoreError
 from tokcore.operations.extend.measure import Example
+from tokcore.saving import OutputFile, OutputFolder, StrPath
 from tokcore.table import Row, Table, dataframe, ratio
 from tokcore.text import counted, percent
+from tokcore.tokenizer import Tokenizer
 
 
 class Added(NamedTuple):
@@ -89,25 +92,23 @@ class Extension(Table):
                 writer.writestr(name, data)
         return archive.getvalue()
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: StrPath) -> None:
         """Write a folder that `AutoTokenizer.from_pretrained` loads, or a `.zip` of it."""
-        target = vacant(path)
-        is_zip = target.suffix.lower() == ".zip"
-        folder = target.parent if is_zip else target
-        contents = {target.name: self.to_zip()} if is_zip else files(self.tokenizer)
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            for name, data in contents.items():
-                (folder / name).write_bytes(data)
-        except OSError as error:
-            raise TokcoreError(
-                f"{target} cannot be written: {error.strerror}. Choose another place."
-            ) from None
+        output = destination(path, self.tokenizer)
+        if isinstance(output, OutputFile):
+            output.write(self.to_zip())
+        else:
+            output.write(files(self.tokenizer))
 
 
-def vacant(path: str | os.PathLike[str]) -> Path:
-    """Refuses a place where saving would replace a file, such as the original tokenizer."""
+def destination(
+    path: StrPath, base: Tokenizer, inputs: Iterable[StrPath] = ()
+) -> OutputFile | OutputFolder:
+    """Return the place to save an extension of `base`. It may hold no tokenizer yet."""
     target = Path(path)
-    if os.path.isfile(target) or any(target.glob("tokenizer*.json")):
+    if os.path.isfile(target) or (os.path.isdir(target) and any(target.glob("tokenizer*.json"))):
         raise TokcoreError(f"Saving to {target} would replace a file. Name a new folder or .zip.")
-    return target
+    # A new tokenizer.json would hide the files beside it, whatever their form.
+    inputs = [*inputs, *(file.parent for file in base.info.paths)]
+    kind = OutputFile if target.suffix.lower() == ".zip" else OutputFolder
+    return kind(path, inputs)
