@@ -27,6 +27,7 @@ from tests.support.tokenizers import (
 )
 from tokcore import TokcoreError, extend
 from tokcore.operations.extend import format_tokens, parse_tokens
+from tokcore.operations.extend.trial import Trial
 
 CODE = [Path(argparse.__file__), *sorted(Path(json.__file__).parent.glob("*.py"))]
 PROBES = ["Steps:\n\n1. Go    1", "A Tokenizer tokenizer's señal</s> [MASK] <|im_end|>", " a  b "]
@@ -108,6 +109,49 @@ def test_a_lossy_tokenizer_is_blamed_only_for_new_damage():
     assert extend(load(BERT), "🦊", ["A 🦊,  a 𓀀."]).broken == 0
     assert extend(load(BERT), ["🦊", "ternat"], ["An international 🦊"]).broken == 1
     assert extend(load(BERT), "ternat", ["international"], whole_words=True).broken == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "token", "text", "decoded", "broken"),
+    [
+        (T5, "<", "keep n<=8 here", "keep n< =8 here", 1),
+        (T5, "<", "a << b", "a<< b", 1),
+        (T5, "<", "List< x and {", "List< x and <unk>", 0),
+        (BERT, "🦊", "a red🦊", "a red 🦊", 1),
+        (BERT_UNCASED, "🦊", "A 🦊 and 𓀀", "a 🦊 and [UNK]", 0),
+        (SMOLLM, "\x04", "a\x04b\x06", "a\x04b", 0),  # it has no token for either byte
+    ],
+)
+def test_text_that_used_to_be_lost_must_come_back_right(name, token, text, decoded, broken):
+    copy = reference(name, (token,))
+    assert copy.decode(*ids(copy, [text]), skip_special_tokens=False) == decoded
+    result = extend(load(name), token, [text])
+    assert (result.broken, result.unsafe) == (broken, [token] if broken else [])
+
+
+@settings(max_examples=60)
+@given(st.lists(st.sampled_from([*"<<{ =8Ａ\n", "the", "é"]), max_size=8).map("".join))
+def test_damage_is_what_a_model_that_knew_the_characters_would_suffer(text):
+    def round_trip(tokenizer):
+        return tokenizer.decode(*ids(tokenizer, [text]), skip_special_tokens=False)
+
+    knowing, extended = t5_that_knows("<{", ()), t5_that_knows("<{", ("<",))
+    harmed = round_trip(extended) not in (text, round_trip(knowing))
+    assert next(t5_trial().effects([text])).broken == harmed
+
+
+@cache
+def t5_that_knows(characters, tokens):
+    spec = json.loads(native(T5).to_str())
+    spec["model"]["vocab"] += [[character, -30.0] for character in characters]
+    copy = tokenizers.Tokenizer.from_str(json.dumps(spec))
+    copy.add_tokens(list(tokens))
+    return copy
+
+
+@cache
+def t5_trial():
+    return Trial(load(T5), ["<"], whole_words=False)
 
 
 @pytest.mark.parametrize("name", [SMOLLM, BERT_UNCASED, T5])

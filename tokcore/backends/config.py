@@ -64,6 +64,15 @@ class Config:
         """Whether transformers would run the repo's own code for this tokenizer."""
         return bool(self.tokenizer.get("auto_map"))
 
+    def with_sides(self, padding: Json | None, truncation: Json | None) -> "Config":
+        """Return it with what transformers takes from these settings of a tokenizer.json."""
+        implied: Json = {}
+        if padding:
+            implied |= {"pad_token": padding["pad_token"], "padding_side": padding["direction"]}
+        if truncation:
+            implied |= {"truncation_side": truncation["direction"]}
+        return replace(self, tokenizer=implied | self.tokenizer)
+
     def special_tokens(self) -> list[str | Json]:
         """The tokens that the configuration names as special."""
         tokens = [value for key, value in self.tokenizer.items() if key.endswith("_token")]

@@ -8,9 +8,8 @@ from typing import Protocol
 
 import tokenizers
 
-from tokcore.backends.config import Config, Json
 from tokcore.backends.huggingface import HuggingFace
-from tokcore.backends.structure import steps
+from tokcore.backends.saved_config import saved_config
 from tokcore.errors import TokcoreError, library_errors
 
 
@@ -27,7 +26,7 @@ class Encoding(Protocol):
 def extended(base: HuggingFace, texts: Sequence[str], whole_words: bool) -> HuggingFace:
     """As transformers' `add_tokens` makes it. Adding never changes the model, so that is shared."""
     for text in texts:
-        if vanishes(base, text):  # the library would match it everywhere, and panic
+        if not normalised(base, text):  # the library would match it everywhere, and panic
             raise TokcoreError(
                 f"The normaliser of {base.name} deletes all of {text[:40]!r}, so it cannot be a "
                 "token. Leave it out."
@@ -42,7 +41,7 @@ def extended(base: HuggingFace, texts: Sequence[str], whole_words: bool) -> Hugg
     new = [tokenizers.AddedToken(t, single_word=whole_words) for t in texts if t not in known]
     with library_errors(f"{base.name} cannot take these tokens", "Check them, or add fewer."):
         native.add_tokens([*present, *new])
-        copy = HuggingFace(native, Config.read({}), base.info)
+        copy = HuggingFace(native, base.config, base.info)
     if (copy.prefix, copy.suffix) != (base.prefix, base.suffix):  # its configuration overrode them
         native.post_processor = _wrapper(base)
         copy.prefix, copy.suffix = base.prefix, base.suffix
@@ -53,14 +52,18 @@ def extended(base: HuggingFace, texts: Sequence[str], whole_words: bool) -> Hugg
     return copy
 
 
-def vanishes(tokenizer: HuggingFace, text: str) -> bool:
+def normalised(tokenizer: HuggingFace, text: str) -> str:
     normalizer = tokenizer.native.normalizer
-    return normalizer is not None and not normalizer.normalize_str(text)
+    return text if normalizer is None else str(normalizer.normalize_str(text))
 
 
-def _wrapper(tokenizer: HuggingFace) -> tokenizers.processors.TemplateProcessing:
+def _wrapper(tokenizer: HuggingFace) -> tokenizers.processors.PostProcessor:
+    """Return a post-processor that wraps each text of a pair, as transformers would build it."""
     before, after = ([f"id{i}" for i in ids] for ids in (tokenizer.prefix, tokenizer.suffix))
-    first, second = ([*before, text, *after] for text in ("$A", "$B"))
+    first, second = (
+        [f"{name}:{type_id}" for name in (*before, text, *after)]
+        for type_id, text in enumerate(("$A", "$B"))
+    )
     special = [
         {"id": f"id{i}", "ids": [i], "tokens": [tokenizer.token(i).piece]}
         for i in {*tokenizer.prefix, *tokenizer.suffix}
@@ -87,23 +90,8 @@ def decode_all(tokenizer: HuggingFace, ids: Sequence[list[int]]) -> list[str]:
 
 def files(tokenizer: HuggingFace) -> dict[str, bytes]:
     """What `AutoTokenizer.from_pretrained` needs to give this tokenizer's ids."""
-    info, added = tokenizer.info, tokenizer.added
-    # A model's own class would rebuild the pipeline. This one reads the file as it is.
-    config: Json = {"tokenizer_class": "PreTrainedTokenizerFast"}
-    # Naming a token that is not yet special would make it so, and change ids.
-    special = {i: token.content for i, token in added.items() if token.special}
-    config |= {f"{role}_token": special[i] for role, i in info.roles.items() if i in special}
-    config["additional_special_tokens"] = [
-        special[i] for i in sorted(special) if i not in info.roles.values()
-    ]
-    if info.context_window:
-        config["model_max_length"] = info.context_window
-    if "BertPreTokenizer" in (step["type"] for step in steps(tokenizer.native.pre_tokenizer)):
-        config["model_input_names"] = ["input_ids", "token_type_ids", "attention_mask"]
-    if templates := info.chat_templates:
-        named = [{"name": name, "template": text} for name, text in templates.items()]
-        config["chat_template"] = templates["default"] if [*templates] == ["default"] else named
+    config = json.dumps(saved_config(tokenizer), indent=2, ensure_ascii=False)
     return {
         "tokenizer.json": tokenizer.native.to_str().encode(),
-        "tokenizer_config.json": json.dumps(config, indent=2, ensure_ascii=False).encode(),
+        "tokenizer_config.json": config.encode(),
     }

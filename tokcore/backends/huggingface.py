@@ -109,6 +109,7 @@ class HuggingFace(Backend):
     def __init__(self, native: tokenizers.Tokenizer, config: Config, info: Info) -> None:
         self.native = native
         self.algorithm = type(native.model).__name__
+        self.config = config.with_sides(native.padding, native.truncation)
         notes = _make_deterministic(native)
         self.added: dict[int, tokenizers.AddedToken] = native.get_added_tokens_decoder()
         self._token_ids = _token_ids(native, self.added)

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import regex
 from icu4py.breakers import WordBreaker
 
-from tokcore.backends.extended import encode_all, id_of, vanishes
+from tokcore.backends.extended import encode_all, id_of, normalised
 from tokcore.backends.huggingface import HuggingFace
 from tokcore.operations.corpus.read import Corpus
 from tokcore.operations.extend.trial import Trial
@@ -96,7 +96,7 @@ class Suggester:
             if saved > 0
             and word not in self._given
             and id_of(self._base, word) is None
-            and not vanishes(self._base, word)
+            and normalised(self._base, word)
         }
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import compress, pairwise
 from typing import NamedTuple
 
-from tokcore.backends.extended import Encoding, decode_all, encode_all, extended, id_of
+from tokcore.backends.extended import Encoding, decode_all, encode_all, extended, id_of, normalised
 from tokcore.backends.huggingface import HuggingFace
+from tokcore.tokens import Tokenization
 
 _TEXTS_AT_ONCE = 2_000
 _CHARACTERS_AT_ONCE = 250_000
@@ -45,7 +46,6 @@ class Trial:
         self.tokenizer = extended(base, words, whole_words)
         ids = ((id_of(self.tokenizer, word), word) for word in words)
         self.words = {token_id: word for token_id, word in ids if token_id is not None}
-        self._unknown = base.info.roles.get("unk")
 
     def effects(self, texts: Sequence[str]) -> Iterator[Effect]:
         """A few texts at a time, since an encoding is many times larger than its text."""
@@ -78,17 +78,31 @@ class Trial:
         return Effect(len(old), len(new), uses, self._breaks(text, old, new))
 
     def _breaks(self, text: str, old: list[int], new: list[int]) -> bool:
-        """Whether decoding gives neither the text nor what it gave before, which may be lossy."""
+        """Return whether decoding gives neither the text nor what it gave before.
+
+        Text that used to be lost may stay lost, or come back as the normaliser leaves it.
+        """
         (now,) = decode_all(self.tokenizer, [new])
-        if now == text:
+        if now == text or [now] == decode_all(self.base, [old]):
             return False
-        (earlier,) = decode_all(self.base, [old])
-        if self._unknown is None or new.count(self._unknown) >= old.count(self._unknown):
-            return now != earlier
-        # What was unknown may now be anything, but all that was known must still be there.
-        position = 0
-        for known in map(str.strip, earlier.split(self.base.token(self._unknown).piece)):
-            if (position := now.find(known, position)) < 0:
-                return True
-            position += len(known)
-        return False
+        before = self.base.aligned(text, old, add_special=False, parse_special=True)
+        if not (lost := _lost(before)):
+            return True
+        after = self.tokenizer.aligned(text, new, add_special=False, parse_special=True)
+        return not _lost(after) <= lost or self._restored(after) != self._restored(before)
+
+    def _restored(self, tokens: Tokenization) -> list[str]:
+        """Return what the tokens would decode to if nothing were lost, split at each space."""
+        parts, position = [], 0
+        for change in tokens.changes:
+            if change.kind == "rewritten":
+                parts += [tokens.text[position : change.start], change.result]
+                position = change.end
+        words = "".join([*parts, tokens.text[position:]]).split(" ")
+        return [normalised(self.base, word) for word in words]
+
+
+def _lost(tokens: Tokenization) -> set[int]:
+    """Return the positions of the characters that became unknown or vanished."""
+    lost = (change for change in tokens.changes if change.kind != "rewritten")
+    return {position for change in lost for position in range(change.start, change.end)}
