@@ -61,6 +61,11 @@ def test_a_long_document_shows_where_it_loses_text(tiny):
     assert result.worst[0].text.startswith("fine words")
 
 
+def test_so_does_one_that_was_not_cut():
+    (result,) = count([batch(["fine words " * 3_000 + "{"])], [load(T5)], engine="reference")
+    assert result.lossy[0].text.endswith("{")
+
+
 def test_engines_agree_on_everything_and_text_is_read_once(tiny):
     batches = Watched([batch(LINES, [str(n % 7) for n in range(300)]), *streamed(TEXT, 999)])
     tokenizers = [load(name) for name in (GPT2, BERT, T5)]

@@ -9,11 +9,10 @@ import pytest
 from tests.counting.support import VARIANTS, batch, flat, generated, load, unflat
 from tests.support import tokenizers as real
 from tests.support.data import flores
-from tokcore.backends import base
+from tokcore.backends import cuts
 from tokcore.backends.engines import gigatoken, words
 from tokcore.backends.engines.encoder import Encoder
 from tokcore.backends.engines.flat import Lookup
-from tokcore.backends.engines.pipeline import pipeline
 from tokcore.backends.engines.reference import Reference
 
 cut = import_module("tokcore.operations.corpus.cut")
@@ -57,9 +56,9 @@ def test_generated_text_whole_and_cut(name, monkeypatch):
     assert found.lost.lengths.tolist() == lost
     assert encode(Encoder(Reference(tokenizer), fast=False), texts).lost.lengths.tolist() == lost
 
-    monkeypatch.setattr(cut, "PIECE", 4)
+    monkeypatch.setattr(cuts, "PIECE", 4)
     texts = generated(150, length=300, seed=1)
-    (part,) = filter(None, cut.Cutter(pipeline(tokenizer).cuts).parts([batch(texts)]))
+    (part,) = filter(None, cut.Cutter([tokenizer]).parts([batch(texts)]))
     assert part.resumed.any() == (name not in (real.XLMR_MODEL, real.T5_MODEL, "unfamiliar"))
     documents = np.append(np.flatnonzero(~part.resumed), len(part.resumed))
     assert_same_ids(name, texts, encoder.encode(part.texts, part.resumed).ids.merged(documents))
@@ -68,8 +67,8 @@ def test_generated_text_whole_and_cut(name, monkeypatch):
 @pytest.mark.parametrize("name", QUICK_OR_SLOW)
 @pytest.mark.parametrize("parse_special", [True, False])
 def test_encode_cuts_a_long_text_without_changing_ids(name, parse_special, monkeypatch):
-    for constant, value in {"LONG_TEXT": 10, "PIECE": 1, "_PIECES_AT_ONCE": 7}.items():
-        monkeypatch.setattr(base, constant, value)
+    for constant, value in {"WHOLE": 10, "PIECE": 1, "CHECKED_PIECE": 100}.items():
+        monkeypatch.setattr(cuts, constant, value)
     for text in generated(100, length=300, seed=3):
         whole = load(name).encode_many([text], parse_special)
         assert [load(name).encode(text, parse_special=parse_special)] == whole, ascii(text)

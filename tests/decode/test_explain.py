@@ -131,7 +131,7 @@ def test_the_normalised_text_and_chunks_are_the_librarys(name, text):
 
 @pytest.mark.parametrize("name", [GPT2, BERT_UNCASED, T5])
 def test_a_long_text_has_the_librarys_chunks(name, monkeypatch):
-    monkeypatch.setattr("tokcore.backends.stages.huggingface.PIECE", 1)
+    monkeypatch.setattr("tokcore.backends.cuts.PIECE", 1)
     reference, text = native(name), "\n".join(generated(100, special=False))
     normalised = reference.normalizer.normalize_str(text) if reference.normalizer else text
     chunks = [chunk for chunk, _ in reference.pre_tokenizer.pre_tokenize_str(normalised)]

@@ -5,10 +5,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import chain, product
 from typing import Generic, TypeVar
 
 from tokcore.backends import cuts
+from tokcore.backends.cuts import Cuts, Lead
 from tokcore.backends.engines.pipeline import pipeline
 from tokcore.errors import TokcoreError, library_errors
 from tokcore.text import SURROGATE, clean, is_whole, readable, surrogate_note
@@ -18,8 +19,7 @@ from tokcore.tokens import Change, Entries, Kind, Token, Tokenization
 # Stands for the unknown token in `surface`. UTF-8 never holds this byte.
 UNKNOWN_BYTE = b"\xff"
 MAX_ID = 2**31 - 1
-# A long text is quicker in pieces, which fit the processor's cache and can use every core.
-LONG_TEXT, PIECE, _PIECES_AT_ONCE = 8_000, 1_000, 500
+_PIECES_AT_ONCE = 8
 # So few Python objects live at once, and the process does not stay grown by them.
 _TOKENS_AT_ONCE = 10_000
 
@@ -42,6 +42,11 @@ def kind_of_bytes(data: bytes) -> Kind:
     return "normal" if data.isascii() or is_whole(data) else "byte"
 
 
+def _check_text(text: object) -> None:
+    if not isinstance(text, str):
+        raise TokcoreError(f"The text is a {type(text).__name__}. Pass one str.")
+
+
 class Backend(ABC):
     library: Library
     algorithm: str
@@ -49,7 +54,6 @@ class Backend(ABC):
     implies_spaces = False
     # Whether decoding is no more than joining the tokens' bytes, which is quicker done here.
     joins_bytes = False
-    quicker_in_pieces = True
 
     def __init__(self, info: Info, prefix: Sequence[int], suffix: Sequence[int]) -> None:
         self.info = info
@@ -107,24 +111,54 @@ class Backend(ABC):
         return marked and not self._decode(ids).startswith(" ")
 
     def encode(self, text: str, add_special: bool = False, parse_special: bool = True) -> list[int]:
-        if not isinstance(text, str):
-            raise TokcoreError(f"The text is a {type(text).__name__}. Pass one str.")
-        in_pieces = self.quicker_in_pieces and len(text) > LONG_TEXT
+        _check_text(text)
+        text = clean(text)[0]
         with self.encoding_errors():
-            ids = (self._in_pieces if in_pieces else self._encode)(clean(text)[0], parse_special)
+            if len(text) <= cuts.WHOLE:
+                ids = self._encode(text, parse_special)
+            else:  # the libraries need up to 180 times a text's size in memory
+                ids = self._encode_pieces(self.cuts.pieces(text), parse_special)
         return [*self.prefix, *ids, *self.suffix] if add_special else ids
 
-    def _in_pieces(self, text: str, parse_special: bool) -> list[int]:
+    @property
+    def cuts(self) -> Cuts:
         known = pipeline(self)
-        pieces = cuts.pieces(known.cuts, text, PIECE)
-        ids = self._encode(next(pieces), parse_special)
-        extra = len(self._encode(known.lead, parse_special))
-        while some := [known.lead + piece for piece in islice(pieces, _PIECES_AT_ONCE)]:
-            for found in self._encode_many(some, parse_special):
-                ids += found[extra:]
+        if "space" in known.cuts:  # the other kinds alone are too rare in most texts
+            return Cuts(known.cuts)
+        return Cuts(known.seams, self._cut_holds)
+
+    def _cut_holds(self, before: str, after: str) -> bool:
+        """Ask the library whether the two texts give the same ids apart as together."""
+        # A pattern that counts characters can agree by chance, but not again one character on.
+        return all(
+            self._encode_pieces([start, after], parse) == self._encode(start + after, parse)
+            and (pipeline(self).reads_whole or self._splits_between(start, after, parse))
+            for start, parse in product((before, f"0{before}"), (True, False))
+        )
+
+    def _splits_between(self, before: str, after: str, parse_special: bool) -> bool:
+        """Whether the pre-tokenizer, given both texts as one, ends a chunk between them."""
+        return False
+
+    @cached_property
+    def lead(self) -> Lead:
+        text = pipeline(self).lead
+        return Lead(text, len(self._encode(text, True)))
+
+    def _encode_pieces(self, pieces: list[str], parse_special: bool) -> list[int]:
+        ids = self._encode(pieces[0], parse_special)
+        for start in range(1, len(pieces), _PIECES_AT_ONCE):
+            led = [self.lead.text + piece for piece in pieces[start : start + _PIECES_AT_ONCE]]
+            found = self._encode_many(led, parse_special)
+            ids += chain.from_iterable(own[self.lead.tokens :] for own in found)
         return ids
 
     def encode_many(self, texts: Sequence[str], parse_special: bool = True) -> list[list[int]]:
+        if isinstance(texts, str):
+            raise TokcoreError("This is one text. Pass a list of texts, or call `encode`.")
+        texts = list(texts)
+        for text in texts:
+            _check_text(text)
         with self.encoding_errors():
             return self._encode_many([clean(text)[0] for text in texts], parse_special)
 

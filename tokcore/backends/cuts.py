@@ -1,10 +1,12 @@
-"""Places at which a text can be cut. `engines/pipeline.py` says which change no ids."""
+"""Places at which a text can be cut. Each tokenizer says which of them change no ids."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import cache
-from typing import Literal, get_args
+from itertools import pairwise
+from typing import Literal, NamedTuple, get_args
 
 # Kinds of place, with | for the cut, `a` for a plain letter or digit and `.` for anything visible.
 Cut = Literal[
@@ -15,8 +17,15 @@ Cut = Literal[
     "stop",  # 字|。字
 ]
 EVERY_CUT: frozenset[Cut] = frozenset(get_args(Cut))
-_HAN, _STOPS = "[一-龥]", "[，。、]"
 
+# A text of up to this size goes to the library whole, so that there is always a plain truth.
+WHOLE = 1_000_000
+# Bytes between two cuts. Short pieces keep the library's memory low, and its share of the work
+# where an engine doubts. Cuts that must each be checked are fewer.
+PIECE, CHECKED_PIECE = 8_000, 100_000
+SEAM = 500  # bytes on each side of a cut that a check looks at
+
+_HAN, _STOPS = "[一-龥]", "[，。、]"
 # Each matches up to the cut, and captures the characters that must be plain.
 _PLACES: dict[Cut, str] = {
     "space": r"(\w)(?= (\w))",
@@ -32,29 +41,109 @@ _INSIDE_A_TOKEN: dict[Cut, str] = {
     "after-crlf": r"\n[^\W_]",
     "stop": _HAN + _STOPS,
 }
+# What stands around each kind of cut, in the alphabet of `_outline`.
+_SURROUNDINGS: dict[Cut, tuple[str, ...]] = {
+    "space": ("a a",),
+    "line-end": ("a\n", "a\r\n"),
+    "after-lf": ("\na",),
+    "after-crlf": ("\r\na",),
+    "stop": ("a。a",),
+}
+
+
+class Lead(NamedTuple):
+    """Goes before a piece that follows a cut, to take the mark that a text's start would get."""
+
+    text: str
+    tokens: int  # how many ids it makes, which are then dropped
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """Where some tokenizers let a text be cut."""
+
+    kinds: frozenset[Cut]
+    # Where the kinds are not known to be safe: whether a cut holds between these two texts.
+    check: Callable[[str, str], bool] | None = None
+
+    def __and__(self, other: "Cuts") -> "Cuts":
+        checks = [cuts.check for cuts in (self, other) if cuts.check]
+
+        def check(before: str, after: str) -> bool:
+            return all(holds(before, after) for holds in checks)
+
+        return Cuts(self.kinds & other.kinds, check if checks else None)
+
+    def positions(self, data: memoryview, start: int, end: int) -> Iterator[int]:
+        """Yield where to cut this stretch of UTF-8 into pieces of about even size."""
+        step = CHECKED_PIECE if self.check else PIECE
+        position, width = start + step, 128
+        while self.kinds and position < end - step // 2:
+            while data[position] & 0xC0 == 0x80:
+                position -= 1
+            window = _text(data[position : min(position + width, end)])
+            place = self._first(window)
+            if place is None:
+                # Windows overlap, since a place spans a few characters.
+                position, width = position + width - 16, min(2 * width, 65_536)
+                continue
+            position += len(window[:place].encode())
+            if self.check is None or self.check(
+                _text(data[max(position - SEAM, start) : position]),
+                _text(data[position : min(position + SEAM, end)]),
+            ):
+                yield position
+            position, width = position + step, 128
+
+    def pieces(self, text: str) -> list[str]:
+        data = memoryview(text.encode())
+        bounds = [0, *self.positions(data, 0, len(data)), len(data)]
+        return [_text(data[start:end]) for start, end in pairwise(bounds)]
+
+    def _first(self, text: str) -> int | None:
+        for match in _places(self.kinds).finditer(text):
+            if all(map(_is_plain, filter(None, match.groups()))):
+                return match.end()
+        return None
 
 
 def spanned(pieces: Iterable[str]) -> set[Cut]:
-    """The kinds of cut that could fall inside one of these tokens."""
+    """Return the kinds of cut that could fall inside one of these pieces of a vocabulary."""
     joined = "\0".join(pieces)
     return {cut for cut, pattern in _INSIDE_A_TOKEN.items() if re.search(pattern, joined)}
 
 
-def first(cuts: frozenset[Cut], text: str, start: int = 0) -> int | None:
-    """The first place of one of these kinds, from `start` on."""
-    for match in _places(cuts).finditer(text, start) if cuts else ():
-        if all(map(_is_plain, filter(None, match.groups()))):
-            return match.end()
-    return None
+def touched(tokens: Iterable[str]) -> set[Cut]:
+    """Return the kinds of cut that one of these added tokens could span, or stand next to.
+
+    Standing next to one is enough: the text after an added token starts afresh.
+    """
+    outlines = set(map(_outline, tokens))
+    return {
+        cut
+        for cut, places in _SURROUNDINGS.items()
+        if any(_overlap(outline, place) for outline in outlines for place in places)
+    }
 
 
-def pieces(cuts: frozenset[Cut], text: str, size: int) -> Iterator[str]:
-    """The text, cut at the first place after every `size` characters."""
-    start = 0
-    while end := first(cuts, text, start + size):
-        yield text[start:end]
-        start = end
-    yield text[start:]
+def _outline(token: str) -> str:
+    """Return the token with `a` for each letter, digit or mark, and one spelling of the rest."""
+    alike = {"▁": " ", **dict.fromkeys("，、,", "。")}  # NFKC makes an ASCII comma of the first
+    return "".join("a" if unicodedata.category(c)[0] in "LMN" else alike.get(c, c) for c in token)
+
+
+def _overlap(one: str, other: str) -> bool:
+    ends = range(1, min(len(one), len(other)))
+    return (
+        one in other
+        or other in one
+        or any(one.endswith(other[:n]) or other.endswith(one[:n]) for n in ends)
+    )
+
+
+def _text(data: memoryview) -> str:
+    """Decode UTF-8, leaving out part of a character at either end."""
+    return str(data, "utf-8", "ignore")
 
 
 @cache

@@ -216,6 +216,11 @@ class HuggingFace(Backend):
         reader = self.native if parse_special else self.reader("\n".join(texts), parse_special)
         return [found.ids for found in reader.encode_batch_fast(texts, add_special_tokens=False)]
 
+    def _splits_between(self, before: str, after: str, parse_special: bool) -> bool:
+        reader = self.reader(before + after, parse_special)
+        left, whole = reader.encode_batch([before, before + after], add_special_tokens=False)
+        return len(set(whole.word_ids[len(left) - 1 : len(left) + 1])) == 2
+
     def _offsets(self, text: str, parse_special: bool) -> Sequence[tuple[int, int]]:
         reader = self.reader(text, parse_special)
         spans: list[tuple[int, int]] = reader.encode_batch([text], add_special_tokens=False)[

@@ -8,18 +8,20 @@ from functools import cache, cached_property
 
 import tiktoken
 
+from tokcore import limits
 from tokcore.backends.base import Backend, kind_of_bytes
 from tokcore.backends.structure import check_ids
 from tokcore.text import readable
 from tokcore.tokenizer import Info
 from tokcore.tokens import Entries, Kind
 
+_UNASSIGNED = "\U000e0fff"
+
 
 class Tiktoken(Backend):
     library = "tiktoken"
     algorithm = "BPE"
     joins_bytes = True
-    quicker_in_pieces = False
 
     def __init__(self, native: tiktoken.Encoding, roles: Mapping[str, str], info: Info) -> None:
         self.native = native
@@ -61,6 +63,22 @@ class Tiktoken(Backend):
         return self.native.encode(
             text, allowed_special="all" if typed else set(), disallowed_special=()
         )
+
+    def split(self, text: str) -> list[str]:
+        """Return the text's chunks. The library does not show them, so its pattern runs again.
+
+        `regex` may know newer letters than the library does, so those are disguised.
+        """
+        import regex
+
+        newer = unassigned("".join(set(text)))
+        disguised = text.translate(dict.fromkeys(map(ord, newer), _UNASSIGNED))
+        seconds = limits.REGEX_SECONDS.value * (1 + len(text) / 100_000)
+        matches = regex.finditer(self.pattern, disguised, timeout=seconds)
+        return [text[match.start() : match.end()] for match in matches if match[0]]
+
+    def _splits_between(self, before: str, after: str, parse_special: bool) -> bool:
+        return self.split(before + after) == self.split(before) + self.split(after)
 
     def _offsets(self, text: str, parse_special: bool) -> Sequence[tuple[int, int]]:
         return []  # the library has none, and never needs them: it rewrites nothing

@@ -12,9 +12,6 @@ from tokcore.backends.engines.flat import (
     Lists,
     Mask,
     Texts,
-    from_strings,
-    offsets_of,
-    to_arrow,
 )
 from tokcore.backends.engines.loss import Loss
 from tokcore.backends.engines.pipeline import pipeline
@@ -54,27 +51,16 @@ class Encoder:
         self._reference = reference
         self._pipeline = pipeline(reference.tokenizer)
         self._loss = Loss(reference)
-        # SentencePiece's kind sees a space as its mark.
-        marked = (re.escape(token.replace(" ", "▁")) for token in sorted(self._pipeline.typed))
-        self._typed = "|".join(marked).replace("▁", "[ ▁]")
+        self._typed = "|".join(map(_any_spelling, sorted(self._pipeline.typed)))
         self._engine = self._start() if fast else None
         self._sample = FIRST_SAMPLE
         self._random = np.random.default_rng(0)
 
     def encode(self, texts: Texts, resumed: Mask) -> Encoded:
         """`resumed` marks the texts that follow a cut."""
-        lead = self._pipeline.lead
-        if not (lead and resumed.any()):
-            return self._encode(texts)
-        leads = from_strings(["", lead])
-        before = leads.take(to_arrow(resumed.astype(np.int8)))
-        joined = pc.binary_join_element_wise(before, texts.array, leads[0])
-        found = self._encode(Texts(joined))
-        extra = len(self._reference.tokenizer.encode(lead))
-        own = np.ones(len(found.ids.values), np.bool_)
-        own[found.ids.offsets[:-1][resumed, None] + np.arange(extra)] = False
-        offsets = offsets_of(found.ids.lengths - extra * resumed)
-        return found._replace(ids=Lists(found.ids.values[own], offsets))
+        lead = self._reference.tokenizer.lead
+        found = self._encode(texts.after(lead.text, resumed))
+        return found._replace(ids=found.ids.without_first(lead.tokens, resumed))
 
     def ids(self, texts: Texts) -> Lists:
         """Of whole texts, without working out what they lose."""
@@ -142,3 +128,10 @@ class Encoder:
         return (
             lost.replaced(rows, self._loss(texts.take(rows), ids.take(rows))) if len(rows) else lost
         )
+
+
+def _any_spelling(token: str) -> str:
+    """Return a pattern for the token. A space can stand for its mark, and so can a text's start."""
+    spaced = token.replace(" ", "▁")
+    pattern = re.escape(spaced.removeprefix("▁")).replace("▁", "[ ▁]")
+    return f"(?:^|[ ▁]){pattern}" if spaced.startswith("▁") else pattern

@@ -109,6 +109,14 @@ class Lists(NamedTuple):
         kept = np.flatnonzero(keep)
         return Lists(self.values[kept], kept.searchsorted(self.offsets))
 
+    def without_first(self, count: int, chosen: Mask) -> "Lists":
+        """Return the lists, with `count` values taken off the start of the chosen ones."""
+        if not (count and chosen.any()):
+            return self
+        kept = np.ones(len(self.values), np.bool_)
+        kept[self.offsets[:-1][chosen, None] + np.arange(count)] = False
+        return Lists(self.values[kept], offsets_of(self.lengths - count * chosen))
+
     def replaced(self, rows: Integers, others: "Lists") -> "Lists":
         order = np.arange(len(self.offsets) - 1)
         order[rows] = len(order) + np.arange(len(rows))
@@ -160,6 +168,14 @@ class Texts:
 
     def take(self, rows: NDArray[np.integer]) -> "Texts":
         return Texts(self.array.take(to_arrow(rows)))
+
+    def after(self, lead: str, chosen: Mask) -> "Texts":
+        """Return the texts, with `lead` before the chosen ones."""
+        if not (lead and chosen.any()):
+            return self
+        leads = from_strings(["", lead])
+        before = leads.take(to_arrow(chosen.astype(np.int8)))
+        return Texts(pc.binary_join_element_wise(before, self.array, leads[0]))
 
     def holding(self, positions: Integers) -> Integers:
         """The text in which each of these bytes lies."""

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Literal, cast
 from weakref import WeakKeyDictionary
 
 from tokcore.backends.byte_level import BYTE_OF_CHARACTER
 from tokcore.backends.config import Json
-from tokcore.backends.cuts import EVERY_CUT, Cut, spanned
+from tokcore.backends.cuts import EVERY_CUT, SEAM, Cut, spanned, touched
 from tokcore.backends.patterns import SCHEMES
 from tokcore.backends.structure import steps
 
@@ -22,13 +23,20 @@ _LOCAL_NORMALIZERS = {
     *("BertNormalizer", "Precompiled", "Lowercase", "StripAccents"),
     *("NFC", "NFD", "NFKC", "NFKD"),
 }
+# A check sees only so far, and whitespace after a line's end can run on past that.
+_CHECKABLE = EVERY_CUT - {"line-end"}
 
 
 @dataclass(frozen=True)
 class Pipeline:
     id_limit: int  # above every id
-    typed: tuple[str, ...]  # the special and added tokens
+    # The special and added tokens, as they are written and as the library matches them.
+    typed: tuple[str, ...]
     cuts: frozenset[Cut] = frozenset()  # where cutting a text changes no id
+    seams: frozenset[Cut] = frozenset()  # where it may not, so that a check is worth trying
+    # Whether the model reads a text whole, but no token spans a seam. If not, the
+    # pre-tokenizer must cut at the seam too.
+    reads_whole: bool = False
     # Put before a text that follows a cut, this takes the mark that a text's start would get.
     lead: str = ""
     # The only bytes that can make a text lose anything; None if any can.
@@ -51,7 +59,9 @@ def pipeline(tokenizer: Backend) -> Pipeline:
                 found = _of_sentencepiece(cast("SentencePiece", tokenizer))
             case "tokenizers":
                 found = _of_huggingface(cast("HuggingFace", tokenizer))
-        _known[tokenizer] = replace(found, cuts=found.cuts - spanned(found.typed))
+        if any(len(token.encode()) > SEAM for token in found.typed):  # a check would not see it
+            found = replace(found, seams=frozenset())
+        _known[tokenizer] = replace(found, cuts=found.cuts - touched(found.typed))
     return _known[tokenizer]
 
 
@@ -61,7 +71,7 @@ def _pattern_cuts(scheme: str) -> frozenset[Cut]:
 
 
 def _of_tiktoken(tokenizer: Tiktoken) -> Pipeline:
-    plain = Pipeline(tokenizer.native.n_vocab, tuple(tokenizer.special))
+    plain = Pipeline(tokenizer.native.n_vocab, tuple(tokenizer.special), seams=_CHECKABLE)
     scheme = SCHEMES.get(tokenizer.pattern)
     if scheme is None:  # text that another pattern does not match vanishes
         return plain
@@ -74,52 +84,73 @@ def _of_sentencepiece(tokenizer: SentencePiece) -> Pipeline:
     defined = [piece.piece for piece in proto.pieces if piece.type == piece.USER_DEFINED]
     plain = Pipeline(len(proto.pieces), (*tokenizer.special, *defined))
     trainer, normalizer = proto.trainer_spec, proto.normalizer_spec
+    # Unigram adds up rounded scores from the text's start, so a cut can tip a tie.
+    if trainer.model_type != trainer.BPE:
+        return plain
+    pieces = [piece.piece for piece in proto.pieces]
     if (
-        # Unigram adds up rounded scores from the text's start, so a cut can tip a tie.
-        trainer.model_type != trainer.BPE
-        or not trainer.byte_fallback
+        not trainer.byte_fallback
         or trainer.treat_whitespace_as_suffix
         or normalizer.precompiled_charsmap
         or normalizer.remove_extra_whitespaces
         or not normalizer.escape_whitespaces
     ):
-        return plain
-    pieces = [piece.piece for piece in proto.pieces]
+        spaces: frozenset[Cut] = frozenset({"space"})
+        return replace(plain, seams=spaces - spanned(pieces), reads_whole=True)
     return _byte_fallback(plain, pieces, normalizer.add_dummy_prefix)
 
 
 def _byte_fallback(plain: Pipeline, pieces: list[str], marks_start: bool) -> Pipeline:
     """BPE over the whole text: no merge crosses a place that no token spans."""
     cuts = EVERY_CUT - spanned(pieces)
-    if marks_start and any("\n" in piece and piece != "\n" for piece in pieces):
+    # The lead must stay a token of its own, and must not make the text start afresh.
+    joined = any("\n" in piece for piece in {*pieces} - {"\n"} | {*plain.typed})
+    if marks_start and joined:
         cuts = frozenset()
-    lead = "\n" * marks_start
-    return replace(plain, cuts=cuts, lead=lead, lossy_bytes=b"", family="byte-fallback")
+    return replace(
+        plain,
+        cuts=cuts,
+        seams=cuts & _CHECKABLE,
+        reads_whole=True,
+        lead="\n" if marks_start else "",
+        lossy_bytes=b"",
+        family="byte-fallback",
+    )
 
 
 def _of_huggingface(tokenizer: HuggingFace) -> Pipeline:
     native, added = tokenizer.native, tokenizer.added.values()
-    plain = Pipeline(tokenizer.token_ids()[-1] + 1, tuple(token.content for token in added))
     normalizers, splitters = steps(native.normalizer), steps(native.pre_tokenizer)
-    model = native.model
-    # These look past their own ends, so past a cut.
-    if any((t.lstrip or t.rstrip or t.single_word) and _has_plain_end(t.content) for t in added):
+    # The library looks for a normalised token's normal form, in the normalised text.
+    matched = [
+        native.normalizer.normalize_str(t.content) if t.normalized and normalizers else t.content
+        for t in added
+    ]
+    typed = tuple(dict.fromkeys([*(token.content for token in added), *matched]))
+    plain = Pipeline(tokenizer.token_ids()[-1] + 1, typed)
+    if not all(matched):  # a token that the normaliser deletes matches everywhere
         return plain
+    if not any(map(_reaches_far, normalizers + splitters)):
+        plain = replace(plain, seams=_CHECKABLE)
     if tokenizer.algorithm != "BPE":
-        return _by_words(tokenizer, plain, normalizers, splitters)
-    if model.continuing_subword_prefix or model.end_of_word_suffix:
-        return plain
-    if tokenizer.byte_level:
+        found = _by_words(tokenizer, plain, normalizers, splitters)
+    elif native.model.continuing_subword_prefix or native.model.end_of_word_suffix:
+        found = plain
+    elif tokenizer.byte_level:
         found = _byte_level(tokenizer, plain, normalizers, splitters)
     else:
         found = _converted_sentencepiece(tokenizer, plain, normalizers, splitters)
-    if any(token.rstrip for token in added):  # it would swallow the lead's or a line's end
-        found = replace(found, cuts=found.cuts & {"space", "line-end", "stop"})
-    return found
+    # A token that strips takes the whitespace beside it too.
+    forms = list(zip(added, matched, strict=True))
+    reach = [f"\n{text}" for token, text in forms if token.lstrip]
+    reach += [text + end for token, text in forms if token.rstrip for end in ("\n", "\r\n")]
+    return replace(found, cuts=found.cuts - touched(reach))
 
 
-def _has_plain_end(token: str) -> bool:
-    return any(end.isalnum() or end.isspace() for end in (token[0], token[-1]))
+def _reaches_far(step: Json) -> bool:
+    """Whether what this step does at one place can depend on text any distance away."""
+    is_pattern = step["type"] == "Replace" and "Regex" in step["pattern"]
+    return step["type"] == "FixedLength" or (is_pattern and not _tidies_spaces(step))
 
 
 def _types(found: list[Json]) -> list[str]:
@@ -141,7 +172,8 @@ def _byte_level(
     missing = [b for c, b in BYTE_OF_CHARACTER.items() if model.token_to_id(chr(c)) is None]
     plain = replace(plain, lossy_bytes=bytes(missing))
     if last["add_prefix_space"]:
-        return replace(plain, cuts=frozenset({"space"})) if kinds == ["ByteLevel"] else plain
+        splits = kinds == ["ByteLevel"] and last["use_regex"]
+        return replace(plain, cuts=frozenset({"space"})) if splits else plain
     digits = kinds == ["Digits", "ByteLevel"] and first["individual_digits"]
     scheme = None
     if last["use_regex"] and (digits or kinds == ["ByteLevel"]):
@@ -171,11 +203,7 @@ def _converted_sentencepiece(
     ):
         return plain
     marks_start = prepend in normalizers or (newer and splitters[0]["prepend_scheme"] != "never")
-    found = _byte_fallback(plain, list(vocabulary), marks_start)
-    # Once normalised, such a token starts with the mark, and takes the space before it.
-    if older and any(t.normalized and _has_plain_end(t.content) for t in tokenizer.added.values()):
-        return replace(found, cuts=frozenset())
-    return found
+    return _byte_fallback(plain, list(vocabulary), marks_start)
 
 
 def _by_words(
@@ -184,7 +212,8 @@ def _by_words(
     """Pipelines that split at whitespace and drop it, so that a word's ids are its own."""
     kinds = _types(splitters)
     marks_words = kinds[-1:] == ["Metaspace"] and splitters[-1]["prepend_scheme"] == "always"
-    if any(character.isspace() for token in plain.typed for character in token):
+    # Such a token could match across words, or take a word's mark.
+    if any(c.isspace() or c == "▁" for token in plain.typed for c in token):
         return plain
     if kinds == ["Metaspace"] and marks_words and splitters[0]["split"]:
         # Whitespace makes tokens here, so words do not stand alone; but each space starts afresh.
@@ -195,7 +224,7 @@ def _by_words(
         not in (["BertPreTokenizer"], ["WhitespaceSplit"], ["Whitespace"])
         or not _LOCAL_NORMALIZERS.issuperset(_types(normalizers))
         # A character map is free to delete whitespace.
-        or any(tokenizer.encode(f"a{gap}a") != tokenizer.encode("a") * 2 for gap in " \t\n\r")
+        or (normalizers and not all(map(partial(_stays_a_gap, tokenizer), " \t\n\r")))
     ):
         return plain
     if (
@@ -206,6 +235,11 @@ def _by_words(
     ):
         return replace(plain, cuts=EVERY_CUT, family="bert")
     return replace(plain, cuts=EVERY_CUT - {"stop"}, family="words")
+
+
+def _stays_a_gap(tokenizer: HuggingFace, whitespace: str) -> bool:
+    seen: str = tokenizer.native.normalizer.normalize_str(f"0{whitespace}0")
+    return seen.split() == ["0", "0"]
 
 
 def _tidies_spaces(step: Json) -> bool:

@@ -121,7 +121,7 @@ def _word_marks(tokenizer: HuggingFace) -> tuple[Lookup | None, Lookup]:
         mark = "" if marks_starts else native.model.continuing_subword_prefix
     elif native.token_to_id(mark) is None:  # a word could start with the unknown token
         mark = ""
-    taken = {mark[:1], *(token.content[:1] for token in tokenizer.added.values())}
+    taken = {mark[:1], *(token[:1] for token in pipeline(tokenizer).typed)}
 
     def starts_word(token_id: int) -> bool:
         return (native.id_to_token(token_id) or "").startswith(mark) == marks_starts

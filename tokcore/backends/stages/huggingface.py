@@ -11,9 +11,8 @@ from weakref import WeakKeyDictionary
 
 import tokenizers
 
-from tokcore.backends import cuts
-from tokcore.backends.base import PIECE
 from tokcore.backends.byte_level import from_byte_level
+from tokcore.backends.cuts import Cuts
 from tokcore.backends.engines.pipeline import pipeline
 from tokcore.backends.huggingface import HuggingFace
 from tokcore.backends.stages import algorithms
@@ -97,7 +96,7 @@ class Stages:
         known = pipeline(self.tokenizer)
         # Other pipelines can be cut where no id changes, but a chunk would.
         kinds = known.cuts if known.family in ("byte-level", "words", "bert") else frozenset()
-        pieces = list(cuts.pieces(kinds, text, PIECE))
+        pieces = Cuts(kinds).pieces(text)
         encodings = probe.encode_batch(pieces, add_special_tokens=False)
 
         @cache

@@ -4,16 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
-import regex
-
-from tokcore import limits
 from tokcore.backends.stages import algorithms
 from tokcore.backends.stages.algorithms import Merge, Vocabulary
 from tokcore.backends.stages.pipeline import Chunk, Step
-from tokcore.backends.tiktoken import Tiktoken, unassigned
+from tokcore.backends.tiktoken import Tiktoken
 from tokcore.text import readable
-
-_UNASSIGNED = "\U000e0fff"
 
 
 @dataclass(frozen=True)
@@ -34,20 +29,9 @@ class Stages:
             if special:
                 yield from (Chunk(t.piece, t.piece, (t.id,), whole=True) for t in run)
                 continue
-            for part in self._split(b"".join(token.bytes for token in run).decode()):
+            for part in self.tokenizer.split(b"".join(token.bytes for token in run).decode()):
                 ids = self.tokenizer.native._encode_single_piece(part)
                 yield Chunk(part, part.encode().decode("latin-1"), tuple(ids))
-
-    def _split(self, text: str) -> list[str]:
-        """The library does not show its chunks, so its pattern is run again here.
-
-        `regex` may know newer letters than the library does, so those are disguised.
-        """
-        newer = unassigned("".join(set(text)))
-        disguised = text.translate(dict.fromkeys(map(ord, newer), _UNASSIGNED))
-        seconds = limits.REGEX_SECONDS.value * (1 + len(text) / 100_000)
-        matches = regex.finditer(self.tokenizer.pattern, disguised, timeout=seconds)
-        return [text[match.start() : match.end()] for match in matches if match[0]]
 
     def steps(self, chunk: Chunk) -> list[Step]:
         vocabulary = Vocabulary(

@@ -57,11 +57,10 @@ def count(
         stack.callback(release)
         start = stack.enter_context(_workers(ray, apart))
         run = _Run(batches, start, add_special, parse_special, progress or (lambda _: None))
-        # One that cannot be cut at a space gets its own pass, or no document could be cut.
-        for cuttable in (True, False):
-            chosen = [
-                b for b in dict.fromkeys(backends) if ("space" in pipeline(b).cuts) == cuttable
-            ]
+        # One whose cuts need a check gets its own pass, or it could stop the others' cuts.
+        distinct = list(dict.fromkeys(backends))
+        sure = [backend for backend in distinct if not backend.cuts.check]
+        for chosen in [sure, *([backend] for backend in distinct if backend not in sure)]:
             found = run.once(chosen, engine == "auto")
             results |= {b: each for b, each in found.items() if not isinstance(each, Mismatch)}
             again = [backend for backend in chosen if backend not in results]
@@ -138,7 +137,7 @@ class _Run:
         if not tokenizers:
             return {}
         self.passes += 1
-        cutter = Cutter(frozenset.intersection(*(pipeline(t).cuts for t in tokenizers)))
+        cutter = Cutter(tokenizers, sparing=not fast)
         sizes = Sizes()
         tallies = {tokenizer: Tally(tokenizer, self.add_special) for tokenizer in tokenizers}
         faults: dict[Backend, Count | Failure | Mismatch] = {}

@@ -2,19 +2,21 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import and_
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from tokcore import limits
-from tokcore.backends.cuts import Cut, first
+from tokcore.backends import cuts
+from tokcore.backends.base import Backend
+from tokcore.backends.cuts import WHOLE
 from tokcore.backends.engines.flat import Integers, Mask, Texts, strings, to_numpy
 from tokcore.operations.corpus.batch import Batch
 
 PART = 2_000_000  # bytes that are counted at once
-# Short pieces keep the reference's memory low, and its share of the work where an engine doubts.
-PIECE = 8_000
 _NEWLINE = ord("\n")
 
 
@@ -32,10 +34,13 @@ class Part:
 
 
 class Cutter:
-    def __init__(self, cuts: frozenset[Cut]) -> None:
+    """Cuts only where it holds for all the tokenizers. With `sparing`, only very long texts."""
+
+    def __init__(self, tokenizers: Iterable[Backend], sparing: bool = False) -> None:
         self.groups: dict[str, int] = {}
         self.bytes_read = 0
-        self._kinds = cuts
+        self._cuts = reduce(and_, (tokenizer.cuts for tokenizer in tokenizers))
+        self._longest = WHOLE if sparing or self._cuts.check else 2 * cuts.PIECE
 
     def parts(self, batches: Iterable[Batch]) -> Iterator[Part | None]:
         """None between parts shows that reading goes on."""
@@ -77,13 +82,14 @@ class Cutter:
         starts[counts.cumsum()[:-1]] = [not batch.continues for batch in batches[:-1]]
         rows = np.flatnonzero(starts)
         bounds = np.append(joined.offsets[rows], len(joined.data))
-        long = np.flatnonzero(np.diff(bounds) > 2 * PIECE)
-        cuts = [c for i in long for c in self._cuts(joined.data, *bounds[i : i + 2].tolist())]
-        before = bounds.searchsorted(cuts)
+        long = np.flatnonzero(np.diff(bounds) > self._longest)
+        spans = (bounds[i : i + 2].tolist() for i in long)
+        places = [at for span in spans for at in self._cuts.positions(joined.data.data, *span)]
+        before = bounds.searchsorted(places)
         resumed = np.insert(np.zeros(len(rows), np.bool_), before, True)
         rows = rows[(~resumed).cumsum() - 1]
         resumed[0] = previous is not None
-        texts = Texts(strings(joined.data, np.insert(bounds, before, cuts)))
+        texts = Texts(strings(joined.data, np.insert(bounds, before, places)))
         files = np.array([batch.file for batch in batches], object).repeat(counts)[rows]
         if any(batch.uploaded for batch in batches):
             sizes = np.diff(texts.offsets)
@@ -106,21 +112,6 @@ class Cutter:
         found = names.dictionary_encode()
         codes = [self.groups.setdefault(n, len(self.groups)) for n in found.dictionary.to_pylist()]
         return np.array(codes, np.int64)[to_numpy(found.indices).astype(np.int64)]
-
-    def _cuts(self, data: NDArray[np.uint8], start: int, end: int) -> Iterator[int]:
-        view = data.data[:end]
-        position, width = start + PIECE, 128
-        while self._kinds and position < end - PIECE // 2:
-            while view[position] & 0xC0 == 0x80:
-                position -= 1
-            window = str(view[position : position + width], "utf-8", "ignore")
-            if place := first(self._kinds, window):
-                position += len(window[:place].encode())
-                yield position
-                position, width = position + PIECE, 128
-            else:
-                # Windows overlap, since a place spans a few characters.
-                position, width = position + width - 16, min(2 * width, 65_536)
 
 
 def _without_last(part: Part) -> Part:

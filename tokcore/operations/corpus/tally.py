@@ -10,13 +10,14 @@ from tokcore.backends.base import Backend
 from tokcore.backends.engines.encoder import REFERENCE, Encoded
 from tokcore.backends.engines.flat import Integers
 from tokcore.backends.engines.reference import byte_tokens
-from tokcore.operations.corpus.cut import PIECE, Part
+from tokcore.operations.corpus.cut import Part
 from tokcore.operations.corpus.results import Count, Document, Lengths, Size, Totals
 from tokcore.operations.corpus.sparse import Frequencies, RunningSum
 from tokcore.table import ratio
 
 RENYI_ORDER = 2.5
 DOCUMENTS_KEPT, VALUES_KEPT = 50, 200
+EXCERPT = 16_000  # characters that are kept of a listed document
 # Shorter documents come last among the worst: one letter is always a token a character.
 SHORT = 20
 _CHARACTERS, _NON_WHITESPACE = map(Size._fields.index, ("characters", "non_whitespace"))
@@ -97,7 +98,12 @@ class Tally:
                 return text
             pieces = np.arange(bounds[index], bounds[index + 1])
             pieces = pieces[counted.lost[pieces] > 0] if lossy else pieces
-            return part.texts.array[int(pieces[0])].as_py()[: 2 * PIECE] if len(pieces) else ""
+            whole: str = part.texts.array[int(pieces[0])].as_py() if len(pieces) else ""
+            if lossy and len(whole) > EXCERPT:
+                gone = set(map(chr, counted.lost_characters.values.tolist()))
+                first = next((n for n, character in enumerate(whole) if character in gone), 0)
+                whole = whole[first - first % EXCERPT :]
+            return whole[:EXCERPT]
 
         def document(index: int, lossy: bool) -> Document:
             tokens, lost, characters, visible = figures[:, index].tolist()

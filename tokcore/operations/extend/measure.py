@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from tokcore.backends.engines.pipeline import pipeline
 from tokcore.backends.extended import decode_all
 from tokcore.operations.corpus.cut import Cutter
 from tokcore.operations.corpus.read import Corpus
@@ -73,14 +72,11 @@ def _documents(
     trial: Trial, corpus: Corpus, outcome: Outcome, progress: Callable[[float], object]
 ) -> Iterator[_Document]:
     """Long documents go in pieces, cut only where neither tokenizer's ids change."""
-    old, new = pipeline(trial.base), pipeline(trial.tokenizer)
-    lead = next(trial.effects([old.lead]))
+    old, new = trial.base.lead, trial.tokenizer.lead
     document, share = None, 0.0
-    for part in filter(None, Cutter(old.cuts & new.cuts).parts(corpus)):
+    for part in filter(None, Cutter([trial.base, trial.tokenizer]).parts(corpus)):
         resumed = part.resumed.tolist()
-        texts = [
-            old.lead * r + t for r, t in zip(resumed, part.texts.array.to_pylist(), strict=True)
-        ]
+        texts = part.texts.after(old.text, part.resumed).array.to_pylist()
         for n, effect in enumerate(trial.effects(texts)):
             if n % (_PIECES_A_REPORT + len(texts) // 100) == 0:
                 progress(share + (corpus.share_read - share) * n / len(texts))
@@ -88,8 +84,8 @@ def _documents(
                 yield from filter(None, [document])
                 file, line = part.files[n], part.lines[n]
                 document = _Document(f"{file}:{line}" if line else file)
-            outcome.tokens_before += effect.before - lead.before * resumed[n]
-            outcome.tokens_after += effect.after - lead.after * resumed[n]
+            outcome.tokens_before += effect.before - old.tokens * resumed[n]
+            outcome.tokens_after += effect.after - new.tokens * resumed[n]
             outcome.uses.update(use.word for use in effect.uses)
             _note(document, trial, texts[n], effect)
         share = corpus.share_read
