@@ -27,7 +27,8 @@ class Info:
     context_window: int | None = None
     model_vocab_size: int | None = None  # rows of the model's embedding
     chat_templates: Mapping[str, str] = field(default_factory=dict)  # the usual one is "default"
-    paths: tuple[Path, ...] = ()  # the files that it was read from, which no output may replace
+    # The files that it was read from, which no output may replace and no visitor may see.
+    paths: tuple[Path, ...] = field(default=(), repr=False)
 
 
 class Tokenizer(Protocol):
