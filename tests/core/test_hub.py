@@ -2,13 +2,21 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
+import tokcore
 from tests.support import tokenizers as t
+from tests.support.data import shared
 from tests.support.hub import Repo, mock_hub, tiny_tokenizer
+from tokcore import LoadError
+from tokcore.loading import openai_files
 
 LOAD = """
 import json, sys
@@ -25,6 +33,8 @@ def attempt(name, trusted, token):
 print(json.dumps([attempt(*request) for request in json.loads(sys.argv[1])]))
 """
 FILES = {"tokenizer.json": tiny_tokenizer()}
+PAGE = b"<!DOCTYPE html><title>Sign in</title>"
+SWAPPED = tiny_tokenizer("world", "hello")  # of the same size, and it loads
 LOADED = {"ids": [1, 2], "notes": ""}
 
 
@@ -100,6 +110,73 @@ def test_the_servers_login_and_cache_do_not_serve_strangers(load, hub, tmp_path)
     assert load(strangers[0], TOKCORE_CATALOGUE=str(tmp_path / "own.toml"), **login) == [LOADED]
 
 
+def test_one_callers_login_does_not_outlast_their_load(load, hub):
+    assert load(("a/private", False, "server-login"), ("a/public", False)) == [LOADED] * 2
+    assert not any(login for _, path, login in hub.requests if "a/public" in path)
+
+
+def downloads(hub):
+    return sum(method == "GET" and "/resolve/" in path for method, path, _ in hub.requests)
+
+
+def test_a_damaged_file_in_the_cache_is_never_used_and_is_fetched_again(load, hub, tmp_path):
+    damage = {"a/cut": FILES["tokenizer.json"][:40], "a/page": PAGE, "a/swapped": SWAPPED}
+    hub.repos |= dict.fromkeys(damage, Repo(FILES))
+    assert load(*damage) == [LOADED] * 3
+    for name, data in damage.items():
+        next(tmp_path.glob(f"hub/*{name[2:]}/snapshots/*/tokenizer.json")).write_bytes(data)
+    assert all("damaged" in result["message"] for result in load(*damage, HF_HUB_OFFLINE="1"))
+    assert load(*damage, *damage) == [LOADED] * 6
+    assert downloads(hub) == 6
+
+
+def test_the_cache_is_shared_with_the_hub_library(load, hub, tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", True)
+    commit, cache = hub.repos["a/public"].commit, tmp_path / "hub"
+    hub.repos["a/page"] = Repo(FILES)
+    hub.mishaps = [PAGE.ljust(len(SWAPPED))]
+    for repo in ("a/page", "a/public"):
+        hf_hub_download(repo, "tokenizer.json", endpoint=hub.url, cache_dir=cache, token=False)
+    assert load("a/page", "a/public") == [LOADED] * 2
+    assert downloads(hub) == 3
+    mended = try_to_load_from_cache("a/page", "tokenizer.json", cache, commit)
+    assert Path(mended).read_bytes() == FILES["tokenizer.json"]
+
+
+def test_a_bad_download_is_tried_again_and_never_cached(load, hub):
+    hub.repos["a/page"] = Repo({"vocab.txt": PAGE})
+    hub.mishaps = [PAGE, SWAPPED, "cut"]
+    damaged, second, page = load("a/public", "a/public", "a/page")
+    assert (damaged["reason"], second) == ("offline", LOADED)
+    assert "web page" in page["message"]
+
+
+@pytest.mark.slow
+def test_a_stalled_download_fails_at_the_limit_and_a_slow_one_goes_on(load, hub):
+    hub.mishaps = ["stall", "slow"]
+    stalled, slow = load("a/public", "a/public", TOKCORE_LIMIT_NETWORK_SECONDS="1")
+    assert "stopped answering" in stalled["message"]
+    assert (slow, downloads(hub)) == (LOADED, 2)
+
+
+@pytest.fixture
+def certificate(tmp_path):
+    if not shutil.which("openssl"):
+        pytest.skip("needs openssl")
+    line = "openssl req -x509 -newkey rsa:2048 -nodes -keyout - -days 1 -subj /CN=tokcore-test"
+    made = subprocess.check_output([*line.split(), "-addext", "subjectAltName=IP:127.0.0.1"])
+    (path := tmp_path / "company.pem").write_bytes(made)
+    return str(path)
+
+
+def test_a_companys_certificate_is_trusted_through_ssl_cert_file(load, certificate):
+    with mock_hub({"a/public": Repo(FILES)}, certificate) as secure:
+        for file in ("", f"{certificate}.missing"):
+            (failed,) = load("a/public", HF_ENDPOINT=secure.url, SSL_CERT_FILE=file)
+            assert "SSL_CERT_FILE" in failed["message"]
+        assert load("a/public", HF_ENDPOINT=secure.url, SSL_CERT_FILE=certificate) == [LOADED]
+
+
 def test_a_repos_code_is_never_fetched(load, hub):
     config = {"tokenizer_class": "Own", "auto_map": {"AutoTokenizer": ["own.Own", None]}}
     hub.repos["a/code"] = Repo(
@@ -153,3 +230,29 @@ def test_an_openai_encoding_with_no_network_names_the_missing_file(silent, load,
     assert missing["reason"] == "offline"
     assert "cl100k_base.tiktoken" in missing["message"]
     assert other["ids"]
+
+
+def test_an_openai_download_trusts_ssl_cert_file_and_may_not_stall(
+    certificate, tmp_path, monkeypatch
+):
+    repos = {"a/b": Repo({"encodings/cl100k_base.tiktoken": b"the ranks"})}
+    monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("TOKCORE_LIMIT_NETWORK_SECONDS", "1")
+    monkeypatch.setenv("SSL_CERT_FILE", certificate)
+    monkeypatch.delenv("REQUESTS_CA_BUNDLE", raising=False)
+    monkeypatch.setattr(openai_files.openai, "load", None)  # tiktoken would ask the real host
+    with mock_hub(repos, certificate) as host:
+        monkeypatch.setattr(openai_files.openai, "DOWNLOAD_HOST", f"{host.url}/a/b/resolve/main")
+        host.mishaps = ["stall"]
+        with pytest.raises(LoadError, match="stopped answering"):
+            tokcore.load("cl100k_base")
+        openai_files.fill_cache("cl100k_base")
+    assert [file.read_bytes() for file in (tmp_path / "cache").iterdir()] == [b"the ranks"]
+
+
+def test_openais_files_are_cached_where_tiktoken_caches_them(monkeypatch):
+    shared("data/tiktoken-cache")
+    monkeypatch.setattr(openai_files, "_download", asked := Mock(return_value=b""))
+    for encoding in t.OPENAI:
+        openai_files.fill_cache(encoding)
+    asked.assert_not_called()

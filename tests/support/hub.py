@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import ssl
 import threading
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -39,7 +40,9 @@ class Hub:
     repos: dict
     url: str = ""
     silent: bool = False  # accept requests and never answer
-    requests: list = field(default_factory=list)  # (method, path, authorization)
+    # What the next downloads get in place of the file: other bytes, "stall", "cut" or "slow".
+    mishaps: list = field(default_factory=list)
+    requests: list = field(default_factory=list)  # (method, path, authorization or cookie)
 
     def env(self, home):
         """The settings for a process that has only this hub, and an empty cache in `home`."""
@@ -47,24 +50,32 @@ class Hub:
 
 
 @contextmanager
-def mock_hub(repos):
+def mock_hub(repos, certificate=None):
+    """With `certificate`, a file that also holds its key, the hub speaks HTTPS."""
     hub, closing = Hub(repos), threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
         def log_message(self, *_):
             pass
 
-        def answer(self, status, body=b"", **headers):
+        def answer(self, status, body=b"", mishap=None, **headers):
             self.send_response(status)
             for name, value in {**headers, "Content-Length": len(body)}.items():
                 self.send_header(name.replace("_", "-"), str(value))
+            if login := self.headers.get("Authorization"):
+                self.send_header("Set-Cookie", f"login={login.split()[1]}; Path=/")
             self.end_headers()
-            if self.command != "HEAD":
-                self.wfile.write(body)
+            if self.command == "HEAD":
+                return
+            step = len(body) // 4 + 1
+            for start in range(0, step if mishap == "cut" else len(body), step):
+                if start and mishap in ("slow", "stall"):
+                    closing.wait(0.5 if mishap == "slow" else None)
+                self.wfile.write(body[start : start + step])
 
         def do_GET(self):
             path, login = unquote(urlsplit(self.path).path), self.headers.get("Authorization")
-            hub.requests.append((self.command, path, login))
+            hub.requests.append((self.command, path, login or self.headers.get("Cookie")))
             if hub.silent:
                 return closing.wait()
             listing = re.fullmatch(r"/api/models/([^/]+/[^/]+)(?:/revision/(.+))?", path)
@@ -88,13 +99,19 @@ def mock_hub(repos):
             if not allowed:
                 return self.answer(403, X_Error_Code="GatedRepo")
             data = repo.files[match[3]]
-            etag = f'"{hashlib.sha1(data).hexdigest()}"'
-            return self.answer(200, data, ETag=etag, X_Repo_Commit=repo.commit)
+            etag = hashlib.sha1(b"blob %d\0%b" % (len(data), data)).hexdigest()
+            mishap = hub.mishaps.pop(0) if hub.mishaps and self.command == "GET" else None
+            data = mishap if isinstance(mishap, bytes) else data
+            return self.answer(200, data, mishap, ETag=f'"{etag}"', X_Repo_Commit=repo.commit)
 
         do_HEAD = do_CONNECT = do_GET
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        hub.url = f"http://127.0.0.1:{server.server_port}"
+        hub.url = f"{'https' if certificate else 'http'}://127.0.0.1:{server.server_port}"
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield hub

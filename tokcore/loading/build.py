@@ -2,16 +2,13 @@
 
 import hashlib
 import re
-from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
-from typing import Any
 
-from tokcore import limits
 from tokcore.backends import llama, openai, tekken
 from tokcore.backends.config import CONFIG_FILES, Config
 from tokcore.backends.tiktoken import Tiktoken, parse_ranks
 from tokcore.errors import LoadError, library_errors
-from tokcore.loading.network import in_background
+from tokcore.loading import openai_files
 from tokcore.loading.source import Source
 from tokcore.tokenizer import Info, Tokenizer
 
@@ -19,7 +16,6 @@ PATTERN_NAMES = (*openai.RANK_FILES, *llama.RANK_FILES)
 
 _RANK_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*[A-Za-z0-9+/]+=*[ \t]+\d+[ \t]*(?:[\r\n]|$)")
 _JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*["}]')
-_SLOWEST_DOWNLOAD = 300
 # Texts on which AutoTokenizer's rebuilt pipelines are known to part from the file's.
 _AUTO_PROBES = ("    1", "Steps:\n\n1. Go", " a  b ", "12345 naïve 猫\n")
 
@@ -28,7 +24,7 @@ def build(source: Source) -> Tokenizer:
     info = Info(source.name, source.origin, source.revision, source.fingerprint, source.notes)
     info = replace(info, paths=source.paths)
     if source.kind == "openai":
-        return _download_openai(source.origin, info)
+        return openai_files.load(source.origin, info)
     if source.kind == "embedded" and source.origin in llama.RANK_FILES:
         return llama.load(source.origin, info)
     advice = "Check that the files are whole and are a tokenizer's."
@@ -135,28 +131,3 @@ def _from_rank_file(data: bytes, source: Source, info: Info) -> Tokenizer:
         )
     note = "A rank file holds no special tokens, so this tokenizer has none."
     return Tiktoken.from_ranks(ranks, pattern, {}, {}, replace(info, notes=(*info.notes, note)))
-
-
-def _download_openai(encoding: str, info: Info) -> Tokenizer:
-    """tiktoken has no timeout. If it is slow, wait on only while its host answers."""
-    half = limits.NETWORK_SECONDS.value / 2
-    loading = in_background(lambda: openai.load(encoding, info))
-    try:
-        try:
-            return loading.result(half)
-        except TimeoutError:
-            import requests
-
-            probe = in_background(lambda: requests.head(openai.DOWNLOAD_HOST, timeout=half))
-            either: list[Future[Any]] = [loading, probe]
-            wait(either, half, FIRST_COMPLETED)
-            answered = probe.done() and probe.exception() is None
-            # A busy machine can be this slow with the file in its cache.
-            return loading.result(_SLOWEST_DOWNLOAD if answered else half / 4)
-    except (OSError, ValueError):  # a failed request, the timeout, or a wrong hash
-        raise LoadError(
-            f"{info.name} cannot be downloaded: the file {encoding}.tiktoken is not in tiktoken's "
-            "cache, and OpenAI's download host is out of reach. Check the network; offline, set "
-            "TIKTOKEN_CACHE_DIR to a filled cache, or use a local copy of that file.",
-            "offline",
-        ) from None

@@ -2,12 +2,15 @@
 
 The files live in the hub library's cache. Beside it is each repo's last listing, which says
 what the cache cannot: whether a file is absent or merely not fetched, and if the repo is public.
+Each file also has a stamp there, by which a damaged copy is told.
 """
 
 import hashlib
 import json
 import os
+import re
 import threading
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +18,7 @@ from typing import NamedTuple
 from huggingface_hub import constants
 
 from tokcore import limits
-from tokcore.errors import TokcoreError
+from tokcore.errors import LoadError, TokcoreError
 from tokcore.loading.access import Access
 from tokcore.loading.names import HubName
 from tokcore.saving import OutputFile
@@ -25,6 +28,24 @@ class Listing(NamedTuple):
     commit: str
     files: list[str]
     public: bool
+
+
+class Stamp(NamedTuple):
+    """What the hub says of a file's content."""
+
+    size: int | None
+    etag: str  # git's hash of a small file, or a large one's SHA-256; a mirror may have its own
+
+    def fits(self, data: bytes) -> bool:
+        # A proxy that answers in the hub's place stamps its own page.
+        if self.size not in (None, len(data)) or re.match(rb"(?i)\s*<(!doctype html|html)", data):
+            return False
+        if re.fullmatch("[0-9a-f]{64}", self.etag):
+            return hashlib.sha256(data).hexdigest() == self.etag
+        if re.fullmatch("[0-9a-f]{40}", self.etag):
+            headers = (b"blob %d\0" % len(data), b"")
+            return any(hashlib.sha1(header + data).hexdigest() == self.etag for header in headers)
+        return True
 
 
 _OURS = Path(constants.HF_ASSETS_CACHE, "tokcore")
@@ -37,44 +58,88 @@ def _folder(repo: str, cache: Path = _USUAL) -> Path:
     return cache / f"models--{repo.replace('/', '--')}"
 
 
-def find(repo: str, commit: str, files: list[str]) -> dict[str, Path]:
-    """Those of `files` that are on disk."""
+def find(repo: str, commit: str, files: list[str], stamps: Mapping[str, Stamp]) -> dict[str, Path]:
+    """Return those of `files` that are on disk, but for any that does not fit its stamp."""
     snapshots = [_folder(repo, cache) / "snapshots" / commit for cache in (_VISITORS, _USUAL)]
-    return {file: at / file for file in files for at in snapshots if os.path.isfile(at / file)}
+    places = ((file, snapshot / file) for file in files for snapshot in snapshots)
+    return {file: path for file, path in places if _is_sound(path, stamps.get(file))}
 
 
-def folder_for(access: Access, incoming: int) -> Path:
-    """Where to download. Strangers share a bounded folder, so pruning spares the owner's models."""
-    if access.trusted:
-        return _USUAL
+def _is_sound(path: Path, stamp: Stamp | None) -> bool:
+    try:
+        return path.is_file() and (stamp is None or stamp.fits(path.read_bytes()))
+    except OSError:
+        return False
+
+
+def store(repo: str, commit: str, contents: Mapping[str, bytes], access: Access) -> dict[str, Path]:
+    """Save downloads. Strangers share a bounded folder, so pruning spares the owner's models."""
+    if contents and not access.trusted:
+        _make_room(sum(map(len, contents.values())))
+    snapshot = _folder(repo, _USUAL if access.trusted else _VISITORS) / "snapshots" / commit
+    for file, data in contents.items():
+        with suppress(OSError):
+            if (snapshot / file).is_symlink():  # to a damaged blob, which other files may share
+                (snapshot / file).unlink()
+        try:
+            OutputFile(snapshot / file).write(data)
+        except TokcoreError:
+            raise LoadError(
+                f"{repo} cannot be saved in the hub's cache, which is full or read-only. "
+                "Free some space, or set HF_HOME to another folder."
+            ) from None
+    return {file: snapshot / file for file in contents}
+
+
+def _make_room(incoming: int) -> None:
+    """Delete visitors' downloads, the oldest first."""
     with _pruning:
-        # The oldest go first. Newer hub libraries keep large files beside the repos' folders.
-        files = [(file.lstat(), file) for file in _VISITORS.rglob("*") if not file.is_dir()]
+        files = []
+        for file in _VISITORS.rglob("*"):
+            with suppress(FileNotFoundError):  # a draft, which another download has just renamed
+                if not file.is_dir():
+                    files.append((file.lstat(), file))
         total = incoming + sum(status.st_size for status, _ in files)
         for status, file in sorted(files, key=lambda item: item[0].st_mtime_ns):
             if total <= limits.DOWNLOADS_MB.value * limits.MB:
                 break
             file.unlink(missing_ok=True)
             total -= status.st_size
-    return _VISITORS
 
 
-def _record(target: HubName) -> Path:
-    key = f"{constants.ENDPOINT}/{target.repo}@{target.revision or 'main'}"
-    return _OURS / "listings" / hashlib.sha256(key.encode()).hexdigest()
+def _record(kind: str, repo: str, revision: str | None) -> Path:
+    key = f"{constants.ENDPOINT}/{repo}@{revision or 'main'}"
+    return _OURS / kind / hashlib.sha256(key.encode()).hexdigest()
+
+
+def _write(record: Path, content: Mapping[str, object]) -> None:
+    with suppress(TokcoreError):  # a read-only cache still serves
+        OutputFile(record).write(json.dumps(content).encode())
+
+
+def stamps(repo: str, commit: str) -> dict[str, Stamp]:
+    """Return the stamp of each file that has been seen whole."""
+    try:
+        recorded = json.loads(_record("stamps", repo, commit).read_bytes())
+        return {file: Stamp(*fields) for file, fields in dict(recorded).items()}
+    except (OSError, ValueError, TypeError):
+        return {}
+
+
+def remember_stamps(repo: str, commit: str, stamps: Mapping[str, Stamp]) -> None:
+    _write(_record("stamps", repo, commit), stamps)
 
 
 def _recorded(target: HubName) -> Listing | None:
     try:
-        return Listing(**json.loads(_record(target).read_bytes()))
+        return Listing(**json.loads(_record("listings", target.repo, target.revision).read_bytes()))
     except (OSError, ValueError, TypeError):
         return None
 
 
 def remember(target: HubName, listing: Listing) -> None:
     if _recorded(target) != listing:
-        with suppress(TokcoreError):  # a read-only cache still serves
-            OutputFile(_record(target)).write(json.dumps(listing._asdict()).encode())
+        _write(_record("listings", target.repo, target.revision), listing._asdict())
 
 
 def recall(target: HubName, access: Access) -> Listing | None:

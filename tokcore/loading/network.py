@@ -23,3 +23,18 @@ def in_background(work: Callable[[], T]) -> Future[T]:
 
     threading.Thread(target=run, daemon=True).start()
     return future
+
+
+def within(seconds: float, work: Callable[[], T]) -> T:
+    """Return what `work` returns, or raise `TimeoutError` and leave it behind."""
+    return in_background(work).result(seconds)
+
+
+def failure_cause(error: Exception, host: str) -> str:
+    """Return a clause that says why a request failed. Clients wrap TLS errors in their own."""
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return (
+            f"the certificate of {host} is not trusted (behind a company's proxy, set "
+            "SSL_CERT_FILE to a file with its certificates)"
+        )
+    return f"{host} is out of reach, or has stopped answering"

@@ -1,0 +1,167 @@
+"""Requests to the hub, made through huggingface_hub's client, and what their failures mean.
+
+That client follows the user's certificates and proxies. Two of the library's own calls are left
+out: `model_info` takes long to import for a short command, and `hf_hub_download` waits
+over a minute on a stalled download, and caches whatever arrives.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from http.cookiejar import DefaultCookiePolicy
+from urllib.parse import quote
+
+import huggingface_hub
+from huggingface_hub import constants, errors
+from huggingface_hub.utils import httpx  # type: ignore[attr-defined]
+
+from tokcore.errors import LoadError
+from tokcore.loading.files import check_size
+from tokcore.loading.hub_cache import Listing, Stamp
+from tokcore.loading.names import HubName
+from tokcore.loading.network import failure_cause, within
+
+_LOGIN = "a Hugging Face token that can read it (in a terminal: hf auth login)"
+_DOWNLOAD_ATTEMPTS = 2
+
+
+class RefusedError(LoadError):
+    """An answer that a login might change."""
+
+
+def offline(repo: str, cause: str, error: type[LoadError] = LoadError) -> LoadError:
+    return error(
+        f"{repo} cannot be downloaded: {cause}. Check the network or try again later; offline, "
+        "use an embedded tokenizer or a local copy of its files.",
+        "offline",
+    )
+
+
+@dataclass(frozen=True, repr=False)
+class HubClient:
+    """Asks about one repo, with this token or none, and bears with `seconds` of silence."""
+
+    target: HubName
+    token: str | None
+    seconds: float
+
+    def __post_init__(self) -> None:
+        if self.token and not re.fullmatch(r"[!-~]+", self.token):
+            raise LoadError(
+                "The hub token holds a space or odd character. Paste it again.", "gated"
+            )
+
+    def listing(self, seconds: float) -> Listing:
+        repo, revision, _ = self.target
+        suffix = f"/revision/{quote(revision, safe='')}" if revision else ""
+        url = f"{constants.ENDPOINT}/api/models/{repo}{suffix}"
+        with self._errors():
+            session = _session()
+            response = within(
+                seconds, lambda: session.get(url, headers=self._headers, timeout=seconds)
+            )
+            huggingface_hub.hf_raise_for_status(response)
+        try:
+            answer = response.json()
+            commit = re.fullmatch("[0-9a-f]{40}", answer["sha"])
+            files = [str(file["rfilename"]) for file in answer["siblings"]]
+            public = not (answer.get("private") or answer.get("gated"))
+            return Listing(commit[0], files, public)  # type: ignore[index]
+        except (ValueError, KeyError, TypeError):
+            raise offline(repo, "something other than the hub answered") from None
+
+    def stamp(self, commit: str, file: str) -> Stamp:
+        """Return what the hub says of a file. It refuses a caller who may not read it."""
+        with self._errors():
+            ask = partial(huggingface_hub.get_hf_file_metadata, self._url(commit, file))
+            token = self.token or False  # with None, the library would send the saved login
+            found = within(self.seconds, partial(ask, token=token, timeout=self.seconds))
+        return Stamp(found.size, found.etag or "")
+
+    def download(self, commit: str, file: str, stamp: Stamp) -> bytes:
+        """Return a file's content, which fits its stamp. A slow download may take any time."""
+        for _ in range(_DOWNLOAD_ATTEMPTS):
+            with self._errors():
+                try:
+                    data = self._read(self._url(commit, file))
+                except (httpx.ReadError, httpx.RemoteProtocolError):  # the connection broke
+                    continue
+            if stamp.fits(data):
+                return data
+        raise offline(
+            self.target.repo, f"{file} arrived cut off, damaged, or as a proxy's web page"
+        )
+
+    def _read(self, url: str) -> bytes:
+        data = bytearray()
+        with _session().stream("GET", url, headers=self._headers, timeout=self.seconds) as response:
+            huggingface_hub.hf_raise_for_status(response)
+            for chunk in response.iter_bytes():
+                data += chunk
+                check_size([len(data)], self.target.repo)
+        return bytes(data)
+
+    def _url(self, commit: str, file: str) -> str:
+        return huggingface_hub.hf_hub_url(self.target.repo, file, revision=commit)
+
+    @property
+    def _headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.token}"} if self.token else {}
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        repo = self.target.repo
+        try:
+            yield
+        except errors.GatedRepoError:
+            raise RefusedError(
+                f"{repo} is gated. Accept its licence at huggingface.co/{repo}, "
+                f"then give {_LOGIN}.",
+                "gated",
+            ) from None
+        except errors.RevisionNotFoundError:
+            raise LoadError(
+                f"The revision {self.target.revision} was not found in {repo}. "
+                "Name a branch, tag or commit.",
+                "not-found",
+            ) from None
+        except errors.HfHubHTTPError as error:
+            raise _refusal(repo, error.response.status_code) from None
+        except errors.HFValidationError:
+            raise _refusal(repo, 404) from None
+        except (httpx.HTTPError, OSError) as error:
+            raise offline(repo, failure_cause(error, "the Hugging Face hub")) from None
+
+
+def _session() -> httpx.Client:
+    """Return the client that the whole process shares. A cookie would pass a login to others."""
+    try:
+        session = huggingface_hub.get_session()
+    except (OSError, ImportError, ValueError, httpx.InvalidURL) as error:
+        raise LoadError(
+            f"The settings for reaching the hub cannot be used: {str(error).rstrip('.')}. "
+            "Check SSL_CERT_FILE and the proxy variables.",
+            "offline",
+        ) from None
+    session.cookies.jar.set_policy(DefaultCookiePolicy(allowed_domains=[]))
+    return session
+
+
+def _refusal(repo: str, status: int) -> LoadError:
+    if status in (401, 404):  # the hub does not tell missing from private
+        return RefusedError(
+            f"{repo} was not found on the Hugging Face hub. Check the spelling against the "
+            f"catalogue (tokcore list); if the repo is private, give {_LOGIN}.",
+            "not-found",
+        )
+    if status == 403:
+        return RefusedError(
+            f"The hub refused access to {repo} (403). Check the name; if the repo is gated or "
+            f"private, give {_LOGIN}. Otherwise a proxy may be blocking it.",
+            "gated",
+        )
+    if status == 429:
+        return offline(repo, "the hub is throttling requests (429)", RefusedError)
+    return offline(repo, f"the hub answered with error {status}")
