@@ -122,4 +122,5 @@ def test_are_these_two_the_same(server, visit):
     page.get_by_role("button", name="Check these two").click()
     expect(page.get_by_text("They differ in: pipeline")).to_be_visible()
     expect(cell(page, "␣␣1")).to_be_attached()
+    expect(cell(page, "the text in the box")).to_be_attached()
     assert "Digits" in download(page, "Download CSV").read_text()

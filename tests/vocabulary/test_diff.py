@@ -2,16 +2,20 @@ import json
 import shutil
 
 import pytest
+import tokenizers
 from hypothesis import given
 from hypothesis import strategies as st
 
 import tokcore
+from tests.support import edited
 from tests.support.data import cases
+from tests.support.hub import tiny_tokenizer
 from tests.support.tokenizers import (
     BERT,
     GPT2,
     GPT2_RANKS,
     SMOLLM,
+    T5,
     XLMR,
     XLMR_MODEL,
     hub_file,
@@ -105,10 +109,93 @@ def test_a_model_file_and_its_conversion_have_the_same_pieces_with_other_ids():
 
 
 @pytest.mark.slow
-def test_one_vocabulary_on_two_libraries_is_the_same_after_a_harder_look():
+def test_one_vocabulary_on_two_libraries_gets_a_harder_look_and_no_promise():
     result = tokcore.diff(load(GPT2), load(GPT2_RANKS))
-    assert result.same
+    assert result.headline == "The files differ, but no differing input was found"
     assert result.checked[-1].what == "every token's text"
+
+
+def assert_examples_are_the_librarys(result, name, other):
+    assert result.verdict == "splits differently"
+    for example in result.examples:
+        assert example.a == reference_ids(name, example.text)
+        assert example.b == other.encode(example.text, add_special_tokens=False).ids != example.a
+
+
+@pytest.mark.parametrize(("name", "edit"), [(T5, edited.t5_score), (GPT2, edited.gpt2_replace)])
+def test_probes_are_built_from_the_difference(name, edit):
+    other, _ = edit()
+    assert_examples_are_the_librarys(tokcore.diff(load(name), edited.loaded(other)), name, other)
+
+
+def tiny(tmp_path, name, **overrides):
+    (tmp_path / name).write_bytes(tiny_tokenizer(**overrides))
+    return tmp_path / name
+
+
+def word_pieces(longest):
+    vocab = {"[UNK]": 0, "a": 1, "##a": 2}
+    settings = {"continuing_subword_prefix": "##", "max_input_chars_per_word": longest}
+    return {"model": {"type": "WordPiece", "vocab": vocab, "unk_token": "[UNK]", **settings}}
+
+
+def replacing(pattern):
+    return {"normalizer": {"type": "Replace", "pattern": {"Regex": pattern}, "content": " "}}
+
+
+def paired(pair):
+    made = tokenizers.processors.TemplateProcessing("$A", pair, [("hello", 1)])
+    return {"post_processor": json.loads(made.__getstate__())}
+
+
+def added(**flags):
+    off = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized", "special"), False)
+    return {"added_tokens": [{"id": 1, "content": "hello", **off, **flags}]}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "verdict"),
+    [
+        (word_pieces(20), word_pieces(24), "splits differently"),
+        ({}, replacing(r"\bv[0-9]+\.\d(?:rc|beta)"), "splits differently"),
+        ({}, replacing("!{9,}"), "splits differently"),
+        (added(), added(single_word=True), "splits differently"),
+        ({}, added(), "splits differently"),
+        (paired("$A $B:1"), paired("$A hello $B:1"), "same ids, other settings"),
+        (paired("$A $B:1"), paired("$A $B"), "same ids, other settings"),
+        (paired("$A $B:1"), {}, "same"),
+        (added(), added(normalized=True), "same"),
+    ],
+)
+def test_every_setting_counts_unless_it_is_equivalent(tmp_path, first, second, verdict):
+    a, b = tiny(tmp_path, "a.json", **first), tiny(tmp_path, "b.json", **second)
+    assert tokcore.diff(a, b).verdict == verdict
+
+
+def test_files_that_differ_are_never_the_same(cli, tmp_path):
+    rare = replacing(r"(?<=hello)(?=\p{Han}\p{Thai})")
+    paths = tiny(tmp_path, "a.json"), tiny(tmp_path, "b.json", **rare)
+    outcome = cli("diff", *paths, "--format", "json")
+    assert (outcome.status, outcome.json["verdict"]) == (1, "files differ")
+    assert not outcome.json["examples"]
+    assert tokcore.diff(*paths, text="hello猫ก").verdict == "splits differently"
+
+
+@pytest.mark.slow
+def test_auto_decodes_as_transformers_does():
+    from transformers import AutoTokenizer
+
+    auto, reference = load(f"auto:{T5}"), AutoTokenizer.from_pretrained(T5)
+    result = tokcore.diff(load(T5), auto)
+    decoded = [example for example in result.examples if example.kind == "decodes differently"]
+    assert decoded
+    for example in decoded:
+        assert example.b_tokens == [reference.decode(example.b)] != example.a_tokens
+    # The two read some scores differently in their last digit, which tips ties in long runs.
+    split = result.examples[0].text
+    assert reference_ids(T5, split) != reference.encode(split, add_special_tokens=False)
+    for text in ("Yes , it 's ' so ' .", "Fine."):
+        assert auto.tokenize(text).lossless == (reference.decode(auto.encode(text)) == text)
 
 
 def test_two_swapped_ids(changed):

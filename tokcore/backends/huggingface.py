@@ -19,6 +19,8 @@ from tokcore.tokens import Entries, Kind, Token
 
 _FALLBACK_BYTE = re.compile(r"<0x([0-9A-Fa-f]{2})>")
 _NEIGHBOUR = "\U0010fffe"  # a noncharacter, which no decoder has a rule for
+# transformers' `clean_up_tokenization_spaces` takes the spaces out of these, in this order.
+_SPACED = (" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're")
 _TOKEN_FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 
 
@@ -106,8 +108,12 @@ def _check(native: tokenizers.Tokenizer, ids: Sequence[int], added: Collection[i
 class HuggingFace(Backend):
     library = "tokenizers"
 
-    def __init__(self, native: tokenizers.Tokenizer, config: Config, info: Info) -> None:
+    def __init__(
+        self, native: tokenizers.Tokenizer, config: Config, info: Info, cleans_spaces: bool = False
+    ) -> None:
+        """With `cleans_spaces`, decoding tidies the text as transformers can be set to."""
         self.native = native
+        self.cleans_spaces = cleans_spaces
         self.algorithm = type(native.model).__name__
         self.config = config.with_sides(native.padding, native.truncation)
         notes = _make_deterministic(native)
@@ -126,7 +132,7 @@ class HuggingFace(Backend):
         self._space_mark = (
             steps(self._decoder)[0]["replacement"] if decoding == {"Metaspace"} else ""
         )
-        self.joins_bytes = decoding == {"ByteLevel"} and not self._word_end
+        self.joins_bytes = decoding == {"ByteLevel"} and not (self._word_end or cleans_spaces)
         self._unknown = self._find_unknown()
         info = replace(
             info,
@@ -234,7 +240,7 @@ class HuggingFace(Backend):
             text = b"".join(self._tokens[i].bytes for i in ids).decode()
             return text.removesuffix(" ") if self._word_end else text
         decoded: str = self.native.decode_batch([ids], skip_special_tokens=False)[0]
-        return decoded
+        return _cleaned(decoded.encode()).decode() if self.cleans_spaces else decoded
 
     def token_ids(self) -> Sequence[int]:
         return self._token_ids
@@ -288,3 +294,15 @@ class HuggingFace(Backend):
         super()._trim(ids, surfaces)
         if surfaces and self._word_end:
             surfaces[-1] = surfaces[-1].removesuffix(b" ")
+        if self.cleans_spaces:
+            cleaned, position = _cleaned(b"".join(surfaces)), 0
+            for index, surface in enumerate(surfaces):
+                if not cleaned.startswith(surface, position):
+                    surfaces[index] = surface.replace(b" ", b"")
+                position += len(surfaces[index])
+
+
+def _cleaned(text: bytes) -> bytes:
+    for spaced in _SPACED:
+        text = text.replace(spaced.encode(), spaced.strip().encode())
+    return text

@@ -11,6 +11,7 @@ from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from tokcore.backends.config import CONFIG_FILES, ROLES, Config, Json
 from tokcore.backends.huggingface import HuggingFace
@@ -35,7 +36,10 @@ _TEXT_SETTINGS = {
 _NEVER = ("_file", "trust_remote_code", "vocab", "merges", "split_special_tokens")
 
 
-def load(files: Mapping[str, bytes], config: Config, repo: str, info: Info) -> HuggingFace:
+def load(
+    files: Mapping[str, bytes], config: Config, repo: str, info: Info, auto: bool
+) -> HuggingFace:
+    """With `auto`, it decodes as transformers does too."""
     os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")  # "PyTorch was not found"
     from transformers import AutoTokenizer, TokenizersBackend
     from transformers.models.auto.tokenization_auto import MODEL_IDS_TO_TOKENIZERS_BACKEND
@@ -64,7 +68,14 @@ def load(files: Mapping[str, bytes], config: Config, repo: str, info: Info) -> H
         )
     roles = {f"{role}_token": getattr(loaded, f"{role}_token") for role in ROLES}
     config = replace(config, tokenizer=config.tokenizer | roles)
-    return HuggingFace(loaded.backend_tokenizer, config, info)
+    return HuggingFace(loaded.backend_tokenizer, config, info, auto and _cleans_spaces(loaded))
+
+
+def _cleans_spaces(loaded: Any) -> bool:
+    """transformers ignores the setting for BPE, unless a second one insists."""
+    is_bpe = type(loaded.backend_tokenizer.model).__name__ == "BPE"
+    insists = loaded.clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output
+    return bool(loaded.clean_up_tokenization_spaces and (insists or not is_bpe))
 
 
 def _allowed(key: str, value: object) -> bool:

@@ -79,7 +79,7 @@ def _from_files(source: Source, files: dict[str, bytes], info: Info) -> Tokenize
 def _convert(source: Source, files: dict[str, bytes], config: Config, info: Info) -> Tokenizer:
     from tokcore.backends import transformers
 
-    return transformers.load(files, config, source.origin, info)
+    return transformers.load(files, config, source.origin, info, source.auto)
 
 
 def _needs_code(source: Source) -> LoadError:

@@ -10,10 +10,14 @@ from tokcore.operations.diff import probes
 from tokcore.operations.diff.behaviour import Checked, Example, Finder, Input
 from tokcore.operations.diff.structure import Difference, Structure, structure
 from tokcore.table import Row, Table
-from tokcore.text import counted
+from tokcore.text import clean, counted
 
 Verdict = Literal[
-    "same", "same ids, other settings", "same pieces, other ids", "splits differently"
+    "same",
+    "same ids, other settings",
+    "files differ",
+    "same pieces, other ids",
+    "splits differently",
 ]
 
 # Both tokenizers get the same stretch, so cutting a long document anywhere is fair.
@@ -53,6 +57,10 @@ class Diff(Table):
             return "splits differently"
         if "same pieces, other ids" in kinds or self.structure.moved:
             return "same pieces, other ids"
+        # No number of inputs shows that two pipelines, or two decoders, always agree.
+        areas = {difference.area for difference in self.differences}
+        if "pipeline" in areas or ("decoding" in areas and not kinds):
+            return "files differ"
         if kinds or any(difference.matters for difference in self.differences):
             return "same ids, other settings"
         return "same"
@@ -63,6 +71,9 @@ class Diff(Table):
         split, renumbered = self._totals()
         if 0 < split < renumbered / 2:
             return "Same pieces, other ids; some text also splits differently"
+        if self.verdict == "files differ":
+            sought = "input with other ids" if self.examples else "differing input"
+            return f"The files differ, but no {sought} was found"
         return self.verdict.capitalize()
 
     def _totals(self) -> tuple[int, int]:
@@ -78,16 +89,14 @@ class Diff(Table):
         parts = [
             f"Of {inputs}, {' and '.join(found)}." if found else f"All {inputs} got equal ids."
         ]
-        areas: list[str] = [
-            d.area for d in self.differences if d.matters or (split and d.area == "pipeline")
-        ]
+        areas: list[str] = [d.area for d in self.differences if d.matters]
         areas += ["decoding" for example in self.examples if example.kind == "decodes differently"]
         if areas:
             parts.append(f"They differ in: {', '.join(dict.fromkeys(areas))}.")
         elif self.same:
-            parts.append("Vocabulary, ids, special tokens and chat template are equal.")
-            if self.differences:
-                parts.append("Some settings are written differently, with no effect on any input.")
+            parts.append(
+                "Vocabulary, ids, special tokens, pipeline, decoding and chat template are equal."
+            )
         return " ".join(parts)
 
     def rows(self) -> list[Row]:
@@ -102,27 +111,43 @@ def diff(
     b: TokenizerLike,
     corpus: CorpusSource = None,
     progress: Callable[[str, float], object] = lambda stage, share: None,
+    text: str = "",
 ) -> Diff:
-    """Compare the files, then the ids of built-in probes, the sample corpus and `corpus`."""
+    """Compare the files, then the ids of `text`, `corpus`, probes and the sample corpus."""
     a, b = as_backend(a), as_backend(b)
     own = as_corpus(corpus)
     progress("Comparing vocabularies and settings", 0)
     files = structure(a, b)
     finder = Finder(a, b, lambda what: progress(f"Checking {what}", own.share_read))
+    if text:
+        given = Input(clean(text)[0])
+        finder.run("the text in the box", lambda: _stretches(given), keep_words=True, decode=True)
     if not own.is_sample:
         finder.run("your text", lambda: _documents(own), keep_words=True)
     finder.run("special and differing tokens", lambda: probes.tokens(a, b, files))
     finder.run("built-in probes", probes.built_in, decode=True)
     finder.run("sample corpus", lambda: _documents(own if own.is_sample else as_corpus(None)))
-    # A difference in the pipeline that nothing has shown yet deserves a harder look.
-    if any(d.area == "pipeline" for d in files.differences) and not finder.found_split:
-        finder.run("every Unicode character", probes.characters)
-        finder.run("every token's text", lambda: probes.vocabulary(a), keep_words=True)
+    # A difference that nothing has shown yet deserves a harder look.
+    areas = {difference.area for difference in files.differences}
+    if areas & {"pipeline", "decoding"} and not finder.found_split:
+        finder.run("the settings that differ", lambda: probes.settings(a, b), decode=True)
+    if "pipeline" in areas:
+        for what, inputs in {
+            "the merges or scores that differ": lambda: probes.changed_rules(a, b),
+            "every Unicode character": probes.characters,
+            "every token's text": lambda: probes.vocabulary(a),
+        }.items():
+            if not finder.found_split:
+                finder.run(what, inputs)
     notes = [] if own.is_sample else own.report.notes(groups=False)
     return Diff(a.name, b.name, files, finder.examples(), finder.checked, notes)
 
 
 def _documents(corpus: Corpus) -> Iterator[Input]:
     for document in corpus.documents():
-        for start in range(0, max(len(document.text) - _OVERLAP, 1), _LONGEST_INPUT - _OVERLAP):
-            yield Input(document.text[start : start + _LONGEST_INPUT], document.file, document.line)
+        yield from _stretches(Input(document.text, document.file, document.line))
+
+
+def _stretches(whole: Input) -> Iterator[Input]:
+    for start in range(0, max(len(whole.text) - _OVERLAP, 1), _LONGEST_INPUT - _OVERLAP):
+        yield whole._replace(text=whole.text[start : start + _LONGEST_INPUT])

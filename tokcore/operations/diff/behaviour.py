@@ -77,7 +77,8 @@ class Finder:
                 place = f"{given.file}:{given.line}" if given.line else given.file or what
                 self._keep(text, kind, place, keep_words and kind == "splits differently")
         split, renumbered = counts["splits differently"], counts["same pieces, other ids"]
-        self.checked.append(Checked(what, counts.total(), split, renumbered))
+        if counts:
+            self.checked.append(Checked(what, counts.total(), split, renumbered))
 
     def _survey(self, what: str, inputs: Callable[[], Iterable[Input]], decode: bool) -> _Survey:
         def survey(lots: Iterable[list[Input]]) -> _Survey:

@@ -1,16 +1,21 @@
 """Inputs on which tokenizers tend to part ways."""
 
 import random
+import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Iterator
-from itertools import islice, product
+from itertools import chain, islice, product
+from string import printable
 
+from tokcore.backends.config import Json
+from tokcore.backends.description import describe, rules, rules_hash
 from tokcore.operations.diff.behaviour import Input
-from tokcore.operations.diff.structure import Structure
+from tokcore.operations.diff.structure import Structure, matched_differently
 from tokcore.operations.vocabulary import vocab
 from tokcore.text import is_whole
 from tokcore.tokenizer import Tokenizer
+from tokcore.tokens import Token
 
 # Pipelines mostly differ in what they do where two kinds of character meet.
 _COMMON = ("word", "Go", "1", "2024", " ", "   ", "\n", "\n\n", "\t", ".", "'s", "猫")
@@ -29,10 +34,14 @@ _RARE = (
     ),
     *("é", "e\u0301", "İß", "ﬁ½²…", "Ａ", "“—”", "\xa0", "\u3000", "\u200b", "\ufeff", "\ufffd"),
     *("\x00", "\x04", "\x85", "▁", "Ġ", "##", "привет", "مرحبا", "नमस्ते", "สวัสดี", "한국", "が"),
-    *("٣٤", "🦊", "👩🏽‍💻", "𓀀", "x" * 120),
+    *("٣٤", "🦊", "👩🏽‍💻", "𓀀𓀀", "x" * 120),
 )
 _TOKENS_PROBED = 300
 _AT_ONCE = 200
+_MOST_PAIRS = 60_000  # of a token whose rule changed, and a neighbour
+_LONGEST_RUN = 2_000
+_FRAMES = ("{}", "a{}a", "a {} a")
+_CLASSES = {r"\d": "1", r"\w": "a", r"\s": " ", r"\n": "\n", r"\r": "\r", r"\t": "\t", r"\b": ""}
 
 
 def built_in() -> list[Input]:
@@ -50,8 +59,66 @@ def tokens(a: Tokenizer, b: Tokenizer, files: Structure) -> Iterator[Input]:
     groups += [(tokenizer, vocab(tokenizer, kinds=typed)) for tokenizer in (a, b)]
     found = (t.token(i).bytes for t, matches in groups for i in matches[:_TOKENS_PROBED].ids)
     texts = [data.decode() for data in dict.fromkeys(found) if data and is_whole(data)]
-    for frame in ("{}", "a{}a", "a {} a"):
-        yield from (Input(frame.format(text)) for text in texts)
+    return _framed(texts)
+
+
+def settings(a: Tokenizer, b: Tokenizer) -> Iterator[Input]:
+    """Yield texts made from the strings and numbers in the steps that only one side has."""
+    ours, theirs = ([s for stage in describe(t).steps.values() for s in stage] for t in (a, b))
+    unshared = [step for step in (*ours, *theirs) if (step in ours) != (step in theirs)]
+    values = [value for step in unshared for value in _values(step)]
+    texts = [text for value in values if isinstance(value, str) for text in _literals(value)]
+    texts += [piece for piece, *_ in matched_differently(a, b)[:_TOKENS_PROBED]]
+    texts += [text.swapcase() for text in texts]
+    # A number is a limit on a length or on a repeat, so runs go just past it.
+    numbers = {int(n) for value in values for n in re.findall(r"\d{1,9}", str(value))}
+    lengths = sorted(n + 1 for n in numbers | {1} if n < _LONGEST_RUN)
+    units = dict.fromkeys([*"a1 ", *(text for text in texts if len(text) == 1)])
+    texts += [unit * length for unit in units for length in lengths]
+    return _framed([*filter(None, dict.fromkeys(texts))], (*_FRAMES, "a\n {} \na"))
+
+
+def _values(step: Json) -> Iterator[object]:
+    for key, value in step.items():
+        if isinstance(value, dict):
+            yield from _values(value)
+        elif key not in ("type", "precompiled_charsmap"):
+            yield value
+
+
+def _literals(setting: str) -> Iterator[str]:
+    """Yield the setting itself and, in case it is a pattern, texts that it is likely to match."""
+    yield setting
+    plain = re.sub(r"\\.", lambda escape: _CLASSES.get(escape[0], escape[0]), setting)
+    plain = re.sub(r"\[(\\?.)[^\]]*\]", r"\1", plain)  # a set becomes its first member
+    plain = re.sub(r"(?<!\\)(?:\(\?\w*[:=]|\{[\d,]*\}|[()?*+^$])", "", plain)
+    for choice in re.split(r"(?<!\\)\|", plain):
+        yield re.sub(r"\\(.)", r"\1", choice)
+    yield from setting
+
+
+def changed_rules(a: Tokenizer, b: Tokenizer) -> Iterator[Input]:
+    """Yield each token whose merge or score differs, beside others that can take part of it."""
+    if a.library != b.library or rules_hash(a) == rules_hash(b):
+        return iter(())
+    ours, theirs = set(rules(a)), set(rules(b))
+    changed = [a.token(i) for i, _ in ours - theirs] + [b.token(i) for i, _ in theirs - ours]
+    texts = _texts(sorted(changed)[:_TOKENS_PROBED])
+    # A vocabulary starts with its commonest pieces.
+    common = _texts(islice(a.vocabulary(), _MOST_PAIRS // 2 // max(len(texts), 1)))
+    neighbours = ["", *texts[:20], *common]
+    pairs = (pair for t in texts for n in neighbours for pair in (n + t, t + n))
+    # A run of one character has splits that tie, so a score's last digit can decide it.
+    runs = (start + c * n for start in ("", "a") for c in printable for n in range(2, 16))
+    return _joined(chain(runs, pairs))
+
+
+def _texts(tokens: Iterable[Token]) -> list[str]:
+    return list(dict.fromkeys(token.text for token in tokens if token.kind == "normal"))
+
+
+def _framed(texts: list[str], frames: Iterable[str] = _FRAMES) -> Iterator[Input]:
+    return (Input(frame.format(text)) for frame in frames for text in texts)
 
 
 def characters() -> Iterator[Input]:

@@ -9,14 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from tokcore.backends.description import describe, matching, rules
+from tokcore.backends.description import DECODER, describe, matching, rules_hash, templates
 from tokcore.operations.vocabulary import Matches, vocab
 from tokcore.operations.vocabulary.card import named
 from tokcore.operations.vocabulary.index import CONTROL_KINDS, Index, index
 from tokcore.text import counted
 from tokcore.tokenizer import Tokenizer
 
-Area = Literal["vocabulary", "ids", "special tokens", "pipeline", "chat template"]
+Area = Literal["vocabulary", "ids", "special tokens", "pipeline", "decoding", "chat template"]
 
 _NAMED = 4
 _UNSTATED = "not stated"
@@ -27,8 +27,7 @@ class Difference(NamedTuple):
     what: str
     a: str
     b: str
-    # False where it may be another way to say the same. Only an input can then show an effect.
-    matters: bool = True
+    matters: bool = True  # false for a role that only one side states
 
 
 class Structure(NamedTuple):
@@ -53,9 +52,10 @@ def structure(a: Tokenizer, b: Tokenizer) -> Structure:
     if moved:
         found.append(_renumbering(a, b, moved, in_b[moved.order]))
     found += [*_special(a, b), *_pipeline(a, b)]
-    templates = a.info.chat_templates, b.info.chat_templates
+    if a.library == b.library and not (only_a or only_b or moved):
+        found += _spellings(a, b, ours, theirs)
     lines: list[str] = []
-    for name, first, second in _unequal(*templates, ""):
+    for name, first, second in _unequal(a.info.chat_templates, b.info.chat_templates, ""):
         sizes = (counted(len(text), "character") if text else "none" for text in (first, second))
         found.append(Difference("chat template", name, next(sizes), next(sizes)))
         lines += difflib.unified_diff(
@@ -117,10 +117,9 @@ def _special(a: Tokenizer, b: Tokenizer) -> Iterator[Difference]:
     for what, first, second in _unequal(_roles(a), _roles(b), _UNSTATED):
         # A bare file names no roles, and transformers fills in its class's.
         yield Difference("special tokens", what, first, second, _UNSTATED not in (first, second))
-    flags = matching(a), matching(b)
-    changed = [entry for entry in _unequal(*flags, "") if all(entry)]
-    for piece, first, second in changed[:_NAMED]:
-        yield Difference("special tokens", f"Matching of {piece}", first, second, matters=False)
+    if a.library == b.library:
+        for what, first, second in _unequal(templates(a), templates(b), "none"):
+            yield Difference("special tokens", what, first, second)
 
 
 def _roles(tokenizer: Tokenizer) -> dict[str, str]:
@@ -137,6 +136,29 @@ def _roles(tokenizer: Tokenizer) -> dict[str, str]:
 def _pipeline(a: Tokenizer, b: Tokenizer) -> Iterator[Difference]:
     ours, theirs = ({"Library": t.library, **describe(t).stages} for t in (a, b))
     if a.library == b.library:  # each library writes these in its own way
-        ours["Merges or scores"], theirs["Merges or scores"] = rules(a), rules(b)
+        ours["Merges or scores"], theirs["Merges or scores"] = rules_hash(a), rules_hash(b)
     for stage, first, second in _unequal(ours, theirs, "none"):
-        yield Difference("pipeline", stage, first, second, matters=False)
+        yield Difference("decoding" if stage == DECODER else "pipeline", stage, first, second)
+    for piece, first, second in matched_differently(a, b)[:_NAMED]:
+        yield Difference("pipeline", f"Matching of {piece}", first, second)
+
+
+def matched_differently(a: Tokenizer, b: Tokenizer) -> list[tuple[str, str, str]]:
+    """Return the tokens that both have but find in a text in their own ways, with each way."""
+    ours, theirs = matching(a), matching(b)
+    if a.library != b.library or ours == theirs:
+        return []
+    pieces = pa.array({*ours, *theirs}, pa.string())
+    for tokenizer in (a, b):
+        pieces = pieces.filter(pc.is_in(pieces, index(tokenizer)["piece"]))
+    shared = set(pieces.to_pylist())
+    return [entry for entry in _unequal(ours, theirs, "by the model") if entry[0] in shared]
+
+
+def _spellings(a: Tokenizer, b: Tokenizer, ours: Index, theirs: Index) -> Iterator[Difference]:
+    """Two pieces can stand for the same bytes, and yet match other text."""
+    if len(ours.table) == len(theirs.table):
+        ids = ours["id"].filter(pc.not_equal(ours["piece"], theirs["piece"])).to_pylist()
+        if ids:
+            lists = _list(a, ids, len(ids)), _list(b, ids, len(ids))
+            yield Difference("pipeline", "Spelled differently", *lists)

@@ -10,9 +10,10 @@ from tokcore.operations.diff.structure import Difference
 from tokcore.table import Row
 from tokcore.text import visible
 from tokcore.tokenizer import Tokenizer
-from tokcore.ui import jobs, picker, tables, widgets
+from tokcore.ui import jobs, picker, state, tables, widgets
 from tokcore.ui.corpus.source import fold_preview, pick_corpus
 from tokcore.ui.tables import spaced, split
+from tokcore.ui.view import editor
 from tokcore.ui.vocabulary import tokens
 
 _CORPUS = "diff_corpus"  # the picker's key
@@ -28,7 +29,8 @@ def show(tokenizers: Sequence[Tokenizer]) -> None:
     with widgets.contained():
         st.caption(
             "For a base model and its fine-tune, a `.model` file and its conversion, or a repo and "
-            "`auto:` before its name. Built-in probes and the sample corpus always run."
+            "`auto:` before its name. The text above, built-in probes and the sample corpus "
+            "are always checked."
         )
         with st.container(horizontal=True):
             for place, side in enumerate("AB"):
@@ -39,7 +41,8 @@ def show(tokenizers: Sequence[Tokenizer]) -> None:
         if len(loaded) < len(set(names)):
             return
         a, b = loaded[0], loaded[-1]
-        request = (a.info.fingerprint, b.info.fingerprint, corpus)
+        text = "" if editor.refusal() else state.text()
+        request = (a.info.fingerprint, b.info.fingerprint, corpus, text)
         pressed = st.button(
             "Check these two",
             type="primary",
@@ -47,7 +50,7 @@ def show(tokenizers: Sequence[Tokenizer]) -> None:
             on_click=fold_preview,
             args=(_CORPUS,),
         )
-        found = jobs.follow(request, lambda report: diff(a, b, corpus, report), pressed)
+        found = jobs.follow(request, lambda report: diff(a, b, corpus, report, text), pressed)
         if found is not None:
             st.session_state.diff_result = request, found
         asked, result = st.session_state.get("diff_result", (None, None))
