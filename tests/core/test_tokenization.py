@@ -1,5 +1,7 @@
 """Spans, bytes, kinds, and what was lost or rewritten."""
 
+from itertools import groupby
+
 import pytest
 from hypothesis import given, settings
 
@@ -17,6 +19,14 @@ def changes(name, text):
     return [(c.kind, text[c.start : c.end], c.result) for c in t.load(name).tokenize(text).changes]
 
 
+def decoded_as_typed(tokenizer, ids):
+    """SentencePiece encodes each stretch between control tokens as a text of its own."""
+    if tokenizer.library != "sentencepiece":
+        return tokenizer.decode(ids)
+    stretches = groupby(ids, lambda i: tokenizer.token(i).kind == "special")
+    return "".join(tokenizer.decode(stretch) for _, stretch in stretches)
+
+
 @pytest.mark.parametrize("name", [*t.VARIED, t.BERT, t.ROBERTA, t.XLMR, t.XLMR_MODEL])
 @settings(max_examples=150)
 @given(text=texts())
@@ -24,7 +34,7 @@ def test_every_character_is_in_a_token_or_accounted_for(name, text):
     tokenizer = t.load(name)
     result = tokenizer.tokenize(text)
     assert result.ids == tokenizer.encode(text)
-    assert result.lossless == (tokenizer.decode(result.ids) == text)
+    assert result.lossless == (decoded_as_typed(tokenizer, result.ids) == text)
     assert list(result.starts) == sorted(result.starts)
     assert all(0 <= token.start <= token.end <= len(text) for token in result.tokens)
     covered = {i for part in [*result.tokens, *result.changes] for i in range(part.start, part.end)}

@@ -189,7 +189,7 @@ class Backend(ABC):
         unknown = self.info.roles.get("unk")
         starts, ends, changes = align(
             cleaned,
-            self._decoded(ids),
+            self._as_typed(ids),
             fate=self.fate,
             offsets=lambda: self._offsets(cleaned, parse_special),
             unknown_piece=self._tokens[unknown].piece if unknown is not None else None,
@@ -246,6 +246,10 @@ class Backend(ABC):
         surfaces = list(map(self._surfaces.__getitem__, ids))
         self._trim(ids, surfaces)
         return surfaces
+
+    def _as_typed(self, ids: list[int]) -> list[bytes]:
+        """Return each token's share of the text that was encoded, as far as the ids tell."""
+        return self._decoded(ids)
 
     def _fate(self, characters: str) -> str:
         """What a few characters come back as from the middle of a text; "" if they vanish.

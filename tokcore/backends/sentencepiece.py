@@ -94,8 +94,8 @@ class SentencePiece(Backend):
             positions, run = zip(*group, strict=True)
             if is_special:
                 parts += self.native.IdToPiece(list(run))
-            elif positions[0] and ids[positions[0] - 1] == unknown:
-                # The text goes on after an unknown token, so its next space is a real one.
+            elif positions[0]:
+                # The library drops a text's first space, so something must stand before this one.
                 parts.append(
                     self.native.Decode([unknown, *run]).removeprefix(self.native.Decode([unknown]))
                 )
@@ -103,13 +103,15 @@ class SentencePiece(Backend):
                 parts.append(self.native.Decode(list(run)))
         return "".join(parts)
 
-    def _trim(self, ids: list[int], surfaces: list[bytes]) -> None:
-        super()._trim(ids, surfaces)
+    def _as_typed(self, ids: list[int]) -> list[bytes]:
+        """Each stretch gets a word-start mark, as a text's start does: no one typed that space."""
+        surfaces = super()._as_typed(ids)
         control = self._special_ids - {self.native.unk_id()}
         if self.marks_word_start and not control.isdisjoint(ids):
             for index, previous in enumerate(ids[:-1], 1):
                 if previous in control:
                     surfaces[index] = surfaces[index].removeprefix(b" ")
+        return surfaces
 
     def token_ids(self) -> Sequence[int]:
         return range(self.native.GetPieceSize())
