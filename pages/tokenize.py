@@ -30,7 +30,7 @@ if tokenizer and table.open:
         live.table(tokenizer, chosen, on_ids=open_in_decoder)
 if tokenizer and decoder.open:
     with decoder:
-        decode.show(tokenizer)
+        decode.show(tokenizer, chosen)
 if tokenizer and why.open:
     with why:
         explain.show(tokenizer, state.text(), chosen.add_special, chosen.parse_special)

@@ -8,7 +8,7 @@ from benchmarks.harness import settle
 from tests.browser.view import downloaded
 from tests.support.data import ROOT
 from tests.support.model import generate, model_tokenizer, needs_torch
-from tests.support.tokenizers import reference_ids
+from tests.support.tokenizers import native, reference_ids
 
 MARKUP = "<img src=x onerror=alert(1)> ![](http://example.invalid/a.png)"
 
@@ -81,6 +81,37 @@ def test_decoding_editing_and_explaining(server, visit):
 
     open_tab(page, "Decode")
     expect(page.locator(".st-key-edited_pairs code")).to_have_text(outcomes)
+
+
+def test_the_ids_of_the_text_follow_both_switches(server, visit):
+    page = visit(f"{server}/?tokenizer=llama-3")
+    text, maker = "a<|eot_id|>", native("llama-3")
+    page.get_by_role("textbox", name="Text", exact=True).fill(text)
+    panel = open_tab(page, "Decode")
+    ids = page.get_by_role("textbox", name="Ids")
+    expect(ids).to_have_value(str(reference_ids("llama-3", text)))
+    page.get_by_text("Add special tokens").click()
+    expect(ids).to_have_value(str(maker.encode(text, bos=True, eos=False, allowed_special="all")))
+    page.get_by_text("Parse special tokens").click()
+    expect(ids).to_have_value(str(maker.encode(text, bos=True, eos=False)))
+    settle(page)
+    expect(panel).not_to_contain_text("gives other ids")
+
+
+def test_labels_show_and_part_of_a_character_is_not_encoded_as_hex(server, visit):
+    page = visit(f"{server}/?tokenizer=mixtral-8x7b")
+    open_tab(page, "Decode")
+    ids = [1, *reference_ids("mixtral-8x7b", "Hello world 🦊")[:-1]]
+    labels = [-100, -100, ids[2]] + [-100] * (len(ids) - 3)
+    paste_ids(page, json.dumps({"input_ids": ids, "labels": labels}))
+    expect(page.locator(".st-key-decoded_text code")).to_have_text(r"<s> Hello world \xf0\x9f\xa6")
+    trained = page.locator(".st-key-trained_text code")
+    expect(trained).to_have_text(f"The labels train on 1 of {len(ids)} tokens. ' world'")
+    expect(page.locator(".st-key-decoded_tokens .as-accent").first).to_have_text("world")
+    settle(page)
+    page.get_by_role("button", name="Encode this text").click()
+    editor = page.get_by_role("textbox", name="Text", exact=True)
+    expect(editor).to_have_value("<s>Hello world \ufffd")
 
 
 @needs_torch

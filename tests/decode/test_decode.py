@@ -7,7 +7,16 @@ from hypothesis import strategies as st
 
 import tokcore
 from tests.support.data import cases
-from tests.support.tokenizers import BERT_UNCASED, GPT2, VARIED, load, native, reference_ids
+from tests.support.texts import texts
+from tests.support.tokenizers import (
+    BERT_UNCASED,
+    GPT2,
+    T5_MODEL,
+    VARIED,
+    load,
+    native,
+    reference_ids,
+)
 from tokcore.operations.pairs import Pair, pairs, read_pairs, spelling
 
 
@@ -49,6 +58,38 @@ def test_a_tokenizers_own_ids_need_no_note(name):
     result = tokcore.decode(tokenizer, tokenizer.encode("hello world", add_special=True))
     assert "hello world" in result.text
     assert result.round_trips and not result.notes
+
+
+def test_the_space_after_a_control_token_shows():
+    tokenizer = load("mixtral-8x7b")
+    marked, bare = [1, 2188, 2, 2188], [1, 1838, 2, 1838]
+    assert native("mixtral-8x7b").decode(marked) != native("mixtral-8x7b").decode(bare)
+    assert tokenizer.decode(marked) == "<s> user</s> user"
+    assert tokenizer.decode(bare) == "<s>user</s>user"
+    assert tokenizer.decode([*marked, 243]) == "<s> user</s> user\\xf0"
+    assert tokcore.decode(tokenizer, marked).source == "<s>user</s>user"
+    assert not tokcore.decode(tokenizer, marked).notes
+    assert "From token 4 on" in tokcore.decode(tokenizer, [1, 2188, 2, 1838]).notes[0]
+
+
+@pytest.mark.parametrize("name", ["mixtral-8x7b", T5_MODEL])
+@given(ids=st.lists(st.integers(300, 30_000), min_size=2, max_size=6))
+def test_around_a_control_token_the_text_is_the_librarys(name, ids):
+    ids.insert(len(ids) // 2, load(name).info.roles["eos"])
+    assert load(name).decode(ids).replace("</s>", "") == native(name).decode(ids)
+
+
+@given(text=texts().filter(lambda text: "▁" not in text and "<unk>" not in text))
+def test_typed_control_tokens_are_no_rewrite_and_come_back(text):
+    tokens = load("mixtral-8x7b").tokenize(text)
+    result = tokcore.decode(load("mixtral-8x7b"), tokens.ids)
+    assert tokens.lossless and result.round_trips and result.source == text
+
+
+@pytest.mark.parametrize("name", ["llama-3", "mixtral-8x7b"])
+def test_part_of_a_character_is_not_encoded_as_its_hex(name):
+    ids = reference_ids(name, "a \\xf0 🦊")[:-1]
+    assert tokcore.decode(load(name), ids).source == "a \\xf0 \ufffd"
 
 
 @pytest.mark.parametrize("name", VARIED)

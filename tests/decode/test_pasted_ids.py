@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tokcore import TokcoreError
-from tokcore.operations.pasted_ids import parse_ids
+from tokcore.operations.pasted_ids import parse_ids, parse_labels
 
 
 @pytest.mark.parametrize(
@@ -52,6 +52,9 @@ def test_every_way_of_writing_ids_reads_the_same(text):
         "[[1 2]\n [3]]",
         "[tensor([1, 2]), tensor([3])]",
         '{"input_ids": [1, 2], "labels": [9]}\n{"input_ids": [3], "labels": [9]}',
+        'id,Input ids,attention_mask\n7,"[1, 2]","[1, 1]"\n8,[3],[1]',
+        '{"tokens":[{"id":1,"piece":"]\u2028"},{"id":2,"piece":[7]}]}\n{"tokens":[3]}',
+        " 1 -> 'a'\n 2 -> 'b'\nTotal number of tokens: 2\n 3 -> 'c'\nTotal number of tokens: 1",
         "sequence,id,text\n1,1,a\n1,2,b\n2,3,c",
     ],
 )
@@ -100,17 +103,21 @@ def test_print_outs_read_back(batch, show):
 FRAGMENTS = [
     *"[](){},;:='\"\\\n\r\t -.`<>\x00\ud800٣",
     *("1", "42", "-100", "...", "id", "input_ids", "sequence", "tensor", "dtype=", "tf.Tensor"),
+    *(" -> '", "\nTotal number of tokens: ", "tokens", "labels"),
 ]
 
 
 @settings(max_examples=600)
 @given(st.lists(st.sampled_from(FRAGMENTS), max_size=16).map("".join))
 def test_any_text_gives_ids_that_it_holds_or_a_message(text):
+    parse_labels(text)
     with suppress(TokcoreError):
         assert all(str(abs(i)) in text.replace("`", "") for row in parse_ids(text) for i in row)
 
 
-@pytest.mark.parametrize("unit", ["[", "a", "a ", "a\n", '"\\', "ids=[", "tensor(1,", "a:", " "])
+@pytest.mark.parametrize(
+    "unit", ["[", "a", "a ", "a\n", '"\\', "ids=[", "tensor(1,", "a:", " ", "1"]
+)
 def test_long_runs_neither_recurse_nor_backtrack(unit):
     with pytest.raises(TokcoreError):
         parse_ids(f"x{unit * 50_000}(")

@@ -104,20 +104,31 @@ def text(args: Namespace) -> str:
     return cleaned
 
 
-def read_text(path: str) -> str:
-    """A UTF-8 file, or standard input for `-`."""
+def read_bytes(path: str) -> bytes:
+    """A file, or standard input for `-`."""
     if path == "-" and sys.stdin.isatty():
         note("Reading standard input; end it with Ctrl-D.")
-    place = "Standard input" if path == "-" else path
     try:
-        return (sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()).decode()
+        return sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
     except OSError as error:
-        raise TokcoreError(f"{place} cannot be read: {error.strerror}. Check the path.") from None
+        raise TokcoreError(
+            f"{_place(path)} cannot be read: {error.strerror}. Check the path."
+        ) from None
+
+
+def read_text(path: str) -> str:
+    """A UTF-8 file, or standard input for `-`."""
+    try:
+        return read_bytes(path).decode()
     except UnicodeDecodeError as error:
         raise TokcoreError(
-            f"{place} is not UTF-8 text (at byte {error.start:,}). Save it as UTF-8, "
+            f"{_place(path)} is not UTF-8 text (at byte {error.start:,}). Save it as UTF-8, "
             "or count it with `tokcore stats`, which reads other encodings."
         ) from None
+
+
+def _place(path: str) -> str:
+    return "Standard input" if path == "-" else path
 
 
 def read_template(path: str) -> str:

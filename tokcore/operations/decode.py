@@ -4,18 +4,18 @@ import operator
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from itertools import chain, zip_longest
+from itertools import chain, repeat
 from typing import Any, Protocol, runtime_checkable
 
 from tokcore.errors import TokcoreError
 from tokcore.loading import TokenizerLike, as_tokenizer
-from tokcore.operations.pasted_ids import parse_ids
+from tokcore.operations.labels import IGNORE_INDEX, Labels
+from tokcore.operations.pasted_ids import parse_ids, parse_labels
 from tokcore.table import Row, Table
 from tokcore.text import counted, is_whole
 from tokcore.tokenizer import Tokenizer
 from tokcore.tokens import Token
 
-IGNORE_INDEX = -100  # what PyTorch's losses skip, and so what masks a label
 _LISTED = 8
 
 
@@ -49,6 +49,7 @@ class Decoded:
 
     tokenizer: Tokenizer = field(repr=False)
     ids: list[int]
+    labels: Labels | None = None
 
     @cached_property
     def tokens(self) -> list[Token | None]:
@@ -78,12 +79,38 @@ class Decoded:
         return is_whole(b"".join(token.bytes for token in self.tokens if token))
 
     @cached_property
-    def reencoded(self) -> list[int] | None:
-        """The ids of the text; None where it holds hex, or the tokenizer cannot encode it."""
+    def source(self) -> str:
+        """The text to encode for these ids, or for the nearest; part of a character is U+FFFD.
+
+        It lacks the space after a control token where the tokenizer puts that there itself.
+        """
+        plain = self.text if self.whole else self._spelled(afresh=False)
+        if self.tokenizer.marks_word_start and any(t and t.kind == "special" for t in self.tokens):
+            return max(plain, self._spelled(afresh=True), key=self._agreement)
+        return plain
+
+    def _spelled(self, afresh: bool) -> str:
+        """Join the tokens' bytes. With `afresh`, a new text starts after each control token."""
+        parts, starts = [], self.tokenizer.marks_word_start
+        for token in filter(None, self.tokens):
+            parts.append(token.bytes.removeprefix(b" ") if starts else token.bytes)
+            starts = afresh and token.kind == "special"
+        return b"".join(parts).decode(errors="replace")
+
+    def _agreement(self, text: str) -> int:
+        """Return how many ids encoding this text gets right before it goes wrong."""
+        return _common_start(self.valid_ids, self._encoded(text) or [])
+
+    def _encoded(self, text: str) -> list[int] | None:
         try:
-            return self.tokenizer.encode(self.text) if self.whole else None
+            return self.tokenizer.encode(text)
         except TokcoreError:
             return None
+
+    @cached_property
+    def reencoded(self) -> list[int] | None:
+        """The ids of the text; None where it holds hex, or the tokenizer cannot encode it."""
+        return self._encoded(self.source) if self.whole else None
 
     @property
     def round_trips(self) -> bool:
@@ -94,15 +121,15 @@ class Decoded:
         notes = []
         if masked := self.ids.count(IGNORE_INDEX):
             notes.append(f"Left out {counted(masked, 'id')} of -100, the mask for ignored labels.")
-        if strangers := [i for i in dict.fromkeys(self.invalid_ids) if i != IGNORE_INDEX]:
+        given = dict.fromkeys([*self.invalid_ids, *(self.labels.ids if self.labels else ())])
+        if strangers := [i for i in given if i != IGNORE_INDEX and i not in self.tokenizer]:
             notes.append(self._no_token(strangers))
         if not self.whole:
             notes.append("A character is incomplete: the bytes that it has are shown as hex.")
         elif self.reencoded is None:
             notes.append("The tokenizer cannot encode this text again.")
         elif not self.round_trips:
-            pairs = enumerate(zip_longest(self.valid_ids, self.reencoded))
-            first = next(n for n, (given, again) in pairs if given != again)
+            first = _common_start(self.valid_ids, self.reencoded)
             notes.append(
                 f"Encoding this text again gives other ids ({len(self.reencoded):,} for these "
                 f"{len(self.valid_ids):,}). From token {first + 1:,} on, it gives "
@@ -122,6 +149,11 @@ class Decoded:
         )
 
 
+def _common_start(one: Sequence[int], other: Sequence[int]) -> int:
+    differing = (n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
+
+
 def _some(ids: Sequence[int]) -> str:
     return ", ".join(map(str, ids[:_LISTED])) + ", …" * (len(ids) > _LISTED)
 
@@ -131,8 +163,9 @@ class Decoding(Table):
     """A batch has several sequences, and `text` then has one after another on new lines."""
 
     sequences: list[Decoded]
+    unread_labels: bool = False  # it came with labels that are not a list of ids for each sequence
 
-    columns = ("sequence", "id", "text", "piece", "bytes", "kind")
+    columns = ("sequence", "id", "text", "piece", "bytes", "kind", "label")
 
     def __repr__(self) -> str:
         text = self.text[:60] + "…" * (len(self.text) > 60)
@@ -156,27 +189,69 @@ class Decoding(Table):
         return all(sequence.round_trips for sequence in self.sequences)
 
     @property
+    def source(self) -> str:
+        return "\n".join(sequence.source for sequence in self.sequences)
+
+    @property
+    def labels(self) -> list[Labels]:
+        """One for each sequence, or none at all."""
+        return [sequence.labels for sequence in self.sequences if sequence.labels]
+
+    @property
     def notes(self) -> list[str]:
+        notes = self._numbered(sequence.notes for sequence in self.sequences)
+        if self.unread_labels:
+            notes.append("Left out the labels, which are not a full list of ids for each sequence.")
+        return notes
+
+    @property
+    def training(self) -> list[str]:
+        """For each sequence, what its labels train on: a sentence, then each text on a line."""
+        return self._numbered(["\n  ".join([x.summary, *map(repr, x.texts)])] for x in self.labels)
+
+    def _numbered(self, remarks: Iterable[list[str]]) -> list[str]:
         return [
-            f"Sequence {number}: {note}" if len(self.sequences) > 1 else note
-            for number, sequence in enumerate(self.sequences, 1)
-            for note in sequence.notes
+            f"Sequence {number}: {remark}" if len(self.sequences) > 1 else remark
+            for number, own in enumerate(remarks, 1)
+            for remark in own
         ]
 
     def rows(self) -> list[Row]:
         row = cache(id_row)
-        return [
-            {"sequence": number, **row(token_id, token)}
-            for number, sequence in enumerate(self.sequences, 1)
-            for token_id, token in zip(sequence.ids, sequence.tokens, strict=True)
-        ]
+        rows: list[Row] = []
+        for number, sequence in enumerate(self.sequences, 1):
+            given = sequence.labels
+            labels = given.ids if given and given.aligned else repeat(None)
+            rows += [
+                {"sequence": number, **row(token_id, token), "label": label}
+                for token_id, token, label in zip(
+                    sequence.ids, sequence.tokens, labels, strict=False
+                )
+            ]
+        return rows
 
 
 def decode(tokenizer: TokenizerLike, ids: Ids) -> Decoding:
     """Decode a list, a batch, a tensor, a dict with `input_ids`, or any of them as pasted text."""
-    rows = parse_ids(ids) if isinstance(ids, str) else id_rows(ids)
+    if isinstance(ids, str):
+        rows, labels = parse_ids(ids), parse_labels(ids)
+    else:
+        rows, labels = id_rows(ids), _label_rows(ids)
     loaded = as_tokenizer(tokenizer)
-    return Decoding([Decoded(loaded, row) for row in rows])
+    if labels is None or len(labels) != len(rows):
+        return Decoding([Decoded(loaded, row) for row in rows], unread_labels=labels is not None)
+    pairs = zip(rows, labels, strict=True)
+    return Decoding([Decoded(loaded, row, Labels(loaded, own, row)) for row, own in pairs])
+
+
+def _label_rows(ids: Ids) -> list[list[int]] | None:
+    """Return a dict's labels: None without any, and no rows if they are not ids."""
+    if not isinstance(ids, Mapping) or ids.get("labels") is None:
+        return None
+    try:
+        return [row for row in id_rows(ids["labels"]) if row]
+    except TokcoreError:
+        return []
 
 
 def id_rows(ids: Any) -> list[list[int]]:

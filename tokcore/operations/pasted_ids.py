@@ -1,24 +1,32 @@
-"""Ids as people paste them: lists, print-outs of tensors and arrays, dicts and tables."""
+"""Ids as people paste them: lists, print-outs of tensors and arrays, dicts, tables and logs."""
 
 import csv
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from tokcore.errors import TokcoreError, library_errors
+from tokcore.operations.llama_cpp_listings import listed_ids
 from tokcore.text import visible
 
 # Where a text has several of these names, the earliest here wins.
 _KEYS = ("input_ids", "ids", "token_ids", "id", "sequences", "tokens", "labels")
 _ADVICE = "Give whole numbers, such as [15496, 995], a printed tensor or a dict with input_ids."
 
-# Strings are matched whole, so that a name inside one is not taken for a key.
-_NAME = re.compile(r"""("(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])*+'?|\w++)(\s*+[:=])?""")
+# Strings are matched whole, so that a name or a bracket inside one does not count.
+_STRING = r""""(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])*+'?"""
+_NAME = re.compile(rf"({_STRING}|\w++)(\s*+[:=])?")
+_SCALAR_VALUE = re.compile(r"\s*+([^\s,}]*+)")
 _VALUE_START = re.compile(r"\s*+(?:<tf\.Tensor:[^\[]{0,200}|[\w.]++\(\s*+)?(?=[\[(])")
 _BRACKET = re.compile(r"[\[\](){}]")
+_BRACKET_OR_STRING = re.compile(f"{_BRACKET.pattern}|{_STRING}")
 _CLOSER = {"[": "]", "(": ")", "{": "}"}
+_HEADER = re.compile(
+    r"""^(?:[\w "]*+[,;\t])*?[ "]*+(?:(?:token[_ ]?)?id|input[_ ]ids)[ "]*+(?=[,;\t]|$)""",
+    re.IGNORECASE | re.MULTILINE,
+)
 _NOTEBOOK_PROMPT = re.compile(r"\AOut ?\[\d+\]:")
 _FENCE = re.compile(r"```[a-z]*|`")
 # What PyTorch, NumPy, JAX and TensorFlow print around the numbers.
@@ -42,21 +50,43 @@ def parse_ids(text: str) -> list[list[int]]:
         with suppress(ValueError, RecursionError):  # the usual paste needs none of what follows
             if set(map(type, ids := json.loads(text))) == {int} and max(map(abs, ids)) < 10**18:
                 return [ids]
+    text = _tidy(text)
+    if rows := listed_ids(text) or _table_rows(text):
+        return rows
+    keys = _keys(text)
+    name = _name_of_ids(keys)
+    return _named_rows(text, keys[name]) if name else _rows(text)
+
+
+def parse_labels(text: str) -> list[list[int]] | None:
+    """Return the labels beside the ids: None without any, and no rows if they are not ids."""
+    if "label" not in text.lower():
+        return None
+    text = _tidy(text)
+    try:
+        if listed_ids(text):  # a log repeats the prompt, which may hold anything
+            return None
+        if rows := _table_rows(text, ("labels", "label")):
+            return rows
+        keys = _keys(text)
+        if "labels" not in keys or _name_of_ids(keys) in (None, "labels"):
+            return None
+        return _named_rows(text, keys["labels"])
+    except TokcoreError:
+        return []
+
+
+def _tidy(text: str) -> str:
     text = _FENCE.sub("", text.removeprefix("\ufeff")).replace("\N{MINUS SIGN}", "-")
-    text = "\n".join(text.splitlines()).strip()
-    text = _NOTEBOOK_PROMPT.sub("", text)
-    if table := _table_rows(text):
-        return table
-    return [row for value in _named_values(text) or [text] for row in _rows(value)]
+    return _NOTEBOOK_PROMPT.sub("", re.sub(r"\r\n?", "\n", text).strip())
 
 
-def _table_rows(text: str) -> list[list[int]]:
-    """The ids of a table with a heading, such as the one that tokcore writes."""
-    header = re.search(
-        r"""^(?:[\w "]*+[,;\t])*?[ "]*+(?:token[_ ]?)?id[ "]*+(?=[,;\t]|$)""",
-        text[:2000],
-        re.IGNORECASE | re.MULTILINE,
-    )
+def _table_rows(text: str, columns: Sequence[str] = ()) -> list[list[int]]:
+    """Return the ids of a table with a heading, or what the first of `columns` holds beside them.
+
+    A row is a token, as in the table that tokcore writes, or a whole sequence, as in a data set.
+    """
+    header = _HEADER.search(text[:2000])
     if header is None:
         return []
     table = text[header.start() :]
@@ -65,42 +95,80 @@ def _table_rows(text: str) -> list[list[int]]:
         return []
     with library_errors("The table cannot be read", _ADVICE):
         heading, *rows = csv.reader(io.StringIO(table), delimiter=separator)
-    names = [name.strip().lower() for name in heading]
-    place = header[0].count(separator)
-    batch: dict[str | None, list[int]] = {}
+    names = [name.strip().lower().replace(" ", "_") for name in heading]
+    places = [names.index(name) for name in columns or ["input_ids"] if name in names]
+    if columns and not places:
+        return []
+    place = places[0] if places else header[0].count(separator)
+    lists: list[list[int]] = []
+    tokens: dict[str | None, list[int]] = {}
     for row in rows:
-        if len(row) > place and (cell := row[place].strip()):
+        cell = row[place].strip() if len(row) > place else ""
+        if "[" in cell:
+            lists += _rows(cell)
+        elif cell:
             sequence = dict(zip(names, row, strict=False)).get("sequence")
-            batch.setdefault(sequence, []).append(_number(cell))
+            tokens.setdefault(sequence, []).append(_number(cell))
+    return [*lists, *tokens.values()]
+
+
+def _keys(text: str) -> dict[str, list[int]]:
+    """Return each key of a dict, or of several, with the places where a list under it starts."""
+    starts: dict[str, list[int]] = {}
+    for key, end in _entries(text):
+        places = starts.setdefault(key, [])
+        if value := _VALUE_START.match(text, end):
+            places.append(value.end())
+    return starts
+
+
+def _entries(text: str) -> Iterator[tuple[str, int]]:
+    """Yield each name that is given a value, and where that value begins."""
+    for name in _NAME.finditer(text) if ":" in text or "=" in text else ():
+        if name[2]:
+            yield name[1].strip("'\"").lower(), name.end()
+
+
+def _name_of_ids(keys: dict[str, list[int]]) -> str | None:
+    return next((key for key in _KEYS if keys.get(key)), None)
+
+
+def _named_rows(text: str, starts: list[int]) -> list[list[int]]:
+    """Return the ids of the lists that start at these places."""
+    rows, end = [], 0
+    for start in starts:
+        if start >= end:
+            end = next(_group_ends(text, start, _BRACKET_OR_STRING))
+            value = text[start:end]
+            rows += _object_ids(value) or _rows(value)
+    return rows
+
+
+def _object_ids(text: str) -> list[list[int]]:
+    """Return the ids of a list with a dict for each token, as llama.cpp's server sends."""
+    batch: dict[str, list[int]] = {}
+    sequence = ""
+    for key, start in _entries(text):
+        if key in ("sequence", "id") and (value := _SCALAR_VALUE.match(text, start)):
+            if key == "sequence":
+                sequence = value[1]
+            else:
+                batch.setdefault(sequence, []).append(_number(value[1]))
     return list(batch.values())
 
 
-def _named_values(text: str) -> list[str]:
-    """The lists that a dict, or each of several, holds under the best-known name."""
-    if ":" not in text and "=" not in text:
-        return []
-    starts: dict[str, list[int]] = {}
-    for name in _NAME.finditer(text):
-        if name[2] and (value := _VALUE_START.match(text, name.end())):
-            starts.setdefault(name[1].strip("'\"").lower(), []).append(value.end())
-    values, end = [], 0
-    for start in next((starts[key] for key in _KEYS if key in starts), []):
-        if start >= end:
-            end = next(_group_ends(text, start))
-            values.append(text[start:end])
-    return values
-
-
-def _group_ends(text: str, start: int = 0) -> Iterator[int]:
-    """Where each outermost pair of brackets closes."""
+def _group_ends(text: str, start: int = 0, marks: re.Pattern[str] = _BRACKET) -> Iterator[int]:
+    """Yield where each outermost pair of brackets closes."""
     expected = []
-    for bracket in _BRACKET.finditer(text, start):
-        if bracket[0] in _CLOSER:
-            expected.append(_CLOSER[bracket[0]])
-        elif not expected or expected.pop() != bracket[0]:
+    for mark in marks.finditer(text, start):
+        if mark[0] in _CLOSER:
+            expected.append(_CLOSER[mark[0]])
+        elif mark[0] not in _CLOSER.values():
+            continue
+        elif not expected or expected.pop() != mark[0]:
             break
         elif not expected:
-            yield bracket.end()
+            yield mark.end()
     else:
         if not expected:
             return

@@ -2,20 +2,22 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby
 
 import pandas as pd
 import streamlit as st
 
 from tokcore import limits
-from tokcore.operations.decode import IGNORE_INDEX, Decoded, Decoding, decode
+from tokcore.operations.decode import Decoded, Decoding, decode
+from tokcore.operations.labels import IGNORE_INDEX
 from tokcore.operations.pairs import SPACE, Pair, pairs, read_pairs
 from tokcore.operations.segments import from_ids
 from tokcore.text import counted
 from tokcore.tokenizer import Tokenizer
 from tokcore.ui import state, view, widgets
+from tokcore.ui.switches import Switches
 from tokcore.ui.view import editor
 from tokcore.ui.view.box import box
 from tokcore.ui.view.plain import plain
@@ -46,7 +48,7 @@ class _Ids:
     def decoded(self, tokenizer: Tokenizer) -> Decoding:
         _check_size(len(self.text) / _ID_WIDTH)
         result = decode(tokenizer, self.text)
-        uses = Counter(result.ids).items()
+        uses = Counter(chain(result.ids, *(labels.ids for labels in result.labels))).items()
         _check_size(
             sum(n * (len(tokenizer.token(i).text) if i in tokenizer else 1) for i, n in uses)
         )
@@ -64,30 +66,37 @@ def send_ids(ids: Sequence[int]) -> None:
     _ids().own = True
 
 
-def show(tokenizer: Tokenizer) -> None:
-    editor.details(lambda: _panel(tokenizer, _ids()))
+def show(tokenizer: Tokenizer, switches: Switches) -> None:
+    editor.details(lambda: _panel(tokenizer, switches, _ids()))
 
 
-def _panel(tokenizer: Tokenizer, ids: _Ids) -> None:
+def _panel(tokenizer: Tokenizer, switches: Switches, ids: _Ids) -> None:
     given, answer = st.columns(2)
     with given, st.container(gap="xsmall"):
-        _ids_box(tokenizer, ids)
+        _ids_box(tokenizer, switches, ids)
     result = ids.decoded(tokenizer)
     if not result.sequences:
         widgets.note("Paste some ids to see their text.")
         return
     with answer:
         plain(f"Text of {counted(len(result.ids), 'id')}", result.text, "decoded_text", 210)
-    _warnings(result.notes)
+    _warnings(result.notes if ids.own else [])  # the text's own ids need no second encoding
     marks = list(_marks(result))
     view.show(from_ids(tokenizer, result.ids), key="decoded_tokens", marks=marks, height=300)
+    if result.labels:
+        lines = "\n".join(result.training)
+        height = min(50 + 22 * lines.count("\n"), 210)
+        plain("What the labels train on", lines, "trained_text", height)
     with st.container(horizontal=True):
         widgets.download(lambda: ids.decoded(tokenizer).to_csv(), "decoded", "csv", "decoded_csv")
-        if (
-            st.button("Encode this text", icon=":material/arrow_back:", disabled=not ids.own)
-            and result.text
+        whole = all(sequence.whole for sequence in result.sequences)
+        if st.button(
+            "Encode this text",
+            icon=":material/arrow_back:",
+            disabled=not (ids.own and result.text),
+            help=None if whole else "An incomplete character becomes �.",
         ):
-            state.set_text(result.text)
+            state.set_text(result.source)
             st.rerun()
     _editor(result)
 
@@ -96,18 +105,19 @@ def _check_size(characters: float) -> None:
     limits.EDITOR_CHARACTERS.check(characters, "The text of these ids", "Use tokcore decode.")
 
 
-def _ids_box(tokenizer: Tokenizer, ids: _Ids) -> None:
+def _ids_box(tokenizer: Tokenizer, switches: Switches, ids: _Ids) -> None:
     text = state.text()
     if not ids.own:
-        ids.replace(tokenizer.encode(text[:_EXAMPLE_CHARACTERS]))
+        start = text[:_EXAMPLE_CHARACTERS]
+        ids.replace(tokenizer.encode(start, switches.add_special, switches.parse_special))
     st.markdown(
         ":small[Ids]",
         help="JSON; numbers with commas, spaces or line breaks; a printed tensor or NumPy array; "
-        "or a dict with `input_ids`.",
+        "a listing from llama.cpp; or a dict with `input_ids`, and perhaps `labels`.",
     )
     box("Ids", ids.text, ids.type, f"ids_{ids.revision}", code=True, placeholder="[9906, 11, 1917]")
     if not ids.own:
-        part = "the start of " * (len(text) > _EXAMPLE_CHARACTERS)
+        part = "the start of " if len(text) > _EXAMPLE_CHARACTERS else ""
         st.caption(f"The ids of {part}your text. Paste a list, a tensor or a dict over them.")
 
 
@@ -124,15 +134,24 @@ def _marks(result: Decoding) -> Iterator[view.Mark]:
     for number, sequence in enumerate(result.sequences, 1):
         if len(result.sequences) > 1:
             yield view.Mark(start, start + len(sequence.ids), f"Sequence {number}", "section")
-        labels = (
+        faults = (
             None if token else "Masked (-100)" if i == IGNORE_INDEX else "No token"
             for i, token in zip(sequence.ids, sequence.tokens, strict=True)
         )
-        for label, run in groupby(labels):
-            stop = start + len(list(run))
-            if label:
-                yield view.Mark(start, stop, label, "error")
-            start = stop
+        yield from _runs(faults, start, "error")
+        if sequence.labels and sequence.labels.aligned:
+            trained = (None if i == IGNORE_INDEX else "Trained on" for i in sequence.labels.ids)
+            yield from _runs(trained, start, "accent")
+        start += len(sequence.ids)
+
+
+def _runs(names: Iterable[str | None], start: int, style: view.Style) -> Iterator[view.Mark]:
+    """Yield a mark for each run of tokens that have the same name."""
+    for name, run in groupby(names):
+        stop = start + len(list(run))
+        if name:
+            yield view.Mark(start, stop, name, style)
+        start = stop
 
 
 def _editor(result: Decoding) -> None:
