@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import overload
 
 import numpy as np
 import orjson
@@ -42,8 +43,20 @@ class Matches(Table):
     def __len__(self) -> int:
         return len(self.order)
 
-    def __getitem__(self, part: slice) -> "Matches":
-        return replace(self, order=self.order[part])
+    @overload
+    def __getitem__(self, part: int) -> Row: ...
+    @overload
+    def __getitem__(self, part: slice) -> "Matches": ...
+    def __getitem__(self, part: int | slice) -> "Row | Matches":
+        """Return one row, or a slice of the matches."""
+        if isinstance(part, slice):
+            return replace(self, order=self.order[part])
+        return replace(self, order=self.order[[part]]).rows()[0]
+
+    def __iter__(self) -> Iterator[Row]:
+        """Yield the rows. A whole vocabulary of them at once would take over 100 MB."""
+        for start in range(0, len(self), _ROWS_AT_ONCE):
+            yield from self[start : start + _ROWS_AT_ONCE].rows()
 
     def __repr__(self) -> str:
         return f"<Matches: {counted(len(self), 'token')} of {len(self.source):,}>"
@@ -65,15 +78,10 @@ class Matches(Table):
         return [dict(zip(self.columns, row, strict=True)) for row in zip(*columns, strict=True)]
 
     def to_csv(self) -> str:
-        return to_csv(self.columns, self._streamed())
+        return to_csv(self.columns, self)
 
     def to_json(self) -> str:
-        return f"[{b','.join(map(orjson.dumps, self._streamed())).decode()}]"
-
-    def _streamed(self) -> Iterator[Row]:
-        """A whole vocabulary as Python rows would take over 100 MB."""
-        for start in range(0, len(self), _ROWS_AT_ONCE):
-            yield from self[start : start + _ROWS_AT_ONCE].rows()
+        return f"[{b','.join(map(orjson.dumps, self)).decode()}]"
 
     def sorted(self, by: str, descending: bool = False) -> "Matches":
         _choice(by, SORTS, "a sort order")
