@@ -11,6 +11,7 @@ USER 10001
 WORKDIR /home/tokcore
 ENV HF_HOME=/cache/hub \
     TIKTOKEN_CACHE_DIR=/cache/tiktoken \
+    STREAMLIT_SERVER_ADDRESS=0.0.0.0 \
     STREAMLIT_SERVER_HEADLESS=true
 VOLUME /cache
 EXPOSE 8501

@@ -50,6 +50,7 @@ def running(
     """A traceback in the server's log is an error."""
     port = free_port()
     url = f"http://127.0.0.1:{port}"
+    # `tokcore serve` needs no address to stay on loopback, but `streamlit run` does.
     settings = {"STREAMLIT_SERVER_HEADLESS": "true", "STREAMLIT_SERVER_ADDRESS": "127.0.0.1"}
     settings = {**os.environ, **settings, **(env or {})}
     base = settings.get("STREAMLIT_SERVER_BASE_URL_PATH")

@@ -5,7 +5,6 @@ import shutil
 import sys
 from typing import NamedTuple
 
-import pandas  # noqa: F401 (first, or a command that the `cli` fixture runs would keep it out)
 import pytest
 from hypothesis import HealthCheck, settings
 

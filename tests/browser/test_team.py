@@ -9,6 +9,8 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 import requests
@@ -139,11 +141,20 @@ def team(browser, tmp_path_factory):
             "HF_TOKEN": "the-token",
             "TOKCORE_DEFAULT_TOKENIZERS": MIXTRAL,
             "TOKCORE_LIMIT_UPLOAD_MB": "2",
+            "STREAMLIT_SERVER_ADDRESS": "",
             "STREAMLIT_SERVER_DISCONNECTED_SESSION_TTL": "1",
         }
         with running("--shared", env=env, cwd=folder) as server:
             yield server, folder
             assert "confidential" not in server.log.read_text()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's table of sockets")
+def test_a_shared_server_listens_on_loopback_alone(team):
+    port = f":{urlsplit(team[0].url).port:04X}"
+    lines = "".join(table.read_text() for table in Path("/proc/net").glob("tcp*")).splitlines()
+    listening = [row[1] for row in map(str.split, lines) if row[3] == "0A"]
+    assert [address for address in listening if address.endswith(port)] == [f"0100007F{port}"]
 
 
 def test_uploads_and_downloads_do_not_cross(team, visit):

@@ -4,11 +4,9 @@ import ast
 import subprocess
 import sys
 
-import pandas as pd
 import pytest
 
 import tokcore
-from benchmarks.harness import TOKCORE
 from tests.support.data import ROOT
 
 MIXTRAL = "mixtral-8x7b"
@@ -75,20 +73,10 @@ def test_slow_libraries_stay_unloaded(code):
     subprocess.run([sys.executable, "-c", check], check=True, stdout=subprocess.DEVNULL)
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        ["vocab", "-t", MIXTRAL, "-t", "llama-3", "--overlap"],
-        ["vocab", "-t", MIXTRAL, "-i", "^th", "--mode", "regex", "--sort", "text"],
-        *(["diff", MIXTRAL, MIXTRAL, f"a.{kind}"] for kind in ("csv", "parquet", "xlsx")),
-    ],
-)
-def test_commands_that_keep_pandas_out_give_the_same(cli, tmp_path, monkeypatch, command):
-    monkeypatch.chdir(tmp_path)
-    frame = pd.DataFrame({"at": pd.to_datetime([1, 2], unit="ns"), "text": ["    1", "a b"]})
-    frame.to_csv("a.csv"), frame.to_parquet("a.parquet"), frame.to_excel("a.xlsx")
-    done = subprocess.run([*TOKCORE, *command], capture_output=True, text=True)
-    assert (done.returncode, done.stdout, done.stderr) == (0, *cli(*command)[1:])
+def test_a_command_leaves_imports_alone(cli):
+    finders = list(sys.meta_path)
+    assert cli("vocab", "-t", MIXTRAL, "light").status == 0
+    assert sys.meta_path == finders
 
 
 def test_every_public_name_resolves():

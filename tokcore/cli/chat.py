@@ -15,6 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tokcore.cli import options, output
+from tokcore.cli.parser import refuse
 from tokcore.errors import TokcoreError
 from tokcore.loading import TRUSTED, build, locate
 from tokcore.operations.chat import Chat, chat, compare_chats
@@ -45,15 +46,19 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     if args.path and args.file:
         raise TokcoreError("There is both an argument and --file. Give one of them.")
+    comparing = len(set(args.tokenizer)) > 1
+    if comparing:
+        refuse(args, ["--context-window", "--tokens", "--check-auto"], "with several -t")
     conversation = _conversation(args.path or args.file or "-", args.number)
+    variables = options.by_name(map(variable, args.var), "--var")
     conversation = replace(
         conversation,
-        variables={**conversation.variables, **dict(map(variable, args.var))},
+        variables={**conversation.variables, **variables},
         generation_prompt=args.generation_prompt or conversation.generation_prompt,
     )
     tokenizers, status = options.tokenizers(args)
     template = _template(args.template, tokenizers[0])
-    if len(set(args.tokenizer)) > 1:
+    if comparing:
         compared = compare_chats(tokenizers, conversation, template=template)
         output.print_result(compared, args.format)
         return 2 if any(row["problem"] for row in compared.rows()) else status

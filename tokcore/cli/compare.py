@@ -9,6 +9,7 @@ examples:
 from argparse import ArgumentParser, Namespace
 
 from tokcore.cli import options, output
+from tokcore.cli.parser import refuse
 from tokcore.operations.compare import Comparison, compare
 from tokcore.table import Row
 from tokcore.text import percent
@@ -26,6 +27,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    if args.differences:
+        refuse(args, ["--baseline"], "with --differences, which treats all tokenizers alike")
     tokenizers, status = options.tokenizers(args)
     comparison = compare(
         tokenizers,

@@ -11,9 +11,8 @@ examples:
 
 from argparse import ArgumentParser, Namespace
 
-from tokcore.cli import inputs, options, process
+from tokcore.cli import inputs, options
 from tokcore.cli.output import note, print_json, print_result, print_rows
-from tokcore.operations.corpus.read.formats import is_parquet
 from tokcore.operations.diff import Diff, diff
 from tokcore.operations.diff.behaviour import Checked
 from tokcore.text import counted, visible
@@ -30,8 +29,6 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     (a, b), corpus = options.load_noting(args.a, args.b), inputs.corpus(args)
-    if not any(map(is_parquet, corpus.files)):  # Arrow needs pandas for times in nanoseconds
-        process.without_pandas()
     result = diff(a, b, corpus)
     for message in result.notes:
         note(message)

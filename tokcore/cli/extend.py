@@ -44,7 +44,7 @@ def run(args: Namespace) -> None:
     if not tokens and args.suggest <= 0:
         raise TokcoreError("There is nothing to add. Give --add TEXT, --add-file or --suggest N.")
     tokenizer, corpus = options.one_tokenizer(args), inputs.corpus(args)
-    if args.output is not None:  # refused before the work, not after it
+    if args.output:  # refused before the work, not after it
         destination(args.output, tokenizer, options.paths_read(args, [tokenizer], corpus))
     with progress() as show:
         result = extend(
@@ -55,7 +55,7 @@ def run(args: Namespace) -> None:
             whole_words=args.whole_words,
             progress=lambda stage, share: show(f"{stage}: {share:.0%}"),
         )
-    if args.output is not None:
+    if args.output:
         result.save(args.output)
     inputs.note_sample(args)
     if args.format == "json":
@@ -74,7 +74,7 @@ def run(args: Namespace) -> None:
         print("\n".join(map(visible, _report(result))))
     for message in [result.summary] * (args.format == "csv") + result.notes:
         note(message)
-    if args.output is not None:
+    if args.output:
         note(f"Saved the extended tokenizer to {args.output}.")
 
 

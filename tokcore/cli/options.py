@@ -1,10 +1,12 @@
 """Options that several commands share, and the input that they name."""
 
+import os
+import shlex
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from tokcore.cli.output import note
 from tokcore.errors import TokcoreError
@@ -17,6 +19,8 @@ from tokcore.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     from tokcore.operations.corpus.read import Corpus
+
+T = TypeVar("T")
 
 
 def add_tokenizer(parser: ArgumentParser, many: bool = False) -> None:
@@ -31,9 +35,15 @@ def add_tokenizer(parser: ArgumentParser, many: bool = False) -> None:
     )
 
 
-def add_text(parser: ArgumentParser, metavar: str = "TEXT") -> None:
+def add_text(parser: ArgumentParser, metavar: str = "TEXT", many_files: bool = False) -> None:
     parser.add_argument("text", nargs="?", metavar=metavar, help="default: standard input")
-    parser.add_argument("-f", "--file", metavar="PATH", help=f"read {metavar} from a UTF-8 file")
+    parser.add_argument(
+        "-f",
+        "--file",
+        action="append" if many_files else "store",
+        metavar="PATH",
+        help=f"read {metavar} from a UTF-8 file{'; repeats' if many_files else ''}",
+    )
 
 
 def add_switches(parser: ArgumentParser) -> None:
@@ -93,15 +103,40 @@ def paths_read(args: Namespace, loaded: Sequence[Tokenizer], corpus: "Corpus") -
 
 
 def text(args: Namespace) -> str:
-    """Exactly as given: line ends and a byte-order mark stay."""
-    if args.text is not None and args.file is not None:
-        raise TokcoreError("There is both an argument and --file. Give one of them.")
+    """Return the text exactly as given: line ends and a byte-order mark stay."""
     if args.text is None:
-        return read_text("-" if args.file is None else args.file)
+        return read_text(args.file or "-")
+    if args.file:
+        raise TokcoreError("There is both an argument and --file. Give one of them.")
+    if args.text not in args.literal:
+        _refuse_path(args.text)
     cleaned, replaced = clean(args.text)
     if replaced:
         note(surrogate_note(replaced))
     return cleaned
+
+
+def _refuse_path(text: str) -> None:
+    """The tokens of a file's name would pass for the file's. `.` and `/` are plain text."""
+    if not text.strip("./") or not os.path.exists(text):  # noqa: PTH110 (Path's can raise)
+        return
+    name = shlex.quote(text)
+    if os.path.isdir(text):
+        found = f"{name} is a folder. To count its files, use `tokcore stats {name}`"
+    else:
+        found = f"{name} is a file. To read it, use -f {name}"
+    raise TokcoreError(f"{found}; for the name itself as text, put it last, after --.")
+
+
+def by_name(settings: Iterable[tuple[str, T]], option: str) -> dict[str, T]:
+    """Return the values of a repeating NAME=VALUE option, none of which may replace another."""
+    found: dict[str, T] = {}
+    for name, value in settings:
+        if name in found and found[name] != value:
+            subject = f" for {name}" if name else ""
+            raise TokcoreError(f"{option} is given twice{subject}. Keep one.")
+        found[name] = value
+    return found
 
 
 def read_bytes(path: str) -> bytes:

@@ -6,20 +6,32 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from time import monotonic
-from typing import TextIO
 from unicodedata import category, east_asian_width
 
+from tokcore.cli import process
 from tokcore.table import Cell, Row, Table, to_csv
 from tokcore.text import visible
 
 
 def note(message: str) -> None:
-    print_lines(message, file=sys.stderr)
+    _tell(f"{_escaped(message)}\n")
 
 
-def print_lines(*lines: str, file: TextIO | None = None) -> None:
-    """They can quote a file or a name, so control characters other than line ends are escaped."""
-    print(*map(visible, "\n".join(lines).split("\n")), sep="\n", file=file)
+def _tell(text: str) -> None:
+    """Write to stderr. The work and its result do not depend on anyone listening."""
+    try:
+        print(text, end="", file=sys.stderr, flush=True)
+    except OSError:
+        process.discard(sys.stderr)
+
+
+def print_lines(*lines: str) -> None:
+    print(_escaped("\n".join(lines)))
+
+
+def _escaped(text: str) -> str:
+    """Text can quote a file or a name, so control characters other than line ends are escaped."""
+    return "\n".join(map(visible, text.split("\n")))
 
 
 def print_json(value: object) -> None:
@@ -97,12 +109,10 @@ def progress() -> Iterator[Callable[[str], None]]:
         nonlocal due, shown
         if monotonic() >= due:
             due, shown = monotonic() + (0.2 if terminal else 10), True
-            print(
-                f"\r\x1b[K{line}" if terminal else f"{line}\n", end="", file=sys.stderr, flush=True
-            )
+            _tell(f"\r\x1b[K{line}" if terminal else f"{line}\n")
 
     try:
         yield show
     finally:
         if shown and terminal:
-            print("\r\x1b[K", end="", file=sys.stderr)
+            _tell("\r\x1b[K")

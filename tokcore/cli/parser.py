@@ -1,12 +1,24 @@
-"""argparse, for commands whose arguments are any text: `->` and `-ing` are not options."""
+"""argparse, for commands whose arguments are any text, and which drop no option in silence.
 
+`->` and `-ing` are not options. An option that takes one value refuses a second, and `refuse`
+turns down the options that a command cannot apply.
+"""
+
+import os
 import re
-from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
-from collections.abc import Iterator, Sequence
+from argparse import (
+    Action,
+    ArgumentParser,
+    BooleanOptionalAction,
+    Namespace,
+    RawDescriptionHelpFormatter,
+)
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import NoReturn
 
+import tokcore
 from tokcore.errors import TokcoreError
 
 # Put before a value's dash while argparse looks at it. No real argument can hold a NUL.
@@ -24,19 +36,87 @@ class Parser(ArgumentParser):
         )
         self.register("type", None, lambda value: value.removeprefix(_SHIELD))
         self.register("type", Path, lambda value: Path(value.removeprefix(_SHIELD)))
+        for store in (None, "store"):
+            self.register("action", store, _OneValue)
+        self.register("action", BooleanOptionalAction, _OneSwitch)
 
     def parse(self, arguments: Sequence[str]) -> Namespace:
-        """Options may come before, between or after the other arguments."""
-        args, extra = self.parse_known_intermixed_args(list(_shielded(arguments)))
+        """Options may come before, between or after the other arguments.
+
+        The result also has `given`, the long names of the options that were typed, and
+        `literal`, the arguments after `--`.
+        """
+        literal = arguments[arguments.index("--") + 1 :] if "--" in arguments else []
+        args = Namespace(given=set(), literal=literal)
+        args, extra = self.parse_known_intermixed_args(list(_shielded(arguments)), args)
         if unknown := [argument for argument in extra if argument.startswith("-")]:
             self.error(f"there is no option {unknown[0]} (if it is text, put -- before it)")
         if extra:
-            self.error(f"“{extra[0]}” is one argument too many (put text with spaces in quotes)")
+            is_file = os.path.isfile(extra[0]) and "file" in args
+            advice = "a file goes after -f" if is_file else "put text with spaces in quotes"
+            self.error(f"“{extra[0]}” is one argument too many ({advice})")
+        for action in self._actions:  # switches and repeating options change what they hold
+            changed = getattr(args, action.dest, action.default) != action.default
+            if action.option_strings and changed:
+                args.given.add(_long_name(action))
         return args
 
     def error(self, message: str) -> NoReturn:
         cause = message.replace(_SHIELD, "").replace(r"\x00", "")
         raise TokcoreError(f"{cause[0].upper()}{cause[1:]}. See `{self.prog} --help`.")
+
+
+class _OneValue(Action):
+    """Stores a value, where argparse would let a second take its place."""
+
+    def __call__(
+        self, parser: ArgumentParser, args: Namespace, value: object, flag: object = None
+    ) -> None:
+        if self.option_strings:
+            name = _long_name(self)
+            if value == "":  # as from an unset shell variable
+                parser.error(f"{name} is empty: give it a value, or leave it out")
+            if name in args.given and value != getattr(args, self.dest):
+                parser.error(f"{name} is given twice, but takes one value: keep one")
+            args.given.add(name)
+        setattr(args, self.dest, value)
+
+
+class _OneSwitch(BooleanOptionalAction):
+    """Stores `--name` or `--no-name`, and refuses the two together."""
+
+    def __call__(
+        self, parser: ArgumentParser, args: Namespace, value: object, flag: object = None
+    ) -> None:
+        on = flag == self.option_strings[0]
+        if getattr(args, self.dest) not in (None, on):
+            parser.error(f"{' and '.join(self.option_strings)} contradict each other: keep one")
+        setattr(args, self.dest, on)
+
+
+def _long_name(action: Action) -> str:
+    return next(name for name in action.option_strings if name.startswith("--"))
+
+
+def refuse(args: Namespace, options: Iterable[str], when: str) -> None:
+    """Raise if any of these options was typed. `when` completes "It does not apply …"."""
+    for name in options:
+        if name in args.given:
+            raise TokcoreError(f"{name} does not apply {when}. Leave it out.")
+
+
+def overview(commands: Mapping[str, str]) -> ArgumentParser:
+    """Return the parser of `tokcore` itself, which lists the commands."""
+    parser = ArgumentParser(
+        "tokcore",
+        description="A tokenizer workbench.",
+        epilog="`tokcore COMMAND --help` shows a command's options, with examples.",
+    )
+    parser.add_argument("--version", action="version", version=f"tokcore {tokcore.__version__}")
+    listed = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, summary in commands.items():
+        listed.add_parser(name, help=summary)
+    return parser
 
 
 def _shielded(arguments: Sequence[str]) -> Iterator[str]:

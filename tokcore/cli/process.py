@@ -1,8 +1,34 @@
-"""What a process that runs one command and exits can do without."""
+"""The process around a command: its standard streams, Ctrl-C, and failures that are no bug."""
 
 import atexit
+import errno
 import gc
+import io
+import os
+import signal
 import sys
+from collections.abc import Callable, Iterator
+from typing import TextIO
+
+from tokcore.errors import TokcoreError
+
+_INTERRUPTED = 130
+_BROKEN_PIPE = 141
+# What the loader, Python and the Rust libraries say when they cannot get memory.
+_NO_MEMORY = (
+    *("failed to map segment", "cannot map zero-fill", "cannot allocate memory"),
+    *("can't start new thread", "threadpoolbuilderror"),
+)
+
+
+def take_over() -> None:
+    """Set up a process that runs one command and exits."""
+    for number, name in enumerate(("stdin", "stdout", "stderr")):
+        if getattr(sys, name) is None:  # closed, as by some schedulers; a file would get its number
+            _point_at_nothing(number)
+            setattr(sys, name, os.fdopen(number, "w" if number else "r"))
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _interrupt)
 
 
 def collect_less() -> None:
@@ -11,12 +37,71 @@ def collect_less() -> None:
     atexit.register(gc.freeze)
 
 
-def without_pandas() -> None:
-    """Arrow imports pandas if it can, which takes longer than a command that needs none of it."""
-    sys.meta_path.insert(0, _NoPandas())
+def _interrupt(*_: object) -> None:
+    """Unwind once, which removes drafts and ends workers. A second Ctrl-C ends it outright."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # An import can turn the interruption into another error, and a finaliser can swallow it.
+    sys.excepthook = lambda *_: os._exit(_INTERRUPTED)
+    sys.unraisablehook = lambda _: os._exit(_INTERRUPTED)
+    raise KeyboardInterrupt
 
 
-class _NoPandas:
-    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name)
+def exit_status(command: Callable[[], int]) -> int:
+    """Run a command, and turn each way in which it can end into a status and one message."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
+    try:
+        try:
+            return command()
+        finally:
+            sys.stdout.flush()
+    except BaseException as error:
+        causes = list(_causes(error))
+        if any(isinstance(cause, KeyboardInterrupt) for cause in causes):
+            return _INTERRUPTED
+        if any(map(_is_out_of_memory, causes)):
+            message = "There is not enough memory. Use fewer tokenizers or less input at a time."
+        elif isinstance(error, TokcoreError):
+            message = str(error)
+        elif isinstance(error, OSError):
+            discard(sys.stdout)
+            if isinstance(error, BrokenPipeError):  # as with `| head`
+                return _BROKEN_PIPE
+            message = _system_failure(error)
+        else:
+            raise
+        del causes  # their frames hold the memory that ran out
+    from tokcore.cli.output import note
+
+    note(f"tokcore: {message}")
+    return 2
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__context__
+
+
+def _is_out_of_memory(error: BaseException) -> bool:
+    if isinstance(error, TokcoreError | ValueError | LookupError):  # these can quote the input
+        return False
+    return isinstance(error, MemoryError) or any(sign in str(error).lower() for sign in _NO_MEMORY)
+
+
+def _system_failure(error: OSError) -> str:
+    if error.errno == errno.ENOSPC:
+        return "The disk is full, so the output is incomplete. Free some space."
+    place = error.filename or "the standard streams"
+    return f"The output is incomplete: {error.strerror or error}. Check {place}."
+
+
+def discard(stream: TextIO) -> None:
+    """Give up on a stream. Python would try to write the rest while exiting, and complain."""
+    _point_at_nothing(stream.fileno())
+
+
+def _point_at_nothing(descriptor: int) -> None:
+    os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+    os.set_inheritable(descriptor, True)

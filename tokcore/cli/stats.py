@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING, get_args
 from tokcore.charts.files import ChartFile
 from tokcore.cli import inputs, options
 from tokcore.cli.output import note, print_grid, print_rows, progress
+from tokcore.cli.parser import refuse
 from tokcore.errors import TokcoreError
 from tokcore.operations.corpus import Stats, export, stats
 from tokcore.operations.corpus.count import EngineChoice
@@ -100,7 +101,8 @@ def run(args: Namespace) -> int:
             progress=partial(_show_progress, show, corpus),
         )
     if chart and isinstance(result, Stats):
-        chart.save(result.chart("groups" if len(result.group_names) > 1 else "totals", args.metric))
+        kind = "groups" if export.by_group(result, args.metric) else "totals"
+        chart.save(result.chart(kind, args.metric))
     inputs.note_sample(args)
     for message in result.notes:
         note(message)
@@ -112,13 +114,14 @@ def run(args: Namespace) -> int:
 
 
 def _check_outputs(args: Namespace) -> None:
-    if args.conversation_column and (
-        args.details or args.chart or args.format in ("markdown", "latex")
-    ):
-        raise TokcoreError(
-            "Conversations have no --details, --chart, Markdown or LaTeX. "
-            "Use --format table, json or csv."
-        )
+    if args.conversation_column:
+        refuse(args, ["--details", "--chart", "--metric"], "to conversations")
+        if args.format in ("markdown", "latex"):
+            raise TokcoreError(
+                "Conversations have no Markdown or LaTeX. Use --format table, json or csv."
+            )
+    if args.format in ("json", "csv") and not args.chart:
+        refuse(args, ["--metric"], f"with --format {args.format}, which has every metric")
     if args.metric == "premium" and not args.parallel and (args.paths or args.file):
         raise TokcoreError("A premium is over one group. Name it with --parallel.")
     if args.details and args.format not in ("table", "json"):
@@ -126,14 +129,17 @@ def _check_outputs(args: Namespace) -> None:
 
 
 def _prices(given: Sequence[str], names: Sequence[str]) -> dict[str, float]:
-    prices: dict[str, float] = {}
-    for entry in sorted(given, key=lambda entry: "=" in entry):
-        name, _, price = entry.rpartition("=")
-        try:
-            prices |= dict.fromkeys([name] if name else names, float(price))
-        except ValueError:
-            raise TokcoreError(f"{price!r} is not a price. Write it as in 2.50.") from None
-    return prices
+    """Return the prices by tokenizer. One with no name is for all that have none of their own."""
+    prices = options.by_name(map(_price, given), "--price")
+    return dict.fromkeys(names, prices.pop("")) | prices if "" in prices else prices
+
+
+def _price(entry: str) -> tuple[str, float]:
+    name, _, price = entry.rpartition("=")
+    try:
+        return name, float(price)
+    except ValueError:
+        raise TokcoreError(f"{price!r} is not a price. Write it as in 2.50.") from None
 
 
 def _show_progress(show: Callable[[str], None], corpus: Corpus, done: Progress) -> None:

@@ -15,13 +15,22 @@ examples:
 
 from argparse import ArgumentParser, Namespace
 
-from tokcore.cli import options, process
+from tokcore.cli import options
 from tokcore.cli.output import note, print_json, print_result, print_rows, print_tokens_json
+from tokcore.cli.parser import refuse
 from tokcore.errors import TokcoreError
 from tokcore.operations import vocabulary
 from tokcore.operations.vocabulary.index import KINDS
 from tokcore.text import counted
 from tokcore.tokenizer import Tokenizer
+
+_MATCHING = ("--mode", "--ignore-case")
+_SEARCHING = (
+    *_MATCHING,
+    *("--kind", "--script", "--min-length", "--max-length", "--not-in"),
+    *("--sort", "--descending", "--limit"),
+)
+_INSTEAD = {"--variants", "--logit-bias", "--card", "--makeup", "--overlap"}
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -51,12 +60,23 @@ def configure(parser: ArgumentParser) -> None:
     other.add_argument("--overlap", action="store_true", help="tokens that each pair shares")
 
 
-def run(args: Namespace) -> int:
+def _check_options(args: Namespace) -> None:
     if args.limit is not None and args.limit < 0:
         raise TokcoreError("--limit is below 0. Give a number of rows, or leave it out for all.")
     if args.query and (args.card or args.makeup or args.overlap):
         raise TokcoreError("--card, --makeup and --overlap cover all tokens. Leave out the query.")
-    process.without_pandas()
+    for instead in _INSTEAD & args.given:
+        refuse(args, _SEARCHING, f"with {instead}, which is no search")
+    if not args.query:
+        refuse(args, _MATCHING, "without a query")
+    if args.mode in ("id", "hex"):
+        refuse(args, ["--ignore-case"], f"with --mode {args.mode}")
+    if args.logit_bias is not None and args.format != "json":
+        refuse(args, ["--format"], "with --logit-bias, which is always JSON")
+
+
+def run(args: Namespace) -> int:
+    _check_options(args)
     tokenizers, status = options.tokenizers(args)
     if args.variants:
         print_result(vocabulary.variants(tokenizers, args.query), args.format)

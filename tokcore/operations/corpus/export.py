@@ -112,10 +112,15 @@ def groups_grid(stats: Stats, metric: str) -> Grid:
     return [["Group", *names], *rows]
 
 
+def by_group(stats: Stats, metric: str) -> bool:
+    """Return whether a view by group adds to the totals, which rank by tokens per character."""
+    return len(stats.group_names) > 1 or metric != "tokens_per_character"
+
+
 def tables(stats: Stats, metric: str) -> list[tuple[str, Grid]]:
     """Each with its caption."""
     found = [("Totals.", totals_grid(stats))]
-    if len(stats.group_names) > 1:
+    if by_group(stats, metric):
         footnote = f" {_UNRANKED}" * any(row["rank"] is None for row in stats.groups)
         for shown in dict.fromkeys([known(metric), *["premium"] * (stats.parallel is not None)]):
             over = f" over {stats.parallel}" * (shown == "premium" and stats.parallel is not None)
