@@ -2,6 +2,8 @@ import argparse
 import io
 import json
 import shutil
+import subprocess
+import sys
 import zipfile
 from functools import cache
 from pathlib import Path
@@ -26,6 +28,7 @@ from tests.support.tokenizers import (
     native,
 )
 from tokcore import TokcoreError, extend
+from tokcore.backends import extended, long_texts
 from tokcore.operations.extend import format_tokens, parse_tokens
 from tokcore.operations.extend.trial import Trial
 
@@ -135,8 +138,8 @@ def test_damage_is_what_a_model_that_knew_the_characters_would_suffer(text):
     def round_trip(tokenizer):
         return tokenizer.decode(*ids(tokenizer, [text]), skip_special_tokens=False)
 
-    knowing, extended = t5_that_knows("<{", ()), t5_that_knows("<{", ("<",))
-    harmed = round_trip(extended) not in (text, round_trip(knowing))
+    knowing, with_token = t5_that_knows("<{", ()), t5_that_knows("<{", ("<",))
+    harmed = round_trip(with_token) not in (text, round_trip(knowing))
     assert next(t5_trial().effects([text])).broken == harmed
 
 
@@ -186,6 +189,43 @@ def test_a_long_document_is_counted_exactly_where_its_start_gets_a_mark(tmp_path
     after = expected.encode(source, add_special_tokens=False)
     assert result.tokens_after == len(after)
     assert result.broken == (expected.decode(after) != source)
+
+
+def minified(size):
+    return "".join(CODE[0].read_text().split())[:size]
+
+
+@pytest.mark.parametrize("name", [GPT2, BERT, T5])
+@pytest.mark.parametrize("whole_words", [False, True])
+def test_a_line_with_no_spaces_is_counted_exactly(name, whole_words, monkeypatch):
+    """T5's cannot be cut, so it takes the other way to save memory."""
+    monkeypatch.setattr(long_texts, "CHECKED_PIECE", 300)
+    monkeypatch.setattr(long_texts, "PIECE", 50)
+    for module in (long_texts, extended):
+        monkeypatch.setattr(module, "LONG_TEXT", 2_000)
+    line, tokens = minified(8_000), ["self._", "Argument", "s,"]
+    copy = tokenizers.Tokenizer.from_str(native(name).to_str())
+    copy.add_tokens([tokenizers.AddedToken(t, single_word=whole_words) for t in tokens])
+    (before,), (after,) = ids(native(name), [line]), ids(copy, [line])
+    result = extend(load(name), tokens, [line], whole_words=whole_words)
+    pieces = list(long_texts.split_at_edges([load(name), result.tokenizer], line))
+    assert "".join(pieces) == line and (len(pieces) > 10) == (name != T5)
+    assert (result.tokens_before, result.tokens_after) == (len(before), len(after))
+    assert all(token.uses == after.count(token.id) for token in result.added)
+    assert (result.documents, sum(token.saved for token in result.added)) == (1, result.saved)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's figure for peak memory")
+def test_a_long_line_takes_little_memory(tmp_path):
+    load(GPT2)
+    (tmp_path / "line.txt").write_text(minified(50_000) * 60)
+    script = (
+        "import sys, tokcore; tokcore.extend(sys.argv[1], 'self._', sys.argv[2]);"
+        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    )
+    peak_kb = subprocess.check_output([sys.executable, "-c", script, GPT2, tmp_path / "line.txt"])
+    assert int(peak_kb) < 550_000  # encoded whole, the line takes twice that
 
 
 def test_a_configured_start_token_survives_the_download(tmp_path):

@@ -6,9 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol
 
+import numpy as np
 import tokenizers
+from numpy.typing import NDArray
 
 from tokcore.backends.huggingface import HuggingFace
+from tokcore.backends.long_texts import LONG_TEXT, LongEncoding
 from tokcore.backends.saved_config import saved_config
 from tokcore.errors import TokcoreError, library_errors
 
@@ -20,7 +23,7 @@ class Encoding(Protocol):
     def ids(self) -> list[int]: ...
 
     @property
-    def offsets(self) -> list[tuple[int, int]]: ...
+    def offsets(self) -> list[tuple[int, int]] | NDArray[np.int64]: ...
 
 
 def extended(base: HuggingFace, texts: Sequence[str], whole_words: bool) -> HuggingFace:
@@ -77,9 +80,10 @@ def id_of(tokenizer: HuggingFace, piece: str) -> int | None:
 
 
 def encode_all(tokenizer: HuggingFace, texts: Sequence[str]) -> Sequence[Encoding]:
+    short = [text for text in texts if len(text) <= LONG_TEXT]
     with tokenizer.encoding_errors():
-        found: Sequence[Encoding] = tokenizer.native.encode_batch(texts, add_special_tokens=False)
-    return found
+        found = iter(tokenizer.native.encode_batch(short, add_special_tokens=False))
+    return [LongEncoding(tokenizer, t) if len(t) > LONG_TEXT else next(found) for t in texts]
 
 
 def decode_all(tokenizer: HuggingFace, ids: Sequence[list[int]]) -> list[str]:

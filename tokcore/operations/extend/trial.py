@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import compress, pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 from tokcore.backends.extended import Encoding, decode_all, encode_all, extended, id_of, normalised
@@ -12,6 +13,7 @@ from tokcore.tokens import Tokenization
 _TEXTS_AT_ONCE = 2_000
 _CHARACTERS_AT_ONCE = 250_000
 _CONTEXT = 30  # characters
+_START = itemgetter(0)
 
 
 class Use(NamedTuple):
@@ -70,9 +72,16 @@ class Trial:
     def _effect(self, text: str, before: Encoding, after: Encoding) -> Effect:
         old, new = before.ids, after.ids
         old_spans, new_spans = before.offsets, after.offsets
-        used = [(self.words[i], *new_spans[n]) for n, i in enumerate(new) if i in self.words]
-        middles = [((left[2] + right[1]) // 2,) for left, right in pairwise(used)]
-        so_far = [bisect_left(old_spans, at) - bisect_left(new_spans, at) for at in middles]
+        used = [
+            (self.words[i], int(new_spans[n][0]), int(new_spans[n][1]))
+            for n, i in enumerate(new)
+            if i in self.words
+        ]
+        middles = [(left[2] + right[1]) // 2 for left, right in pairwise(used)]
+        so_far = [
+            bisect_left(old_spans, at, key=_START) - bisect_left(new_spans, at, key=_START)
+            for at in middles
+        ]
         saved = (end - start for start, end in pairwise([0, *so_far, len(old) - len(new)]))
         uses = [Use(*use, count) for use, count in zip(used, saved, strict=True)]
         return Effect(len(old), len(new), uses, self._breaks(text, old, new))
