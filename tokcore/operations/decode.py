@@ -155,7 +155,7 @@ def _common_start(one: Sequence[int], other: Sequence[int]) -> int:
 
 
 def _some(ids: Sequence[int]) -> str:
-    return ", ".join(map(str, ids[:_LISTED])) + ", …" * (len(ids) > _LISTED)
+    return ", ".join(map(str, ids[:_LISTED])) + (", …" if len(ids) > _LISTED else "")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -168,7 +168,7 @@ class Decoding(Table):
     columns = ("sequence", "id", "text", "piece", "bytes", "kind", "label")
 
     def __repr__(self) -> str:
-        text = self.text[:60] + "…" * (len(self.text) > 60)
+        text = f"{self.text[:60]}…" if len(self.text) > 60 else self.text
         return f"<Decoding of {counted(len(self.ids), 'id')}: {text!r}>"
 
     @cached_property

@@ -208,5 +208,5 @@ def _refuse_thousands(words: list[str]) -> None:
 def _number(word: str) -> int:
     if whole := _WHOLE.fullmatch(word):
         return int(whole[1])
-    shown = visible(word[:30]) + "…" * (len(word) > 30)
+    shown = visible(word[:30]) + ("…" if len(word) > 30 else "")
     raise TokcoreError(f"“{shown}” is not an id. {_ADVICE}")

@@ -146,18 +146,22 @@ def _notes(trial: Trial, given: list[str], unsafe: list[str], outcome: Outcome) 
     if unused := [word for word in given if not outcome.uses[word]]:
         yield f"Never matched in this corpus: {_some(unused)}."
     if unsafe:
-        cause = " A byte-level decoder reads é, ñ and their like in an added token as raw bytes."
-        accented = base.byte_level and not all(map(str.isascii, unsafe))
-        yield f"Text does not survive the round trip with: {_some(unsafe)}." + cause * accented
+        note = f"Text does not survive the round trip with: {_some(unsafe)}."
+        if base.byte_level and not all(map(str.isascii, unsafe)):
+            note += (
+                " A byte-level decoder reads é, ñ and their like in an added token as raw bytes."
+            )
+        yield note
     rows = max(trial.words, default=0) + 1
     if rows > (base.info.model_vocab_size or base.vocab_size):
         yield f"The model's embedding needs {rows:,} rows: resize it, and train the new ones."
 
 
 def _whole_word_advice(base: HuggingFace, whole_words: bool) -> str:
-    return " Matching whole words only may help." * (base.implies_spaces and not whole_words)
+    may_help = base.implies_spaces and not whole_words
+    return " Matching whole words only may help." if may_help else ""
 
 
 def _some(words: list[str]) -> str:
-    more = len(words[_NAMED:])
-    return ", ".join(map(repr, words[:_NAMED])) + f" and {more:,} more" * bool(more)
+    named = ", ".join(map(repr, words[:_NAMED]))
+    return f"{named} and {len(words) - _NAMED:,} more" if len(words) > _NAMED else named

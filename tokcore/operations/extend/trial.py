@@ -92,8 +92,11 @@ class Trial:
         Text that used to be lost may stay lost, or come back as the normaliser leaves it.
         """
         (now,) = decode_all(self.tokenizer, [new])
-        if now == text or [now] == decode_all(self.base, [old]):
+        if now == text:
             return False
+        (earlier,) = decode_all(self.base, [old])
+        if now.replace(" ", "") == earlier.replace(" ", ""):  # so nothing has come back
+            return now != earlier
         before = self.base.aligned(text, old, add_special=False, parse_special=True)
         if not (lost := _lost(before)):
             return True
