@@ -94,7 +94,7 @@ def test_the_mask_is_what_an_answer_adds_to_its_prompt(name):
     prompt, result = makers_ids(name, messages[:-1]), run(messages, name)
     assert result.assistant_mask == [0] * len(prompt) + [1] * (result.count - len(prompt))
     assert result.ids[-1] in load(name).info.stop_ids or result.ids[-1] == 2
-    assert result.text == load(name).decode(result.ids)
+    assert result.text == tokcore.decode(load(name), result.ids).source
     assert text_of(result, message=1, content=True).strip() == "Be brief."
 
 
