@@ -21,7 +21,7 @@ import tokcore
 from benchmarks.corpus_baseline import CORES, read
 from benchmarks.harness import TOKCORE
 from tokcore.backends.base import Backend
-from tokcore.backends.engines.flat import Texts
+from tokcore.ragged import Texts
 
 BPE = ("openai-community/gpt2", "o200k_base", "llama-3", "mixtral-8x7b")
 WORDS = ("google-bert/bert-base-cased", "FacebookAI/xlm-roberta-base")
@@ -73,7 +73,7 @@ def speed(path: Path, names: tuple[str, ...], target: int, *options: str) -> flo
 
 def bare_seconds(path: Path) -> float:
     """gigatoken alone on every core: built beforehand, with the text already in memory."""
-    from tokcore.backends.engines.gigatoken import Gigatoken
+    from tokcore.counting.gigatoken import Gigatoken
 
     texts = Texts(pa.array(read(path), pa.large_string()))
     total = 0.0

@@ -10,9 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import tokcore
-from tokcore.backends.huggingface import HuggingFace
-from tokcore.backends.sentencepiece import SentencePiece
-from tokcore.backends.tiktoken import Tiktoken
+from tokcore.backends.huggingface.tokenizer import HuggingFace
+from tokcore.backends.sentencepiece.tokenizer import SentencePiece
+from tokcore.backends.tiktoken.tokenizer import Tiktoken
 
 CORES = len(os.sched_getaffinity(0))
 CHUNK = 2_000_000  # characters to a call

@@ -36,6 +36,7 @@ _PUBLIC = {
 __all__ = list(_PUBLIC)
 
 if TYPE_CHECKING:
+    from tokcore.backends.info import Tokenizer as Tokenizer
     from tokcore.errors import LimitError as LimitError
     from tokcore.errors import LoadError as LoadError
     from tokcore.errors import TokcoreError as TokcoreError
@@ -57,7 +58,6 @@ if TYPE_CHECKING:
     from tokcore.operations.vocabulary.makeup import makeup as makeup
     from tokcore.operations.vocabulary.makeup import overlap as overlap
     from tokcore.operations.vocabulary.variants import variants as variants
-    from tokcore.tokenizer import Tokenizer as Tokenizer
     from tokcore.tokens import Change as Change
     from tokcore.tokens import Token as Token
     from tokcore.tokens import Tokenization as Tokenization

@@ -13,7 +13,7 @@ import tokcore
 from tests.support import tokenizers as t
 from tests.support.data import shared
 from tests.support.hub import tiny_tokenizer
-from tokcore.backends import openai
+from tokcore.backends.tiktoken import openai
 from tokcore.loading import build, locate_upload
 from tokcore.loading.trial import try_out
 

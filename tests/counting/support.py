@@ -11,12 +11,12 @@ import tokenizers
 from tests.support import tokenizers as real
 from tests.support.texts import AWKWARD, SPECIAL
 from tokcore.backends.config import Config
-from tokcore.backends.engines.flat import Texts
-from tokcore.backends.huggingface import HuggingFace
+from tokcore.backends.huggingface.tokenizer import HuggingFace
+from tokcore.backends.info import Info
 from tokcore.backends.patterns import SCHEMES
 from tokcore.operations.corpus.batch import Batch
 from tokcore.operations.corpus.metrics import Report
-from tokcore.tokenizer import Info
+from tokcore.ragged import Texts
 
 
 def flat(texts):

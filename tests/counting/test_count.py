@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from tests.counting.support import batch, everything, generated, load, streamed
 from tests.support.tokenizers import BERT, GPT2, T5, T5_MODEL, reference_ids
-from tokcore.backends.engines import encoder, gigatoken, words
+from tokcore.counting import encoder, gigatoken, words
 from tokcore.errors import TokcoreError
 from tokcore.operations.corpus.count import count, count_text
 from tokcore.operations.corpus.metrics import Report

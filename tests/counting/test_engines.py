@@ -10,10 +10,10 @@ from tests.counting.support import VARIANTS, batch, flat, generated, load, unfla
 from tests.support import tokenizers as real
 from tests.support.data import flores
 from tokcore.backends import cuts
-from tokcore.backends.engines import gigatoken, words
-from tokcore.backends.engines.encoder import Encoder
-from tokcore.backends.engines.flat import Lookup
-from tokcore.backends.engines.reference import Reference
+from tokcore.counting import gigatoken, words
+from tokcore.counting.encoder import Encoder
+from tokcore.counting.reference import Reference
+from tokcore.ragged import Lookup
 
 cut = import_module("tokcore.operations.corpus.cut")
 

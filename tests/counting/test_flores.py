@@ -8,11 +8,11 @@ import pytest
 from tests.counting.support import batch, flat, load
 from tests.support.data import flores
 from tests.support.tokenizers import BERT, GPT2, T5, XLMR, native, reference_ids
-from tokcore.backends.engines.encoder import Encoder
-from tokcore.backends.engines.flat import Lists
-from tokcore.backends.engines.reference import Reference
+from tokcore.counting.encoder import Encoder
+from tokcore.counting.reference import Reference
 from tokcore.operations.corpus.count import count
 from tokcore.operations.corpus.metrics import Report
+from tokcore.ragged import Lists
 
 pytestmark = pytest.mark.slow
 

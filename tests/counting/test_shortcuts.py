@@ -15,8 +15,8 @@ from tests.counting.support import batch, flat, unflat
 from tests.support import edited
 from tests.support.tokenizers import load
 from tokcore.backends import cuts
-from tokcore.backends.engines.encoder import Encoder
-from tokcore.backends.engines.reference import Reference
+from tokcore.counting.encoder import Encoder
+from tokcore.counting.reference import Reference
 from tokcore.operations.corpus.cut import Cutter
 
 cut, counting = (import_module(f"tokcore.operations.corpus.{name}") for name in ("cut", "count"))

@@ -53,7 +53,7 @@ def test_shrinking_keeps_only_the_cause(before, between, after):
 
 @pytest.mark.parametrize("lies", [False, True])
 def test_a_large_corpus_gives_the_same_on_the_engines(lies, monkeypatch):
-    from tokcore.backends.engines.gigatoken import Gigatoken
+    from tokcore.counting.gigatoken import Gigatoken
 
     pair, texts = (load(GPT2), load(SMOLLM)), [f"the word {n}" for n in range(300)] + ["the"] * 9
     calls, honest = [], Gigatoken.encode

@@ -28,7 +28,8 @@ from tests.support.tokenizers import (
     native,
 )
 from tokcore import TokcoreError, extend
-from tokcore.backends import extended, long_texts
+from tokcore.backends import extended
+from tokcore.backends.huggingface import long_texts
 from tokcore.operations.extend import format_tokens, parse_tokens
 from tokcore.operations.extend.trial import Trial
 

@@ -10,10 +10,10 @@ from typing import Generic, TypeVar
 
 from tokcore.backends import cuts
 from tokcore.backends.cuts import Cuts, Lead
-from tokcore.backends.engines.pipeline import pipeline
+from tokcore.backends.info import Info, Library
+from tokcore.backends.traits import pipeline
 from tokcore.errors import TokcoreError, library_errors
 from tokcore.text import SURROGATE, clean, is_whole, readable, surrogate_note
-from tokcore.tokenizer import Info, Library
 from tokcore.tokens import Change, Entries, Kind, Token, Tokenization
 
 # Stands for the unknown token in `surface`. UTF-8 never holds this byte.

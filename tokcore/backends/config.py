@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from tokcore.backends.info import Info
 from tokcore.errors import LoadError, library_errors
-from tokcore.tokenizer import Info
 
 Json = dict[str, Any]
 

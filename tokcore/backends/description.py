@@ -11,12 +11,12 @@ import orjson
 import tokenizers
 
 from tokcore.backends.base import MAX_ID
+from tokcore.backends.bounds import steps
 from tokcore.backends.config import Json
-from tokcore.backends.huggingface import HuggingFace
-from tokcore.backends.sentencepiece import SentencePiece
-from tokcore.backends.structure import steps
-from tokcore.backends.tiktoken import Tiktoken
-from tokcore.tokenizer import Tokenizer
+from tokcore.backends.huggingface.tokenizer import HuggingFace
+from tokcore.backends.info import Tokenizer
+from tokcore.backends.sentencepiece.tokenizer import SentencePiece
+from tokcore.backends.tiktoken.tokenizer import Tiktoken
 
 DECODER = "Decoder"
 _MODEL_SETTINGS = {

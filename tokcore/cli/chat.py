@@ -14,6 +14,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
+from tokcore.backends.info import Tokenizer
 from tokcore.cli import options, output
 from tokcore.cli.parser import refuse
 from tokcore.errors import TokcoreError
@@ -25,7 +26,6 @@ from tokcore.operations.chat.formats import own_templates
 from tokcore.operations.chat.single import read_file
 from tokcore.operations.chat.variables import variable
 from tokcore.text import counted
-from tokcore.tokenizer import Tokenizer
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -12,10 +12,10 @@ examples:
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
+from tokcore.backends.info import Tokenizer
 from tokcore.cli import options
 from tokcore.cli.output import print_grid, print_json, print_rows
 from tokcore.table import Row
-from tokcore.tokenizer import Tokenizer
 
 # From here on, counting in pieces repays its start-up; one call needs 180 times the text's size.
 _LARGE = 1_000_000

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from tokcore.backends.info import Tokenizer
 from tokcore.cli.output import note
 from tokcore.errors import TokcoreError
 from tokcore.loading import loaders
@@ -15,7 +16,6 @@ from tokcore.loading.catalogue import default_tokenizers
 from tokcore.loading.names import is_path
 from tokcore.saving import StrPath
 from tokcore.text import clean, surrogate_note
-from tokcore.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     from tokcore.operations.corpus.read import Corpus

@@ -15,6 +15,7 @@ examples:
 
 from argparse import ArgumentParser, Namespace
 
+from tokcore.backends.info import Tokenizer
 from tokcore.cli import options
 from tokcore.cli.output import note, print_json, print_result, print_rows, print_tokens_json
 from tokcore.cli.parser import refuse
@@ -22,7 +23,6 @@ from tokcore.errors import TokcoreError
 from tokcore.operations import vocabulary
 from tokcore.operations.vocabulary.index import KINDS
 from tokcore.text import counted
-from tokcore.tokenizer import Tokenizer
 
 _MATCHING = ("--mode", "--ignore-case")
 _SEARCHING = (

@@ -10,13 +10,13 @@ from operator import call
 from typing import cast
 
 from tokcore.backends.base import Backend
+from tokcore.backends.info import Tokenizer
 from tokcore.errors import LoadError, TokcoreError
 from tokcore.loading.access import TRUSTED, Access
 from tokcore.loading.build import build
 from tokcore.loading.locate import locate, locate_upload
 from tokcore.loading.network import in_background
 from tokcore.loading.source import Source
-from tokcore.tokenizer import Tokenizer
 
 __all__ = [
     "TRUSTED",

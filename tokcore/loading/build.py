@@ -4,13 +4,13 @@ import hashlib
 import re
 from dataclasses import replace
 
-from tokcore.backends import llama, openai, tekken
 from tokcore.backends.config import CONFIG_FILES, Config
-from tokcore.backends.tiktoken import Tiktoken, parse_ranks
+from tokcore.backends.info import Info, Tokenizer
+from tokcore.backends.tiktoken import llama, openai, tekken
+from tokcore.backends.tiktoken.tokenizer import Tiktoken, parse_ranks
 from tokcore.errors import LoadError, library_errors
 from tokcore.loading import openai_files
 from tokcore.loading.source import Source
-from tokcore.tokenizer import Info, Tokenizer
 
 PATTERN_NAMES = (*openai.RANK_FILES, *llama.RANK_FILES)
 
@@ -52,7 +52,7 @@ def _from_files(source: Source, files: dict[str, bytes], info: Info) -> Tokenize
     if _JSON_START.match(data):
         if b'"default_num_special_tokens"' in data:
             return tekken.load(data, info)
-        from tokcore.backends import huggingface
+        from tokcore.backends.huggingface import tokenizer as huggingface
 
         return huggingface.from_json(data, config, info)
     if _RANK_LINE.match(data):
@@ -71,13 +71,13 @@ def _from_files(source: Source, files: dict[str, bytes], info: Info) -> Tokenize
         info = replace(info, notes=(*info.notes, note))
     elif "tokenizer_class" in config.tokenizer or "model_type" in config.model:
         return _convert(source, files, config, info)
-    from tokcore.backends.sentencepiece import SentencePiece
+    from tokcore.backends.sentencepiece.tokenizer import SentencePiece
 
     return SentencePiece(data, config, info)
 
 
 def _convert(source: Source, files: dict[str, bytes], config: Config, info: Info) -> Tokenizer:
-    from tokcore.backends import transformers
+    from tokcore.backends.huggingface import transformers
 
     return transformers.load(files, config, source.origin, info, source.auto)
 
@@ -96,7 +96,7 @@ def _as_transformers_does(
         raise _needs_code(source)
     tokenizer = _convert(source, files, config, info)
     if "tokenizer.json" in files:
-        from tokcore.backends import huggingface
+        from tokcore.backends.huggingface import tokenizer as huggingface
 
         own = huggingface.from_json(files["tokenizer.json"], config, info)
         if probe := next((p for p in _AUTO_PROBES if own.encode(p) != tokenizer.encode(p)), None):

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import PureWindowsPath
 
 from tokcore import settings
-from tokcore.backends import openai
 from tokcore.backends.config import CONFIG_FILES
+from tokcore.backends.tiktoken import openai
 from tokcore.errors import LoadError
 from tokcore.loading import embedded, names
 from tokcore.loading.access import Access

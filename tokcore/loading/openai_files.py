@@ -7,11 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from tokcore import limits
-from tokcore.backends import openai
+from tokcore.backends.info import Info, Tokenizer
+from tokcore.backends.tiktoken import openai
 from tokcore.errors import LoadError, TokcoreError
 from tokcore.loading.network import failure_cause, within
 from tokcore.saving import OutputFile
-from tokcore.tokenizer import Info, Tokenizer
 
 # The encodings that have no file of their own name.
 _FILES = {

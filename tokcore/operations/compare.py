@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple, get_args
 
 import numpy as np
 
+from tokcore.backends.info import Tokenizer
 from tokcore.errors import TokcoreError
 from tokcore.loading import Tokenizers, as_tokenizers
 from tokcore.operations.segments import Positions, Segments, segments
 from tokcore.table import Cell, Row, Table, ratio
 from tokcore.text import clean, counted
-from tokcore.tokenizer import Tokenizer
 from tokcore.tokens import ChangeKind, Token, Tokenization
 
 if TYPE_CHECKING:

@@ -7,13 +7,13 @@ from functools import cache, cached_property
 from itertools import chain, repeat
 from typing import Any, Protocol, runtime_checkable
 
+from tokcore.backends.info import Tokenizer
 from tokcore.errors import TokcoreError
 from tokcore.loading import TokenizerLike, as_tokenizer
 from tokcore.operations.labels import IGNORE_INDEX, Labels
 from tokcore.operations.pasted_ids import parse_ids, parse_labels
 from tokcore.table import Row, Table
 from tokcore.text import counted, is_whole
-from tokcore.tokenizer import Tokenizer
 from tokcore.tokens import Token
 
 _LISTED = 8

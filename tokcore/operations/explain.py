@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from tokcore import limits
 from tokcore.backends.base import Backend
+from tokcore.backends.info import Tokenizer
 from tokcore.backends.stages import pipeline
 from tokcore.backends.stages.pipeline import Chunk
 from tokcore.errors import TokcoreError, library_errors
@@ -18,7 +19,6 @@ from tokcore.loading import TokenizerLike, as_backend
 from tokcore.operations.steps import Steps, replay
 from tokcore.table import Row, Table
 from tokcore.text import clean, counted
-from tokcore.tokenizer import Tokenizer
 from tokcore.tokens import Change, ChangeKind, Token, Tokenization
 
 _LONGEST_DIFF = 100  # comparing costs the square of the length

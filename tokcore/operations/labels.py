@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from itertools import groupby
 
+from tokcore.backends.info import Tokenizer
 from tokcore.text import counted, readable
-from tokcore.tokenizer import Tokenizer
 
 IGNORE_INDEX = -100  # what PyTorch's losses skip, and so what masks a label
 

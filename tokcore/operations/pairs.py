@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from tokcore.backends.info import Tokenizer
 from tokcore.operations.decode import Decoded
 from tokcore.text import visible
-from tokcore.tokenizer import Tokenizer
 from tokcore.tokens import Token
 
 SPACE = "␣"

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tokcore import limits
+from tokcore.backends.info import Tokenizer
 from tokcore.backends.stages import pipeline
 from tokcore.backends.stages.pipeline import Chunk, Step
 from tokcore.errors import TokcoreError
 from tokcore.table import Row, Table
 from tokcore.text import counted
-from tokcore.tokenizer import Tokenizer
 
 _RULES = {
     "BPE": "BPE merges the best neighbouring pair (lowest rank, or highest score) until no pair "

@@ -8,10 +8,10 @@ from weakref import WeakKeyDictionary
 import streamlit as st
 
 from tokcore import limits
+from tokcore.backends.info import Tokenizer
 from tokcore.loading import Source, build
 from tokcore.loading.catalogue import default_tokenizers
 from tokcore.loading.trial import try_out
-from tokcore.tokenizer import Tokenizer
 
 # Resident bytes for each token, with the tables that pages derive. Unigram's trie is the outlier.
 _BYTES_PER_TOKEN = {"tokenizers": 550, "tiktoken": 500, "sentencepiece": 320}

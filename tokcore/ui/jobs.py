@@ -13,8 +13,7 @@ from typing import Generic, TypeVar
 
 import streamlit as st
 
-from tokcore import limits
-from tokcore.backends.engines import memory
+from tokcore import limits, memory
 
 T = TypeVar("T")
 Report = Callable[[str, float], None]  # what is being done, and the share that is done

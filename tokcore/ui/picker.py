@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 import streamlit as st
 
 from tokcore import limits, settings
+from tokcore.backends.info import Tokenizer
 from tokcore.errors import LoadError, TokcoreError
 from tokcore.loading import embedded
 from tokcore.loading.build import PATTERN_NAMES
 from tokcore.loading.catalogue import catalogue
 from tokcore.text import counted
-from tokcore.tokenizer import Tokenizer
 from tokcore.ui import state, visitor, widgets
 
 _PLACEHOLDER = "Search, or type a name"

@@ -2,8 +2,8 @@
 
 from importlib import import_module
 
+from tokcore.backends.info import Library, Tokenizer
 from tokcore.backends.stages.pipeline import Pipeline
-from tokcore.tokenizer import Library, Tokenizer
 
 # Imported on use, so that a tokenizer does not wait for the other two libraries.
 _MODULES: dict[Library, str] = {
@@ -14,5 +14,7 @@ _MODULES: dict[Library, str] = {
 
 
 def pipeline(tokenizer: Tokenizer) -> Pipeline:
-    found: Pipeline = import_module(f"{__name__}.{_MODULES[tokenizer.library]}").Stages(tokenizer)
+    found: Pipeline = import_module(
+        f"tokcore.backends.{_MODULES[tokenizer.library]}.stages"
+    ).Stages(tokenizer)
     return found

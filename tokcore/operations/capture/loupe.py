@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from tokcore.backends.base import Backend
+from tokcore.backends.info import Tokenizer
 from tokcore.errors import TokcoreError
 from tokcore.loading import load
 from tokcore.operations.capture import stack
@@ -17,7 +18,6 @@ from tokcore.operations.capture.printer import Printer, write
 from tokcore.operations.capture.record import Capture, Sequence
 from tokcore.operations.decode import Array, id_rows
 from tokcore.text import visible
-from tokcore.tokenizer import Tokenizer
 
 Scores = TypeVar("Scores")
 Rows = list[list[int]]
@@ -225,7 +225,7 @@ def _as_tokenizer(tokenizer: object) -> Tokenizer:
         return load(tokenizer)
     if isinstance(tokenizer, Backend):
         return tokenizer
-    from tokcore.backends.loaded import from_transformers
+    from tokcore.backends.huggingface.loaded import from_transformers
 
     return from_transformers(tokenizer)
 

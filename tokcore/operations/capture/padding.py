@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from itertools import takewhile
 
+from tokcore.backends.info import Info
 from tokcore.operations.capture.record import Padding
-from tokcore.tokenizer import Info
 
 
 def find_padding(prompts: list[list[int]], generated: list[list[int]], info: Info) -> list[Padding]:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import NamedTuple
 
+from tokcore.backends.info import Tokenizer
 from tokcore.errors import TokcoreError
-from tokcore.tokenizer import Tokenizer
 
 
 class _Maker(NamedTuple):
@@ -14,10 +14,10 @@ class _Maker(NamedTuple):
 
 
 _MAKERS = {
-    "llama-3": _Maker("Meta's Llama 3 encoder", "llama_chat"),
+    "llama-3": _Maker("Meta's Llama 3 encoder", "makers.llama"),
     "llama-4": _Maker("Meta's Llama 4 format"),
-    "mistral-tekken": _Maker("Mistral's version 3 encoder", "mistral_chat"),
-    "mixtral-8x7b": _Maker("Mistral's version 1 encoder", "mistral_chat"),
+    "mistral-tekken": _Maker("Mistral's version 3 encoder", "makers.mistral"),
+    "mixtral-8x7b": _Maker("Mistral's version 1 encoder", "makers.mistral"),
 }
 
 

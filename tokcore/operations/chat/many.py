@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from tokcore.backends.info import Tokenizer
 from tokcore.errors import LimitError, TokcoreError
 from tokcore.loading import TokenizerLike, as_tokenizer
 from tokcore.operations.chat.checks import check
@@ -19,7 +20,6 @@ from tokcore.operations.chat.single import window_of
 from tokcore.operations.chat.warning import CODES, ChatWarning, Code
 from tokcore.table import Row, Table, ratio
 from tokcore.text import counted
-from tokcore.tokenizer import Tokenizer
 
 _FAILURES_KEPT = 20
 

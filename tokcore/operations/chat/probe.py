@@ -5,6 +5,7 @@ import time
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from tokcore.backends.info import Tokenizer
 from tokcore.errors import LimitError, TokcoreError
 from tokcore.operations.chat.conversation import Conversation, Json
 from tokcore.operations.chat.formats import Format
@@ -13,7 +14,6 @@ from tokcore.operations.chat.marks import TAG
 from tokcore.operations.chat.reading import ChatReading
 from tokcore.operations.chat.stopping import no_stop_token
 from tokcore.operations.chat.warning import ChatWarning
-from tokcore.tokenizer import Tokenizer
 
 _TURNS = [("user", "Hello"), ("assistant", "Hi"), ("user", "Thanks"), ("assistant", "Welcome")]
 

@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from tokcore.backends.info import Tokenizer
 from tokcore.operations.chat.conversation import Conversation
 from tokcore.operations.chat.formats import Format
 from tokcore.operations.chat.layout import Layout, lay_out
 from tokcore.operations.chat.marks import TOOLS
 from tokcore.operations.chat.rendering import tokenized, with_string_content
 from tokcore.operations.chat.sandbox import Span, TemplateError
-from tokcore.tokenizer import Tokenizer
 
 # Owners other than a message's index.
 TEMPLATE, PROMPT = -2, -3

@@ -11,15 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokcore.backends import llama_chat
-from tokcore.backends.chat import Encoder
+from tokcore.backends.info import Tokenizer
+from tokcore.backends.makers import llama as llama_chat
+from tokcore.backends.makers.turns import Encoder
 from tokcore.errors import TokcoreError, library_errors
 from tokcore.operations.chat import sandbox
 from tokcore.operations.chat.conversation import ROLES, Conversation, Json, function, plain
 from tokcore.operations.chat.formats import Format
 from tokcore.operations.chat.marks import REASONING_KEYS, TURN_MARK, is_media, is_text
 from tokcore.operations.chat.sandbox import Span
-from tokcore.tokenizer import Tokenizer
 from tokcore.tokens import Tokenization
 
 # Goes around each text that a maker encodes on its own. No message can guess it.

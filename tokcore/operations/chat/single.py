@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from tokcore.backends.info import Tokenizer
 from tokcore.errors import TokcoreError
 from tokcore.loading import TokenizerLike, as_tokenizer
 from tokcore.operations.chat.checks import check
@@ -20,7 +21,6 @@ from tokcore.operations.chat.reading import ChatReading, stop_ids
 from tokcore.operations.chat.rendering import RESERVED
 from tokcore.operations.chat.result import Chat, stretches
 from tokcore.text import percent
-from tokcore.tokenizer import Tokenizer
 
 
 def chat(

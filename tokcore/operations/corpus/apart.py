@@ -16,7 +16,7 @@ from typing import IO
 
 from tokcore import child
 from tokcore.backends.base import Backend
-from tokcore.backends.engines.portable import Portable
+from tokcore.counting.portable import Portable
 from tokcore.errors import TokcoreError
 from tokcore.operations.corpus.workers import Done, Job, Threads, cores
 

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from tokcore import limits
 from tokcore.backends.base import Backend
-from tokcore.backends.engines.portable import Portable
+from tokcore.counting.portable import Portable
 from tokcore.errors import TokcoreError, library_errors
 from tokcore.operations.corpus.workers import Done, Job, StartWorkers, Threads, cores
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from time import monotonic
 
 import tokcore
+from tokcore.backends.info import Tokenizer
 from tokcore.errors import TokcoreError
 from tokcore.operations.chat.many import ChatCounts
 from tokcore.operations.corpus.read import Corpus
@@ -13,7 +14,6 @@ from tokcore.operations.corpus.results import Failure, Progress
 from tokcore.operations.corpus.run import Run
 from tokcore.table import Row, Table
 from tokcore.text import counted
-from tokcore.tokenizer import Tokenizer
 
 _TICK = 0.1  # seconds between reports of progress
 

@@ -11,19 +11,19 @@ from typing import Literal, get_args
 import numpy as np
 
 from tokcore.backends.base import Backend
-from tokcore.backends.engines.encoder import Mismatch
-from tokcore.backends.engines.flat import from_strings
-from tokcore.backends.engines.memory import release
-from tokcore.backends.engines.pipeline import pipeline
+from tokcore.backends.info import Tokenizer
+from tokcore.backends.traits import pipeline
+from tokcore.counting.encoder import Mismatch
 from tokcore.errors import TokcoreError
 from tokcore.loading import as_backend
+from tokcore.memory import release
 from tokcore.operations.corpus.batch import Batch
 from tokcore.operations.corpus.cut import Cutter, Part
 from tokcore.operations.corpus.results import Count, Failure, Progress
 from tokcore.operations.corpus.tally import Counted, Sizes, Tally
 from tokcore.operations.corpus.workers import Job, StartWorkers, Threads, Workers, cores
+from tokcore.ragged import from_strings
 from tokcore.text import clean
-from tokcore.tokenizer import Tokenizer
 
 EngineChoice = Literal["auto", "reference"]
 

@@ -13,8 +13,8 @@ from tokcore import limits
 from tokcore.backends import cuts
 from tokcore.backends.base import Backend
 from tokcore.backends.cuts import WHOLE
-from tokcore.backends.engines.flat import Integers, Mask, Texts, strings, to_numpy
 from tokcore.operations.corpus.batch import Batch
+from tokcore.ragged import Integers, Mask, Texts, strings, to_numpy
 
 PART = 2_000_000  # bytes that are counted at once
 _NEWLINE = ord("\n")

@@ -4,16 +4,7 @@ import numpy as np
 import pyarrow.compute as pc
 from icu4py.breakers import WordBreaker
 
-from tokcore.backends.engines.flat import (
-    Integers,
-    Lookup,
-    Mask,
-    Texts,
-    from_strings,
-    offsets_of,
-    strings,
-    sums,
-)
+from tokcore.ragged import Integers, Lookup, Mask, Texts, from_strings, offsets_of, strings, sums
 
 # The scripts that are written without spaces between words.
 _UNSPACED_RANGES = (

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tokcore.tokenizer import Info
+from tokcore.backends.info import Info
 from tokcore.tokens import Token
 
 Integers = NDArray[np.int64]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tokcore.backends.engines.flat import Integers, Lists, sums
+from tokcore.ragged import Integers, Lists, sums
 
 _SHIFT = 38  # a key is a group above these bits and a value below them
 

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokcore.backends.base import Backend
-from tokcore.backends.engines.encoder import REFERENCE, Encoded
-from tokcore.backends.engines.flat import Integers
-from tokcore.backends.engines.reference import byte_tokens
+from tokcore.counting.encoder import REFERENCE, Encoded
+from tokcore.counting.reference import byte_tokens
 from tokcore.operations.corpus.cut import Part
 from tokcore.operations.corpus.results import Count, Document, Lengths, Size, Totals
 from tokcore.operations.corpus.sparse import Frequencies, RunningSum
+from tokcore.ragged import Integers
 from tokcore.table import ratio
 
 RENYI_ORDER = 2.5

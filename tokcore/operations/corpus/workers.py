@@ -7,12 +7,12 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import NamedTuple, Protocol
 
 from tokcore.backends.base import Backend
-from tokcore.backends.engines.encoder import Encoder, Mismatch
-from tokcore.backends.engines.flat import Integers, Mask, Texts
-from tokcore.backends.engines.reference import Reference
+from tokcore.counting.encoder import Encoder, Mismatch
+from tokcore.counting.reference import Reference
 from tokcore.errors import TokcoreError
 from tokcore.operations.corpus.measure import measure
 from tokcore.operations.corpus.tally import Counted
+from tokcore.ragged import Integers, Mask, Texts
 
 Outcome = Counted | Mismatch | TokcoreError
 

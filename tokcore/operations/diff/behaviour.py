@@ -8,7 +8,7 @@ from itertools import chain, groupby
 from typing import NamedTuple, get_args
 
 from tokcore.backends.base import Backend
-from tokcore.backends.engines.encoder import Mismatch
+from tokcore.counting.encoder import Mismatch
 from tokcore.operations.diff.judge import Judge, Kind
 from tokcore.operations.diff.shrink import shrink
 

@@ -10,12 +10,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tokcore.backends.base import Backend
-from tokcore.backends.engines.encoder import Encoder
-from tokcore.backends.engines.flat import Lists, Texts, from_strings
-from tokcore.backends.engines.memory import release
-from tokcore.backends.engines.reference import Reference
+from tokcore.counting.encoder import Encoder
+from tokcore.counting.reference import Reference
+from tokcore.memory import release
 from tokcore.operations.corpus.workers import cores
 from tokcore.operations.vocabulary.index import index
+from tokcore.ragged import Lists, Texts, from_strings
 
 Kind = Literal["splits differently", "same pieces, other ids", "decodes differently"]
 

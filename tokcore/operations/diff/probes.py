@@ -10,11 +10,11 @@ from string import printable
 
 from tokcore.backends.config import Json
 from tokcore.backends.description import describe, rules, rules_hash
+from tokcore.backends.info import Tokenizer
 from tokcore.operations.diff.behaviour import Input
 from tokcore.operations.diff.structure import Structure, matched_differently
 from tokcore.operations.vocabulary import vocab
 from tokcore.text import is_whole
-from tokcore.tokenizer import Tokenizer
 from tokcore.tokens import Token
 
 # Pipelines mostly differ in what they do where two kinds of character meet.

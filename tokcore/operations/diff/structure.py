@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tokcore.backends.description import DECODER, describe, matching, rules_hash, templates
+from tokcore.backends.info import Tokenizer
 from tokcore.operations.vocabulary import Matches, vocab
 from tokcore.operations.vocabulary.card import named
 from tokcore.operations.vocabulary.index import CONTROL_KINDS, Index, index
 from tokcore.text import counted
-from tokcore.tokenizer import Tokenizer
 
 Area = Literal["vocabulary", "ids", "special tokens", "pipeline", "decoding", "chat template"]
 

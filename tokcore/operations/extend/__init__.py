@@ -7,8 +7,9 @@ from functools import partial
 from itertools import count
 
 from tokcore import limits
-from tokcore.backends.extended import id_of
-from tokcore.backends.huggingface import HuggingFace
+from tokcore.backends.huggingface.extended import id_of
+from tokcore.backends.huggingface.tokenizer import HuggingFace
+from tokcore.backends.info import Tokenizer
 from tokcore.errors import TokcoreError
 from tokcore.loading import TokenizerLike, as_tokenizer
 from tokcore.operations.corpus.read import CorpusSource, as_corpus
@@ -17,7 +18,6 @@ from tokcore.operations.extend.result import Added, Extension
 from tokcore.operations.extend.suggest import Suggester
 from tokcore.operations.extend.trial import Trial
 from tokcore.text import clean, counted
-from tokcore.tokenizer import Tokenizer
 
 EXAMPLE_TOKENIZER = "openai-community/gpt2"
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from tokcore.backends.extended import decode_all
-from tokcore.backends.long_texts import split_at_edges
+from tokcore.backends.huggingface.extended import decode_all
+from tokcore.backends.huggingface.long_texts import split_at_edges
 from tokcore.operations.corpus.cut import Cutter, Part
 from tokcore.operations.corpus.read import Corpus
 from tokcore.operations.extend.trial import Effect, Trial, Use

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from tokcore.backends.extended import files
-from tokcore.backends.huggingface import HuggingFace
+from tokcore.backends.huggingface.extended import files
+from tokcore.backends.huggingface.tokenizer import HuggingFace
+from tokcore.backends.info import Tokenizer
 from tokcore.errors import TokcoreError
 from tokcore.operations.extend.measure import Example
 from tokcore.saving import OutputFile, OutputFolder, StrPath
 from tokcore.table import Row, Table, dataframe, ratio
 from tokcore.text import counted, percent
-from tokcore.tokenizer import Tokenizer
 
 
 class Added(NamedTuple):

@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import regex
 from icu4py.breakers import WordBreaker
 
-from tokcore.backends.extended import encode_all, id_of, normalised
-from tokcore.backends.huggingface import HuggingFace
+from tokcore.backends.huggingface.extended import encode_all, id_of, normalised
+from tokcore.backends.huggingface.tokenizer import HuggingFace
 from tokcore.operations.corpus.read import Corpus
 from tokcore.operations.extend.trial import Trial
 

@@ -6,8 +6,15 @@ from itertools import compress, pairwise
 from operator import itemgetter
 from typing import NamedTuple
 
-from tokcore.backends.extended import Encoding, decode_all, encode_all, extended, id_of, normalised
-from tokcore.backends.huggingface import HuggingFace
+from tokcore.backends.huggingface.extended import (
+    Encoding,
+    decode_all,
+    encode_all,
+    extended,
+    id_of,
+    normalised,
+)
+from tokcore.backends.huggingface.tokenizer import HuggingFace
 from tokcore.tokens import Tokenization
 
 _TEXTS_AT_ONCE = 2_000

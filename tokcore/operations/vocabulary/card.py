@@ -6,11 +6,11 @@ from typing import NamedTuple
 import pyarrow.compute as pc
 
 from tokcore.backends.description import describe
+from tokcore.backends.info import Tokenizer
 from tokcore.loading import TokenizerLike, as_tokenizer
 from tokcore.operations.vocabulary.index import CONTROL_KINDS, index
 from tokcore.operations.vocabulary.search import vocab
 from tokcore.table import Row, Table
-from tokcore.tokenizer import Tokenizer
 from tokcore.tokens import Token
 
 

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tokcore.backends.engines import memory
+from tokcore import memory
+from tokcore.backends.info import Tokenizer
 from tokcore.operations.vocabulary.scripts import LABELS, PARTIAL, SPECIAL, scripts
 from tokcore.text import SURROGATE
-from tokcore.tokenizer import Tokenizer
 from tokcore.tokens import Entries, Kind
 
 KINDS: tuple[Kind, ...] = get_args(Kind)

@@ -5,7 +5,7 @@ import pyarrow as pa
 import regex
 from numpy.typing import NDArray
 
-from tokcore.backends.engines.flat import Lookup, Texts
+from tokcore.ragged import Lookup, Texts
 
 # Stands for a byte that is part of a character. It is a noncharacter, so no text should hold it.
 PARTIAL = "\uffff"

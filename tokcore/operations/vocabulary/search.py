@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tokcore.backends.description import marks_word_end
+from tokcore.backends.info import Tokenizer
 from tokcore.errors import TokcoreError
 from tokcore.loading import Tokenizers, as_tokenizers
 from tokcore.operations.vocabulary import pattern
@@ -19,7 +20,6 @@ from tokcore.operations.vocabulary.index import KINDS, Index, fold, index
 from tokcore.operations.vocabulary.scripts import LABELS
 from tokcore.table import Row, Table, to_csv
 from tokcore.text import clean, counted, readable
-from tokcore.tokenizer import Tokenizer
 
 MODES = ("contains", "exact", "prefix", "suffix", "regex", "hex", "id", "piece")
 SORTS = ("id", "text", "length", "kind", "script")

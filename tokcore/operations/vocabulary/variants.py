@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from tokcore.backends.info import Tokenizer
 from tokcore.errors import TokcoreError
 from tokcore.loading import Tokenizers, as_tokenizers
 from tokcore.operations.vocabulary.search import vocab
 from tokcore.table import Row, Table
 from tokcore.text import clean, counted
-from tokcore.tokenizer import Tokenizer
 from tokcore.tokens import Token
 
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import streamlit as st
 
 from tokcore import limits, settings
+from tokcore.backends.info import Tokenizer
 from tokcore.operations.chat.conversation import ROLES, Json, function
 from tokcore.operations.chat.formats import own_templates
 from tokcore.text import counted, visible
-from tokcore.tokenizer import Tokenizer
 from tokcore.ui import widgets
 from tokcore.ui.chat.draft import Draft
 from tokcore.ui.view.box import box

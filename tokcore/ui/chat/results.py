@@ -8,6 +8,7 @@ from itertools import groupby
 import streamlit as st
 
 from tokcore import limits
+from tokcore.backends.info import Tokenizer
 from tokcore.charts import chat as charts
 from tokcore.errors import LimitError, TokcoreError
 from tokcore.operations.chat import Chat, Overheads, chat, compare_chats
@@ -16,7 +17,6 @@ from tokcore.operations.chat.conversation import Conversation
 from tokcore.operations.chat.variables import variables
 from tokcore.table import Row, ratio, to_csv
 from tokcore.text import percent, visible
-from tokcore.tokenizer import Tokenizer
 from tokcore.ui import cache, picker, state, tables, view, visitor, widgets
 from tokcore.ui.chat.draft import Draft
 from tokcore.ui.chat.editor import Settings

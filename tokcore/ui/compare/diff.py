@@ -5,11 +5,11 @@ from functools import partial
 
 import streamlit as st
 
+from tokcore.backends.info import Tokenizer
 from tokcore.operations.diff import Diff, diff
 from tokcore.operations.diff.structure import Difference
 from tokcore.table import Row
 from tokcore.text import visible
-from tokcore.tokenizer import Tokenizer
 from tokcore.ui import jobs, picker, state, tables, widgets
 from tokcore.ui.corpus.source import fold_preview, pick_corpus
 from tokcore.ui.tables import spaced, split

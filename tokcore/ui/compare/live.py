@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import altair as alt
 import streamlit as st
 
+from tokcore.backends.info import Tokenizer
 from tokcore.charts.common import colours, tokens_per_character
 from tokcore.operations.compare import Comparison, Reading, compare
 from tokcore.operations.corpus.metrics import DEFINITIONS
 from tokcore.text import clean, percent
-from tokcore.tokenizer import Tokenizer
 from tokcore.ui import state, tables, widgets
 from tokcore.ui.live import readings
 from tokcore.ui.switches import Switches

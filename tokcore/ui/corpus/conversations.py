@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from tokcore.backends.info import Tokenizer
 from tokcore.charts import chat as charts
 from tokcore.operations.chat import CODES, ChatCounts
 from tokcore.operations.corpus.conversations import ConversationStats, count_conversations
 from tokcore.operations.corpus.read import Corpus
 from tokcore.text import counted
-from tokcore.tokenizer import Tokenizer
 from tokcore.ui import state, widgets
 from tokcore.ui.corpus import job, results
 

@@ -8,13 +8,13 @@ from weakref import WeakKeyDictionary
 
 import streamlit as st
 
+from tokcore.backends.info import Tokenizer
 from tokcore.errors import TokcoreError
 from tokcore.operations.corpus.count import count
 from tokcore.operations.corpus.export import progress_line
 from tokcore.operations.corpus.read import Corpus
 from tokcore.operations.corpus.results import Count, Failure, Progress
 from tokcore.operations.corpus.run import Run
-from tokcore.tokenizer import Tokenizer
 from tokcore.ui import jobs, widgets
 from tokcore.ui.corpus.source import fold_preview, is_typed_in
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import streamlit as st
 
+from tokcore.backends.info import Tokenizer
 from tokcore.operations.compare import Reading, read
-from tokcore.tokenizer import Tokenizer
 from tokcore.ui import state
 from tokcore.ui.switches import Switches
 from tokcore.ui.view import editor

@@ -10,12 +10,12 @@ import pandas as pd
 import streamlit as st
 
 from tokcore import limits
+from tokcore.backends.info import Tokenizer
 from tokcore.operations.decode import Decoded, Decoding, decode
 from tokcore.operations.labels import IGNORE_INDEX
 from tokcore.operations.pairs import SPACE, Pair, pairs, read_pairs
 from tokcore.operations.segments import from_ids
 from tokcore.text import counted
-from tokcore.tokenizer import Tokenizer
 from tokcore.ui import state, view, widgets
 from tokcore.ui.switches import Switches
 from tokcore.ui.view import editor

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from tokcore.backends.info import Tokenizer
 from tokcore.operations.explain import Explanation, Stage, explain
 from tokcore.operations.pairs import SPACE
 from tokcore.table import Row, dataframe
 from tokcore.text import visible
-from tokcore.tokenizer import Tokenizer
 from tokcore.ui import view, widgets
 from tokcore.ui.tables import spaced
 from tokcore.ui.view.plain import plain

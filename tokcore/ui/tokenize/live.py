@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import streamlit as st
 
+from tokcore.backends.info import Tokenizer
 from tokcore.operations.segments import segments
 from tokcore.text import clean, percent
-from tokcore.tokenizer import Tokenizer
 from tokcore.tokens import Tokenization
 from tokcore.ui import state, tables, widgets
 from tokcore.ui.live import readings

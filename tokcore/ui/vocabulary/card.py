@@ -2,10 +2,10 @@
 
 import streamlit as st
 
+from tokcore.backends.info import Tokenizer
 from tokcore.operations.vocabulary import card
 from tokcore.table import Row, dataframe
 from tokcore.text import counted, visible
-from tokcore.tokenizer import Tokenizer
 from tokcore.ui import widgets
 
 

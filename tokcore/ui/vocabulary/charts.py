@@ -2,10 +2,10 @@
 
 import streamlit as st
 
+from tokcore.backends.info import Tokenizer
 from tokcore.charts import vocabulary as charts
 from tokcore.operations.vocabulary import makeup, overlap, vocab
 from tokcore.text import counted
-from tokcore.tokenizer import Tokenizer
 from tokcore.ui import widgets
 from tokcore.ui.vocabulary import tokens
 

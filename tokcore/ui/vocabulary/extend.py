@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 import streamlit as st
 
 from tokcore import settings
+from tokcore.backends.info import Tokenizer
 from tokcore.errors import TokcoreError
 from tokcore.operations.corpus.read import Corpus
 from tokcore.operations.extend import (
@@ -17,7 +18,6 @@ from tokcore.operations.extend import (
 )
 from tokcore.operations.extend.result import Extension
 from tokcore.text import percent, visible
-from tokcore.tokenizer import Tokenizer
 from tokcore.ui import jobs, state, tables, widgets
 from tokcore.ui.corpus.source import fold_preview, pick_corpus
 from tokcore.ui.tables import spaced, split

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
+from tokcore.backends.info import Tokenizer
 from tokcore.operations.vocabulary import MODES, vocab
 from tokcore.operations.vocabulary.index import KINDS
 from tokcore.operations.vocabulary.scripts import LABELS
 from tokcore.text import counted
-from tokcore.tokenizer import Tokenizer
 from tokcore.ui import widgets
 from tokcore.ui.vocabulary import tokens
 

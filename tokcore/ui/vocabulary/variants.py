@@ -4,10 +4,10 @@ import json
 
 import streamlit as st
 
+from tokcore.backends.info import Tokenizer
 from tokcore.operations.vocabulary import Variants, variants
 from tokcore.operations.vocabulary.variants import Variant
 from tokcore.table import dataframe
-from tokcore.tokenizer import Tokenizer
 from tokcore.ui import widgets
 from tokcore.ui.tables import spaced, split
 

@@ -8,7 +8,6 @@ from typing import IO
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tokcore.backends.engines.flat import to_numpy
 from tokcore.errors import LimitError, TokcoreError
 from tokcore.operations.corpus.batch import Batch
 from tokcore.operations.corpus.read import columns, delimited, plain, records
@@ -26,6 +25,7 @@ from tokcore.operations.corpus.read.groups import Labels, one_group
 from tokcore.operations.corpus.read.options import BY_FILE, Options, Unit
 from tokcore.operations.corpus.read.report import FileReading, MalformedError, NotTextError, Report
 from tokcore.operations.corpus.read.rows import Sheet, gather
+from tokcore.ragged import to_numpy
 from tokcore.text import clean
 
 _SEPARATORS = {"csv": ",", "tsv": "\t", "tab": "\t"}

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from tokcore import limits
-from tokcore.backends.engines.flat import from_strings, to_arrow
 from tokcore.operations.corpus.read.columns import plain_name
 from tokcore.operations.corpus.read.containers import split_name
 from tokcore.operations.corpus.read.report import Report
+from tokcore.ragged import from_strings, to_arrow
 
 EVERYTHING = "all"
 NO_VALUE = "(no value)"

@@ -6,11 +6,11 @@ from itertools import chain, pairwise
 import numpy as np
 import pyarrow.compute as pc
 
-from tokcore.backends.engines.flat import to_arrow, to_numpy
 from tokcore.operations.corpus.read.decoding import CHUNK, unix_line_ends
 from tokcore.operations.corpus.read.options import Unit
 from tokcore.operations.corpus.read.report import FileReading
 from tokcore.operations.corpus.read.rows import Rows, line_edges, spans
+from tokcore.ragged import to_arrow, to_numpy
 
 
 def documents(chunks: Iterator[bytes], unit: Unit, reading: FileReading) -> Iterator[Rows]:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
-from tokcore.backends.engines import flat
+from tokcore import ragged as flat
 from tokcore.operations.corpus.read.decoding import CHUNK
 from tokcore.operations.corpus.read.report import Report
 from tokcore.text import clean

@@ -10,9 +10,9 @@ import sentencepiece
 from sentencepiece import sentencepiece_model_pb2 as schema
 
 from tokcore.backends.base import Backend
+from tokcore.backends.bounds import charsmap_growth, check_growth
 from tokcore.backends.config import Config
-from tokcore.backends.structure import charsmap_growth, check_growth
-from tokcore.tokenizer import Info
+from tokcore.backends.info import Info
 from tokcore.tokens import Entries, Kind
 
 _ALGORITHMS = {1: "Unigram", 2: "BPE", 3: "WordLevel", 4: "Character"}

@@ -9,7 +9,7 @@ import inspect
 from collections.abc import Collection
 
 from tokcore.backends.config import Config, Json, content
-from tokcore.backends.huggingface import HuggingFace
+from tokcore.backends.huggingface.tokenizer import HuggingFace
 
 _GENERIC_CLASS = "PreTrainedTokenizerFast"
 # These lead to the original's files or code, or repeat what tokenizer.json holds.

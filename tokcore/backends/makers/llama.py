@@ -2,9 +2,9 @@
 
 from importlib import import_module
 
-from tokcore.backends.chat import Part, Records, Turn
-from tokcore.backends.tiktoken import Tiktoken
-from tokcore.tokenizer import Tokenizer
+from tokcore.backends.info import Tokenizer
+from tokcore.backends.makers.turns import Part, Records, Turn
+from tokcore.backends.tiktoken.tokenizer import Tiktoken
 
 
 def cut(text: str) -> list[str]:

@@ -3,8 +3,8 @@
 import json
 from binascii import a2b_base64
 
-from tokcore.backends.tiktoken import Tiktoken
-from tokcore.tokenizer import Info
+from tokcore.backends.info import Info
+from tokcore.backends.tiktoken.tokenizer import Tiktoken
 
 # Files up to version 7 leave their special tokens out; these are the ones they mean.
 _IMPLIED_SPECIAL = (

@@ -11,14 +11,14 @@ from weakref import WeakKeyDictionary
 
 import tokenizers
 
+from tokcore.backends import algorithms
+from tokcore.backends.algorithms import Merge, Vocabulary
+from tokcore.backends.bounds import steps
 from tokcore.backends.byte_level import from_byte_level
 from tokcore.backends.cuts import Cuts
-from tokcore.backends.engines.pipeline import pipeline
-from tokcore.backends.huggingface import HuggingFace
-from tokcore.backends.stages import algorithms
-from tokcore.backends.stages.algorithms import Merge, Vocabulary
+from tokcore.backends.huggingface.tokenizer import HuggingFace
 from tokcore.backends.stages.pipeline import Chunk, Step, words
-from tokcore.backends.structure import steps
+from tokcore.backends.traits import pipeline
 from tokcore.text import readable
 
 

@@ -19,9 +19,9 @@ from mistral_common.protocol.instruct.validator import ValidationMode, get_valid
 from mistral_common.tokens.tokenizers.base import TokenizerVersion
 from mistral_common.tokens.tokenizers.instruct import InstructTokenizerV1, InstructTokenizerV3
 
-from tokcore.backends.chat import Part, Records, Turn
-from tokcore.backends.tiktoken import Tiktoken
-from tokcore.tokenizer import Tokenizer
+from tokcore.backends.info import Tokenizer
+from tokcore.backends.makers.turns import Part, Records, Turn
+from tokcore.backends.tiktoken.tokenizer import Tiktoken
 
 
 class _Deferring:

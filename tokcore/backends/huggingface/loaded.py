@@ -2,10 +2,10 @@
 
 from hashlib import sha256
 
-from tokcore.backends import huggingface
 from tokcore.backends.config import ROLES, Config
+from tokcore.backends.huggingface import tokenizer as huggingface
+from tokcore.backends.info import Info, Tokenizer
 from tokcore.errors import TokcoreError, library_errors
-from tokcore.tokenizer import Info, Tokenizer
 
 
 def from_transformers(tokenizer: object) -> Tokenizer:

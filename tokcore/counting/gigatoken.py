@@ -19,8 +19,14 @@ import tokenizers
 from gigatoken._load.sentencepiece import sentencepiece_to_tokenizer_json
 
 from tokcore.backends.base import Backend
+from tokcore.backends.bounds import steps
 from tokcore.backends.byte_level import BYTE_OF_CHARACTER
-from tokcore.backends.engines.flat import (
+from tokcore.backends.huggingface.tokenizer import HuggingFace
+from tokcore.backends.sentencepiece.tokenizer import SentencePiece
+from tokcore.backends.tiktoken.tokenizer import Tiktoken, unassigned
+from tokcore.backends.traits import pipeline
+from tokcore.memory import release
+from tokcore.ragged import (
     Lists,
     Lookup,
     Mask,
@@ -32,12 +38,6 @@ from tokcore.backends.engines.flat import (
     to_arrow,
     to_numpy,
 )
-from tokcore.backends.engines.memory import release
-from tokcore.backends.engines.pipeline import pipeline
-from tokcore.backends.huggingface import HuggingFace
-from tokcore.backends.sentencepiece import SentencePiece
-from tokcore.backends.structure import steps
-from tokcore.backends.tiktoken import Tiktoken, unassigned
 
 # Its cache of words only grows, so it is built afresh after this many bytes of text.
 LIFETIME = 160_000_000

@@ -4,21 +4,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tokcore.backends.engines.flat import (
-    Lists,
-    Lookup,
-    Mask,
-    Texts,
-    Words,
-    from_strings,
-    places,
-    strings,
-)
-from tokcore.backends.engines.loss import Loss
-from tokcore.backends.engines.pipeline import pipeline
-from tokcore.backends.engines.reference import Reference
-from tokcore.backends.huggingface import HuggingFace
-from tokcore.backends.structure import steps
+from tokcore.backends.bounds import steps
+from tokcore.backends.huggingface.tokenizer import HuggingFace
+from tokcore.backends.traits import pipeline
+from tokcore.counting.loss import Loss
+from tokcore.counting.reference import Reference
+from tokcore.ragged import Lists, Lookup, Mask, Texts, Words, from_strings, places, strings
 
 # What is remembered between parts is dropped when it passes either size.
 MOST_WORDS, MOST_BYTES = 1_000_000, 20_000_000

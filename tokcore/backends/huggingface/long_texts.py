@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tokcore.backends.cuts import CHECKED_PIECE, PIECE, SEAM
 from tokcore.backends.engines.memory import release
 from tokcore.backends.engines.pipeline import pipeline
-from tokcore.backends.huggingface import HuggingFace
+from tokcore.backends.huggingface.tokenizer import HuggingFace
 
 LONG_TEXT = 2 * CHECKED_PIECE  # characters
 # A letter before a digit or a sign: minified code and base64 have these, but no spaces.

@@ -7,17 +7,17 @@ from functools import partial
 from typing import TYPE_CHECKING, Literal, cast
 from weakref import WeakKeyDictionary
 
+from tokcore.backends.bounds import steps
 from tokcore.backends.byte_level import BYTE_OF_CHARACTER
 from tokcore.backends.config import Json
 from tokcore.backends.cuts import EVERY_CUT, SEAM, Cut, spanned, touched
 from tokcore.backends.patterns import SCHEMES
-from tokcore.backends.structure import steps
 
 if TYPE_CHECKING:  # so that a tokenizer does not wait for the other two libraries
     from tokcore.backends.base import Backend
-    from tokcore.backends.huggingface import HuggingFace
-    from tokcore.backends.sentencepiece import SentencePiece
-    from tokcore.backends.tiktoken import Tiktoken
+    from tokcore.backends.huggingface.tokenizer import HuggingFace
+    from tokcore.backends.sentencepiece.tokenizer import SentencePiece
+    from tokcore.backends.tiktoken.tokenizer import Tiktoken
 
 _LOCAL_NORMALIZERS = {
     *("BertNormalizer", "Precompiled", "Lowercase", "StripAccents"),

@@ -7,9 +7,9 @@ lost. A checksum of the decoded bytes finds the other texts, and only those are 
 import numpy as np
 
 from tokcore.backends.base import UNKNOWN_BYTE
-from tokcore.backends.engines.flat import Lists, Lookup, Texts, sums
-from tokcore.backends.engines.pipeline import pipeline
-from tokcore.backends.engines.reference import Reference
+from tokcore.backends.traits import pipeline
+from tokcore.counting.reference import Reference
+from tokcore.ragged import Lists, Lookup, Texts, sums
 from tokcore.text import SURROGATE
 
 _WEIGHTS: list[int] = np.random.default_rng(0).integers(1, 2**48, 256).tolist()

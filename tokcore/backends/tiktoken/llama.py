@@ -5,9 +5,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from tokcore.backends.tiktoken import Tiktoken
+from tokcore.backends.info import Info
+from tokcore.backends.tiktoken.tokenizer import Tiktoken
 from tokcore.errors import LoadError
-from tokcore.tokenizer import Info
 
 # The SHA-256 of each `tokenizer.model`, by which a user's own copy is recognised.
 RANK_FILES = {

@@ -8,8 +8,8 @@ from itertools import pairwise
 import numpy as np
 
 from tokcore.backends.base import Backend
-from tokcore.backends.engines.flat import Lists, Mask, Texts
-from tokcore.backends.engines.pipeline import pipeline
+from tokcore.backends.traits import pipeline
+from tokcore.ragged import Lists, Mask, Texts
 
 # The libraries need up to 180 times a text's size, so they get this many bytes at a time.
 SLICE = 128_000

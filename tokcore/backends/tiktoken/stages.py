@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
-from tokcore.backends.stages import algorithms
-from tokcore.backends.stages.algorithms import Merge, Vocabulary
+from tokcore.backends import algorithms
+from tokcore.backends.algorithms import Merge, Vocabulary
 from tokcore.backends.stages.pipeline import Chunk, Step
-from tokcore.backends.tiktoken import Tiktoken
+from tokcore.backends.tiktoken.tokenizer import Tiktoken
 from tokcore.text import readable
 
 

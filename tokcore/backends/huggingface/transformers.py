@@ -14,9 +14,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from tokcore.backends.config import CONFIG_FILES, ROLES, Config, Json
-from tokcore.backends.huggingface import HuggingFace
+from tokcore.backends.huggingface.tokenizer import HuggingFace
+from tokcore.backends.info import Info
 from tokcore.errors import LoadError
-from tokcore.tokenizer import Info
 
 # Switches and numbers cannot name a file, so those all pass. Of other values, only these do.
 _TEXT_SETTINGS = {

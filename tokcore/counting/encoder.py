@@ -7,17 +7,12 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import pyarrow.compute as pc
 
-from tokcore.backends.engines.flat import (
-    Integers,
-    Lists,
-    Mask,
-    Texts,
-)
-from tokcore.backends.engines.loss import Loss
-from tokcore.backends.engines.pipeline import pipeline
-from tokcore.backends.engines.reference import SLICE, Reference
-from tokcore.backends.engines.words import DistinctWords
+from tokcore.backends.traits import pipeline
+from tokcore.counting.loss import Loss
+from tokcore.counting.reference import SLICE, Reference
+from tokcore.counting.words import DistinctWords
 from tokcore.errors import TokcoreError, library_errors
+from tokcore.ragged import Integers, Lists, Mask, Texts
 
 REFERENCE = "reference"
 # Bytes that the reference encodes again: of an engine's first texts, and of each later lot.
@@ -73,7 +68,7 @@ class Encoder:
             return None
         try:
             with library_errors("gigatoken", ""):
-                from tokcore.backends.engines.gigatoken import Gigatoken
+                from tokcore.counting.gigatoken import Gigatoken
 
                 return Gigatoken(self._reference.tokenizer, self._reference.threads)
         except TokcoreError:  # it refuses this vocabulary; the result names what ran instead

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import groupby
 from weakref import WeakKeyDictionary
 
-from tokcore.backends.sentencepiece import SentencePiece
-from tokcore.backends.stages import algorithms
-from tokcore.backends.stages.algorithms import Merge, Vocabulary
+from tokcore.backends import algorithms
+from tokcore.backends.algorithms import Merge, Vocabulary
+from tokcore.backends.sentencepiece.tokenizer import SentencePiece
 from tokcore.backends.stages.pipeline import WORD_START, Chunk, Step, words
 
 _lowest_scores: WeakKeyDictionary[SentencePiece, float] = WeakKeyDictionary()

@@ -10,9 +10,9 @@ import numpy as np
 import tokenizers
 from numpy.typing import NDArray
 
-from tokcore.backends.huggingface import HuggingFace
-from tokcore.backends.long_texts import LONG_TEXT, LongEncoding
-from tokcore.backends.saved_config import saved_config
+from tokcore.backends.huggingface.long_texts import LONG_TEXT, LongEncoding
+from tokcore.backends.huggingface.saved_config import saved_config
+from tokcore.backends.huggingface.tokenizer import HuggingFace
 from tokcore.errors import TokcoreError, library_errors
 
 

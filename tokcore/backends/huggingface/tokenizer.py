@@ -9,12 +9,12 @@ from typing import Any, cast
 
 import tokenizers
 
-from tokcore.backends import structure
+from tokcore.backends import bounds as structure
 from tokcore.backends.base import MAX_ID, UNKNOWN_BYTE, Backend, kind_of_bytes
+from tokcore.backends.bounds import steps
 from tokcore.backends.byte_level import from_byte_level
 from tokcore.backends.config import Config, Json, content
-from tokcore.backends.structure import steps
-from tokcore.tokenizer import Info
+from tokcore.backends.info import Info
 from tokcore.tokens import Entries, Kind, Token
 
 _FALLBACK_BYTE = re.compile(r"<0x([0-9A-Fa-f]{2})>")

@@ -10,9 +10,9 @@ import tiktoken
 
 from tokcore import limits
 from tokcore.backends.base import Backend, kind_of_bytes
-from tokcore.backends.structure import check_ids
+from tokcore.backends.bounds import check_ids
+from tokcore.backends.info import Info
 from tokcore.text import readable
-from tokcore.tokenizer import Info
 from tokcore.tokens import Entries, Kind
 
 _UNASSIGNED = "\U000e0fff"

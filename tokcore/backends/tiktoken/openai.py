@@ -7,8 +7,8 @@ import tiktoken
 from tiktoken_ext.openai_public import ENCODING_CONSTRUCTORS
 
 from tokcore.backends import patterns
-from tokcore.backends.tiktoken import Tiktoken
-from tokcore.tokenizer import Info
+from tokcore.backends.info import Info
+from tokcore.backends.tiktoken.tokenizer import Tiktoken
 
 DOWNLOAD_HOST = "https://openaipublic.blob.core.windows.net"
 VERSION = f"tiktoken {tiktoken.__version__}"

@@ -7,10 +7,10 @@ import tokenizers
 
 from tokcore.backends.base import Backend
 from tokcore.backends.config import Config
-from tokcore.backends.huggingface import HuggingFace
-from tokcore.backends.sentencepiece import SentencePiece
-from tokcore.backends.tiktoken import Tiktoken
-from tokcore.tokenizer import Info
+from tokcore.backends.huggingface.tokenizer import HuggingFace
+from tokcore.backends.info import Info
+from tokcore.backends.sentencepiece.tokenizer import SentencePiece
+from tokcore.backends.tiktoken.tokenizer import Tiktoken
 
 
 @dataclass(frozen=True)

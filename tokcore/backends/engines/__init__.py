@@ -1,1 +1,0 @@
-"""Encoding many texts into flat arrays, on the fastest engine that gives the reference's ids."""

@@ -1,0 +1,1 @@
+"""Hugging Face's `tokenizers` library, and transformers' readings of its files."""

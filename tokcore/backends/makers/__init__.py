@@ -1,0 +1,1 @@
+"""The chat encoders in the makers' own packages."""

@@ -1,0 +1,1 @@
+"""From documents to counts: cuts, engines, workers and tallies."""
