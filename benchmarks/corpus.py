@@ -20,7 +20,7 @@ import pyarrow as pa
 import tokcore
 from benchmarks.corpus_baseline import CORES, read
 from benchmarks.harness import TOKCORE
-from tokcore.backends.base import Backend
+from tokcore.backends.traits import Bpe
 from tokcore.ragged import Texts
 
 BPE = ("openai-community/gpt2", "o200k_base", "llama-3", "mixtral-8x7b")
@@ -78,8 +78,8 @@ def bare_seconds(path: Path) -> float:
     texts = Texts(pa.array(read(path), pa.large_string()))
     total = 0.0
     for tokenizer in map(tokcore.load, BPE):
-        assert isinstance(tokenizer, Backend)
-        engine = Gigatoken(tokenizer, CORES)
+        assert isinstance(shortcut := tokenizer.traits.shortcut, Bpe)
+        engine = Gigatoken(tokenizer, shortcut, CORES)
         start = time.perf_counter()
         engine.encode(texts)
         total += time.perf_counter() - start

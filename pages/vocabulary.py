@@ -2,7 +2,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.ui import picker, shell, widgets
 from tokcore.ui.vocabulary import card, charts, extend, search, variants
 

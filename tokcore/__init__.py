@@ -13,7 +13,7 @@ _PUBLIC = {
     "TokcoreError": "errors",
     "Token": "tokens",
     "Tokenization": "tokens",
-    "Tokenizer": "tokenizer",
+    "Tokenizer": "backends.base",
     "catalogue": "loading.catalogue",
     "load": "loading",
     "load_capture": "operations.capture",
@@ -36,7 +36,7 @@ _PUBLIC = {
 __all__ = list(_PUBLIC)
 
 if TYPE_CHECKING:
-    from tokcore.backends.info import Tokenizer as Tokenizer
+    from tokcore.backends.base import Tokenizer as Tokenizer
     from tokcore.errors import LimitError as LimitError
     from tokcore.errors import LoadError as LoadError
     from tokcore.errors import TokcoreError as TokcoreError

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import csv
+import io
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from operator import itemgetter
-from types import SimpleNamespace
+from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
 if TYPE_CHECKING:
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 
 Cell = str | int | float | bool | None
 Row = Mapping[str, Cell]
-CSV_LINE_END = csv.excel.lineterminator
 
 
 class Table(ABC):
@@ -49,23 +48,13 @@ def dataframe(columns: Sequence[str], rows: Sequence[Row]) -> pd.DataFrame:
 
 def to_csv(columns: Sequence[str], rows: Iterable[Row]) -> str:
     """CSV that is safe to open in a spreadsheet: text that would run as a formula gets a `'`."""
-    return CSV_LINE_END.join([*csv_lines(columns, rows), ""])
-
-
-def csv_lines(columns: Sequence[str], rows: Iterable[Row]) -> list[str]:
-    """The header and each row of `to_csv`, without their line ends."""
-    lines: list[str] = []
-    writer = csv.writer(SimpleNamespace(write=lines.append))
+    file = io.StringIO()
+    writer = csv.writer(file)
     writer.writerow(map(_inert, columns))
-    rows = list(rows)
-    writer.writerows(zip(*(_column(rows, column) for column in columns), strict=True))
-    return [line.removesuffix(CSV_LINE_END) for line in lines]
-
-
-def _column(rows: list[Row], column: str) -> Iterable[Cell]:
-    cells = list(map(itemgetter(column), rows))
-    safe: dict[Cell, str] = {cell: _inert(cell) for cell in set(cells) if isinstance(cell, str)}
-    return map(safe.get, cells, cells) if safe else cells
+    inert = cache(_inert)
+    cells = ([row[column] for column in columns] for row in rows)
+    writer.writerows([inert(c) if isinstance(c, str) else c for c in row] for row in cells)
+    return file.getvalue()
 
 
 def _inert(text: str) -> str:

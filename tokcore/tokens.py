@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from tokcore.table import CSV_LINE_END, Row, Table, csv_lines, ratio
+from tokcore.table import Row, Table, ratio
 from tokcore.text import counted, readable
 
 if TYPE_CHECKING:
@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 Kind = Literal["normal", "byte", "special", "added", "unknown"]
 ChangeKind = Literal["unknown", "dropped", "rewritten"]
 
+MAX_ID = 2**31 - 1
+# Stands for the unknown token among decoded bytes. UTF-8 never holds it.
+UNKNOWN_BYTE = b"\xff"
 # A tokenizer that loses more of a text than this is not ranked against the others.
 MAX_LOST_SHARE = 0.01
 _SHOWN = 20  # tokens in a repr
@@ -76,7 +79,7 @@ class Tokenization(Table):
 
     def __repr__(self) -> str:
         shown = "|".join(self.lookup(token_id).text for token_id in self.ids[:_SHOWN])
-        more = "…" * (self.count > _SHOWN)
+        more = "…" if self.count > _SHOWN else ""
         return f"<Tokenization of {counted(self.count, 'token')}: {shown!r}{more}>"
 
     @property
@@ -114,23 +117,18 @@ class Tokenization(Table):
 
     @cached_property
     def tokens(self) -> list[Token]:
-        fields = {i: self.lookup(i)[:4] for i in set(self.ids)}
-        new = tuple.__new__  # calling `Token` costs more than finding the token did
-        return [new(Token, fields[i] + (start, end)) for i, start, end in self._spans()]
+        entries = {i: self.lookup(i)[:4] for i in set(self.ids)}
+        return [Token._make((*entries[i], start, end)) for i, start, end in self._spans()]
 
     def rows(self) -> list[Row]:
         rows = {i: self.lookup(i).row() for i in set(self.ids)}
         return [dict(rows[i], start=start, end=end) for i, start, end in self._spans()]
 
-    def to_csv(self) -> str:
-        """Each distinct token's cells are written once."""
-        header, *lines = csv_lines(self.columns[:-2], [self.lookup(i).row() for i in set(self.ids)])
-        cells = dict(zip(set(self.ids), lines, strict=True))
-        rows = [
-            f"{cells[i]},," if start is None else f"{cells[i]},{start},{end}"
-            for i, start, end in self._spans()
-        ]
-        return CSV_LINE_END.join([f"{header},start,end", *rows, ""])
+    def __getstate__(self) -> dict[str, object]:
+        """It takes only the tokens that it uses with it, and not its tokenizer."""
+        used = {token_id: self.lookup(token_id) for token_id in set(self.ids)}
+        own = {field.name: getattr(self, field.name) for field in fields(self)}
+        return own | {"lookup": used.__getitem__}
 
     def _repr_html_(self) -> str:
         from tokcore.charts.notebook import tokens_html

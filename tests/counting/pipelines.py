@@ -15,7 +15,7 @@ import sentencepiece
 import tokenizers
 from sentencepiece import sentencepiece_model_pb2 as schema
 
-from tokcore.backends.patterns import SCHEMES
+from tokcore.backends.byte_level import SCHEMES
 
 WORDS = ["a", "the", "cat", "USER", "Cat", "x", "7", "42", "2024", "é", "e\u0301", "İ", "中", "字"]
 GAPS = [" "] * 8 + ["\n", "\n", "\r\n", "\n\n", "  ", "\t", ". ", ", ", "'s ", "", "", "。", "，"]

@@ -10,10 +10,10 @@ import tokenizers
 
 from tests.support import tokenizers as real
 from tests.support.texts import AWKWARD, SPECIAL
+from tokcore.backends.byte_level import SCHEMES
 from tokcore.backends.config import Config
 from tokcore.backends.huggingface.tokenizer import HuggingFace
 from tokcore.backends.info import Info
-from tokcore.backends.patterns import SCHEMES
 from tokcore.operations.corpus.batch import Batch
 from tokcore.operations.corpus.metrics import Report
 from tokcore.ragged import Texts

@@ -13,7 +13,6 @@ from tokcore.backends import cuts
 from tokcore.counting import gigatoken, words
 from tokcore.counting.encoder import Encoder
 from tokcore.counting.reference import Reference
-from tokcore.ragged import Lookup
 
 cut = import_module("tokcore.operations.corpus.cut")
 
@@ -83,7 +82,7 @@ def test_typed_special_tokens_as_text(name):
 
 def test_recent_characters_are_doubted_even_if_python_knows_them(monkeypatch):
     monkeypatch.setattr(gigatoken, "unicodedata", SimpleNamespace(category=lambda _: "Lo"))
-    monkeypatch.setattr(gigatoken, "_unsettled", Lookup(gigatoken._is_unsettled, bool))
+    monkeypatch.setattr(gigatoken, "_unsettled", gigatoken._unsettled.__wrapped__)
     texts = [f"a{c}B{c}1 {c}'s.{c}{c}  {c}\n" for c in "\u088f\u0c5c\U00010940"]  # of Unicode 17
     found = encode(Encoder(Reference(load(real.GPT2)), fast=True), texts)
     assert_same_ids(real.GPT2, texts, found.ids)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from tokcore.backends.stages.pipeline import Step
+from tokcore.backends.stages import Step
 
 UNKNOWN_PENALTY = 10  # both libraries score an unknown character this far below the rarest piece
 RIVALS = 4

@@ -16,9 +16,8 @@ from unicodedata import category
 import numpy as np
 from numpy.typing import NDArray
 
-from tokcore.backends.base import UNKNOWN_BYTE
 from tokcore.text import SURROGATE
-from tokcore.tokens import Change, ChangeKind
+from tokcore.tokens import UNKNOWN_BYTE, Change, ChangeKind
 
 Positions = NDArray[np.int64]
 
@@ -35,7 +34,7 @@ def align(
     text: str,
     surfaces: list[bytes],
     *,
-    fate: Callable[[str], str],
+    round_trip: Callable[[str], str],
     offsets: Callable[[], Sequence[tuple[int, int]]],
     unknown_piece: str | None,
     implies_spaces: bool,
@@ -53,7 +52,7 @@ def align(
         starts, ends = _in_characters(output, starts, ends)
     if output == text:
         return starts, ends, []
-    edits = _Comparison(text, output, ends, fate, offsets, unknown_piece).edits()
+    edits = _Comparison(text, output, ends, round_trip, offsets, unknown_piece).edits()
     return *_in_text(edits, starts, ends), _changes(edits, output)
 
 
@@ -115,7 +114,7 @@ class _Comparison:
     text: str
     output: str
     token_ends: Positions
-    fate: Callable[[str], str]
+    round_trip: Callable[[str], str]
     offsets: Callable[[], Sequence[tuple[int, int]]]
     unknown_piece: str | None
 
@@ -141,7 +140,7 @@ class _Comparison:
         """Where the difference at `i` and `j` ends on each side, and its kind."""
         text, output = self.text, self.output
         found = output[j : j + 1]
-        alone = self.fate(text[i])
+        alone = self.round_trip(text[i])
         if not alone:
             return _end_of_run(text, i), j, "dropped"
         if not alone.strip(" "):
@@ -152,7 +151,7 @@ class _Comparison:
         if found == UNKNOWN and (len(alone.strip(" ")) == 1 or not self._matches(alone, j)):
             return self._unknown(i, j)
         for end in range(i + 1, min(i + LONGEST_COMPOSITION, len(text)) + 1):
-            if length := self._matches(self.fate(text[i:end]), j):
+            if length := self._matches(self.round_trip(text[i:end]), j):
                 return end, j + length, _kind_of(output[j : j + length])
         if not found or self._vanished_in_context(i, j):
             return i + 1, j, "rewritten" if text[i].isspace() else "dropped"
@@ -161,10 +160,12 @@ class _Comparison:
 
     def _vanished_in_context(self, i: int, j: int) -> bool:
         text = self.text
-        if i and self.fate(text[i - 1 : i + 1]) == self.fate(text[i - 1]):
+        if i and self.round_trip(text[i - 1 : i + 1]) == self.round_trip(text[i - 1]):
             return True
         # A lost combining mark shows in that what follows it comes next in the output too.
-        return category(text[i]) == "Mn" and bool(self._matches(self.fate(text[i + 1 : i + 2]), j))
+        return category(text[i]) == "Mn" and bool(
+            self._matches(self.round_trip(text[i + 1 : i + 2]), j)
+        )
 
     def _matches(self, expected: str, j: int) -> int:
         expected = expected.strip(" ")
@@ -181,8 +182,9 @@ class _Comparison:
         # Offsets stop short where characters were composed or deleted.
         while end < len(text) and following != text[end]:
             is_mark = category(text[end])[0] == "M"
-            composed = is_mark and self.fate(text[end - 1 : end + 1]) == UNKNOWN
-            if not (composed or (following != UNKNOWN and self.fate(text[end]) == UNKNOWN)):
+            composed = is_mark and self.round_trip(text[end - 1 : end + 1]) == UNKNOWN
+            swallowed = following != UNKNOWN and self.round_trip(text[end]) == UNKNOWN
+            if not (composed or swallowed):
                 break
             end += 1
         return end, j + 1, "unknown"

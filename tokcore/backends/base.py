@@ -1,24 +1,26 @@
-"""The `Tokenizer` protocol, written once over the few calls that each library supplies."""
+"""The tokenizer that every operation takes, written once over what each library supplies."""
+
+from __future__ import annotations
 
 import operator
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property, lru_cache
 from itertools import chain, product
-from typing import Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from tokcore.backends import cuts
 from tokcore.backends.cuts import Cuts, Lead
-from tokcore.backends.info import Info, Library
-from tokcore.backends.traits import pipeline
+from tokcore.backends.description import Description
+from tokcore.backends.info import Info
+from tokcore.backends.stages import Stages
+from tokcore.backends.traits import Traits
 from tokcore.errors import TokcoreError, library_errors
 from tokcore.text import SURROGATE, clean, is_whole, readable, surrogate_note
-from tokcore.tokens import Change, Entries, Kind, Token, Tokenization
+from tokcore.tokens import MAX_ID, UNKNOWN_BYTE, Change, Entries, Token, Tokenization
 
-# Stands for the unknown token in `surface`. UTF-8 never holds this byte.
-UNKNOWN_BYTE = b"\xff"
-MAX_ID = 2**31 - 1
 _PIECES_AT_ONCE = 8
 # So few Python objects live at once, and the process does not stay grown by them.
 _TOKENS_AT_ONCE = 10_000
@@ -37,38 +39,54 @@ class _ById(dict[int, T], Generic[T]):
         return value
 
 
-def kind_of_bytes(data: bytes) -> Kind:
-    """Of an ordinary token in a byte-level vocabulary."""
-    return "normal" if data.isascii() or is_whole(data) else "byte"
+class Tokenizer(ABC):
+    """A loaded tokenizer. No call changes how it behaves, so threads and visitors can share it.
 
+    It pickles without its files, and without what it has worked out since it was loaded.
+    """
 
-def _check_text(text: object) -> None:
-    if not isinstance(text, str):
-        raise TokcoreError(f"The text is a {type(text).__name__}. Pass one str.")
-
-
-class Backend(ABC):
-    library: Library
+    library: str
     algorithm: str
+    resident_bytes_per_token: int  # an estimate, with the tables that pages derive
     # WordPiece's kind: a word-start token decodes with a space but does not hold one.
     implies_spaces = False
+    # CLIP's kind, with `</w>`: the mark is a space at the end of a token's bytes.
+    marks_word_end = False
     # Whether decoding is no more than joining the tokens' bytes, which is quicker done here.
     joins_bytes = False
 
     def __init__(self, info: Info, prefix: Sequence[int], suffix: Sequence[int]) -> None:
         self.info = info
-        self.prefix = tuple(prefix)
-        self.suffix = tuple(suffix)
-        self._tokens = _ById(self._existing)
-        self._surfaces = _ById(lambda token_id: self.surface(self._tokens[token_id]))
-        self.fate = lru_cache(maxsize=65_536)(self._fate)
+        self.prefix = tuple(prefix)  # the ids that `add_special` puts before a text
+        self.suffix = tuple(suffix)  # and after it
+
+    # What each library supplies.
+
+    @abstractmethod
+    def token_ids(self) -> Sequence[int]:
+        """Return the ids that have a token, rising."""
+
+    @abstractmethod
+    def describe(self) -> Description:
+        """Return every setting that bears on ids or decoded text."""
+
+    @property
+    @abstractmethod
+    def stages(self) -> Stages:
+        """The steps from a text to its ids, replayed so that they can be shown."""
+
+    @abstractmethod
+    def _find_traits(self) -> Traits: ...
 
     @abstractmethod
     def _encode(self, text: str, parse_special: bool) -> list[int]: ...
 
+    def _encode_many(self, texts: list[str], parse_special: bool) -> list[list[int]]:
+        return [self._encode(text, parse_special) for text in texts]
+
     @abstractmethod
     def _offsets(self, text: str, parse_special: bool) -> Sequence[tuple[int, int]]:
-        """The library's own spans, which are only roughly right."""
+        """Return the library's own spans, which are only roughly right."""
 
     @abstractmethod
     def _decode(self, ids: list[int]) -> str: ...
@@ -77,21 +95,27 @@ class Backend(ABC):
     def _has(self, token_id: int) -> bool: ...
 
     @abstractmethod
-    def _describe(self, ids: Sequence[int]) -> Entries:
-        """Of ids that have a token."""
+    def _entries(self, ids: Sequence[int]) -> Entries:
+        """Return the entries of these ids, which must all have a token."""
 
-    @abstractmethod
-    def token_ids(self) -> Sequence[int]:
-        """The ids that have a token, rising."""
+    def _splits_between(self, before: str, after: str, parse_special: bool) -> bool:
+        """Whether the pre-tokenizer, given both texts as one, ends a chunk between them."""
+        return False
 
     def surface(self, token: Token) -> bytes:
-        """What a token decodes to in the middle of a text."""
+        """Return what a token decodes to in the middle of a text."""
         return UNKNOWN_BYTE if token.kind == "unknown" else token.bytes
 
     def _trim(self, ids: list[int], surfaces: list[bytes]) -> None:
         """Take off the spaces that decoding takes off."""
         if surfaces and self.marks_word_start:
             surfaces[0] = surfaces[0].removeprefix(b" ")
+
+    def _as_typed(self, ids: list[int]) -> list[bytes]:
+        """Return each token's share of the text that was encoded, as far as the ids tell."""
+        return self._decoded(ids)
+
+    # The vocabulary.
 
     def __repr__(self) -> str:
         return f"<Tokenizer {self.name!r}: {self.algorithm} on {self.library}>"
@@ -102,17 +126,59 @@ class Backend(ABC):
 
     @cached_property
     def vocab_size(self) -> int:
+        """How many ids have a token. Ids can have gaps, so the highest may be larger."""
         return len(self.token_ids())
 
     @cached_property
+    def id_limit(self) -> int:
+        """The highest id, plus one."""
+        return self.token_ids()[-1] + 1
+
+    @cached_property
     def marks_word_start(self) -> bool:
+        """Whether a text's first word gets a word-start mark that decoding takes off again."""
         ids = self.encode("a")
         marked = bool(ids) and self._surfaces[ids[0]].startswith(b" ")
         return marked and not self._decode(ids).startswith(" ")
 
+    def token(self, token_id: int) -> Token:
+        """Return one entry of the vocabulary. An id with no token is refused."""
+        return self._tokens[token_id]
+
+    def vocabulary(self) -> Iterator[Token]:
+        """Yield every token, by rising id."""
+        return (token for some in self.entries() for token in map(Token, *some))
+
+    def entries(self, ids: Sequence[int] | None = None) -> Iterator[Entries]:
+        """Yield these tokens, or all, in columns, some thousands at a time."""
+        ids = self.token_ids() if ids is None else ids
+        for start in range(0, len(ids), _TOKENS_AT_ONCE):
+            yield self._entries(ids[start : start + _TOKENS_AT_ONCE])
+
+    def __contains__(self, token_id: int) -> bool:
+        return token_id in self._tokens or (0 <= token_id <= MAX_ID and self._has(token_id))
+
+    @cached_property
+    def _tokens(self) -> dict[int, Token]:
+        def existing(token_id: int) -> Token:
+            if token_id not in self:
+                raise TokcoreError(
+                    f"{self.name} has no token with id {token_id}. Check that the ids come from "
+                    "this tokenizer, and leave out masks such as -100."
+                )
+            return next(map(Token, *self._entries([token_id])))
+
+        return _ById(existing)
+
+    @cached_property
+    def _surfaces(self) -> dict[int, bytes]:
+        return _ById(lambda token_id: self.surface(self._tokens[token_id]))
+
+    # Encoding and decoding.
+
     def encode(self, text: str, add_special: bool = False, parse_special: bool = True) -> list[int]:
-        _check_text(text)
-        text = clean(text)[0]
+        """`add_special` adds BOS, EOS or CLS; `parse_special` reads typed control tokens."""
+        text = _cleaned(text)
         with self.encoding_errors():
             if len(text) <= cuts.WHOLE:
                 ids = self._encode(text, parse_special)
@@ -120,50 +186,13 @@ class Backend(ABC):
                 ids = self._encode_pieces(self.cuts.pieces(text), parse_special)
         return [*self.prefix, *ids, *self.suffix] if add_special else ids
 
-    @property
-    def cuts(self) -> Cuts:
-        known = pipeline(self)
-        if "space" in known.cuts:  # the other kinds alone are too rare in most texts
-            return Cuts(known.cuts)
-        return Cuts(known.seams, self._cut_holds)
-
-    def _cut_holds(self, before: str, after: str) -> bool:
-        """Ask the library whether the two texts give the same ids apart as together."""
-        # A pattern that counts characters can agree by chance, but not again one character on.
-        return all(
-            self._encode_pieces([start, after], parse) == self._encode(start + after, parse)
-            and (pipeline(self).reads_whole or self._splits_between(start, after, parse))
-            for start, parse in product((before, f"0{before}"), (True, False))
-        )
-
-    def _splits_between(self, before: str, after: str, parse_special: bool) -> bool:
-        """Whether the pre-tokenizer, given both texts as one, ends a chunk between them."""
-        return False
-
-    @cached_property
-    def lead(self) -> Lead:
-        text = pipeline(self).lead
-        return Lead(text, len(self._encode(text, True)))
-
-    def _encode_pieces(self, pieces: list[str], parse_special: bool) -> list[int]:
-        ids = self._encode(pieces[0], parse_special)
-        for start in range(1, len(pieces), _PIECES_AT_ONCE):
-            led = [self.lead.text + piece for piece in pieces[start : start + _PIECES_AT_ONCE]]
-            found = self._encode_many(led, parse_special)
-            ids += chain.from_iterable(own[self.lead.tokens :] for own in found)
-        return ids
-
-    def encode_many(self, texts: Sequence[str], parse_special: bool = True) -> list[list[int]]:
+    def encode_many(self, texts: Iterable[str], parse_special: bool = True) -> list[list[int]]:
+        """Encode each text whole, in one call to the library where it has one."""
         if isinstance(texts, str):
             raise TokcoreError("This is one text. Pass a list of texts, or call `encode`.")
-        texts = list(texts)
-        for text in texts:
-            _check_text(text)
+        cleaned = list(map(_cleaned, texts))
         with self.encoding_errors():
-            return self._encode_many([clean(text)[0] for text in texts], parse_special)
-
-    def _encode_many(self, texts: list[str], parse_special: bool) -> list[list[int]]:
-        return [self._encode(text, parse_special) for text in texts]
+            return self._encode_many(cleaned, parse_special)
 
     def encoding_errors(self) -> AbstractContextManager[None]:
         return library_errors(
@@ -174,13 +203,14 @@ class Backend(ABC):
     def tokenize(
         self, text: str, add_special: bool = False, parse_special: bool = True
     ) -> Tokenization:
+        """Return the same ids as `encode`, with spans and what was lost or rewritten."""
         ids = self.encode(text, parse_special=parse_special)
         return self.aligned(text, ids, add_special, parse_special)
 
     def aligned(
         self, text: str, ids: list[int], add_special: bool, parse_special: bool
     ) -> Tokenization:
-        """`tokenize`, for a text whose own ids are known."""
+        """Tokenize a text whose own ids are known."""
         import numpy as np  # here, because counting should not wait for NumPy
 
         from tokcore.backends.alignment import align
@@ -190,7 +220,7 @@ class Backend(ABC):
         starts, ends, changes = align(
             cleaned,
             self._as_typed(ids),
-            fate=self.fate,
+            round_trip=self.round_trip,
             offsets=lambda: self._offsets(cleaned, parse_special),
             unknown_piece=self._tokens[unknown].piece if unknown is not None else None,
             implies_spaces=self.implies_spaces,
@@ -206,6 +236,7 @@ class Backend(ABC):
         return Tokenization(cleaned, ids, starts, ends, changes, notes, self._tokens.__getitem__)
 
     def decode(self, ids: Iterable[int]) -> str:
+        """Special tokens stay, part of a character shows as hex, and an unknown id is refused."""
         try:
             ids = list(map(operator.index, ids))
         except TypeError:
@@ -219,49 +250,87 @@ class Backend(ABC):
         data = b"".join(parts)
         return self._decode(ids) if not self.joins_bytes and is_whole(data) else readable(data)
 
-    def token(self, token_id: int) -> Token:
-        return self._tokens[token_id]
-
-    def vocabulary(self) -> Iterator[Token]:
-        return (token for some in self.entries() for token in map(Token, *some))
-
-    def entries(self, ids: Sequence[int] | None = None) -> Iterator[Entries]:
-        ids = self.token_ids() if ids is None else ids
-        for start in range(0, len(ids), _TOKENS_AT_ONCE):
-            yield self._describe(ids[start : start + _TOKENS_AT_ONCE])
-
-    def __contains__(self, token_id: int) -> bool:
-        return token_id in self._tokens or (0 <= token_id <= MAX_ID and self._has(token_id))
-
-    def _existing(self, token_id: int) -> Token:
-        if token_id not in self:
-            raise TokcoreError(
-                f"{self.name} has no token with id {token_id}. "
-                "Check that the ids come from this tokenizer, and leave out masks such as -100."
-            )
-        return next(map(Token, *self._describe([token_id])))
-
     def _decoded(self, ids: list[int]) -> list[bytes]:
-        """Each token's share of the decoded text."""
+        """Return each token's share of the decoded text."""
         surfaces = list(map(self._surfaces.__getitem__, ids))
         self._trim(ids, surfaces)
         return surfaces
 
-    def _as_typed(self, ids: list[int]) -> list[bytes]:
-        """Return each token's share of the text that was encoded, as far as the ids tell."""
-        return self._decoded(ids)
+    @cached_property
+    def round_trip(self) -> Callable[[str], str]:
+        """Gives what a few characters come back as from the middle of a text; "" if they vanish."""
 
-    def _fate(self, characters: str) -> str:
-        """What a few characters come back as from the middle of a text; "" if they vanish.
-
-        Digits guard them against what happens only at a text's ends, and combine with nothing.
-        """
-
-        def round_trip(text: str) -> str:
+        def decoded(text: str) -> str:
             parts = self._decoded(self.encode(text, parse_special=False))
             return b"".join(parts).decode(errors="surrogateescape")
 
-        guarded = round_trip(f"0{characters}0").strip(" ")
-        if len(guarded) > 1 and guarded[0] == guarded[-1] == "0":
-            return guarded[1:-1]
-        return round_trip(characters) or " " * characters.isspace()
+        @lru_cache(maxsize=65_536)
+        def in_the_middle(characters: str) -> str:
+            # Digits guard against what happens only at a text's ends, and combine with nothing.
+            guarded = decoded(f"0{characters}0").strip(" ")
+            if len(guarded) > 1 and guarded[0] == guarded[-1] == "0":
+                return guarded[1:-1]
+            return decoded(characters) or (" " if characters.isspace() else "")
+
+        return in_the_middle
+
+    # Shortcuts.
+
+    @cached_property
+    def traits(self) -> Traits:
+        return self._find_traits().clear_of_added_tokens()
+
+    @property
+    def cuts(self) -> Cuts:
+        if "space" in self.traits.cuts:  # the other kinds alone are too rare in most texts
+            return Cuts(self.traits.cuts)
+        return Cuts(self.traits.seams, self._cut_holds)
+
+    @cached_property
+    def lead(self) -> Lead:
+        return Lead(self.traits.lead, len(self._encode(self.traits.lead, True)))
+
+    def _cut_holds(self, before: str, after: str) -> bool:
+        """Ask the library whether the two texts give the same ids apart as together."""
+        # A pattern that counts characters can agree by chance, but not again one character on.
+        return all(
+            self._encode_pieces([start, after], parse) == self._encode(start + after, parse)
+            and (self.traits.reads_whole or self._splits_between(start, after, parse))
+            for start, parse in product((before, f"0{before}"), (True, False))
+        )
+
+    def _encode_pieces(self, pieces: list[str], parse_special: bool) -> list[int]:
+        ids = self._encode(pieces[0], parse_special)
+        for start in range(1, len(pieces), _PIECES_AT_ONCE):
+            led = [self.lead.text + piece for piece in pieces[start : start + _PIECES_AT_ONCE]]
+            found = self._encode_many(led, parse_special)
+            ids += chain.from_iterable(own[self.lead.tokens :] for own in found)
+        return ids
+
+    # What is worked out after loading.
+
+    def derived(self, build: Callable[[Self], T]) -> T:
+        """Return `build(self)`, which runs once and is kept for as long as this tokenizer is."""
+        built, lock = self._derived
+        with lock:
+            if build not in built:
+                built[build] = build(self)
+        result: T = built[build]
+        return result
+
+    @cached_property
+    def _derived(self) -> tuple[dict[object, Any], threading.RLock]:
+        return {}, threading.RLock()
+
+    def __getstate__(self) -> dict[str, object]:
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(type(self), name, None), cached_property)
+        }
+
+
+def _cleaned(text: str) -> str:
+    if not isinstance(text, str):
+        raise TokcoreError(f"The text is a {type(text).__name__}. Pass one str.")
+    return clean(text)[0]

@@ -3,10 +3,8 @@
 No real tokenizer comes near these bounds. Running one past them can abort Python outright.
 """
 
-import json
 from base64 import b64decode
 from math import prod
-from typing import Any
 
 from tokcore.backends.config import Json
 
@@ -17,18 +15,6 @@ MAX_WRAPPING = 64
 _SPARE_IDS = 1_000_000
 # The most characters that one can become.
 _GROWTH = {"NFKC": 18, "NFKD": 18, "ByteLevel": 2}
-
-
-def steps(component: Any) -> list[Json]:
-    """The settings of a `tokenizers` normaliser, pre-tokenizer or decoder, sequences flattened."""
-
-    def flatten(step: Json) -> list[Json]:
-        if step["type"] != "Sequence":
-            return [step]
-        inner = next(value for value in step.values() if isinstance(value, list))
-        return [leaf for item in inner for leaf in flatten(item)]
-
-    return [] if component is None else flatten(json.loads(component.__getstate__()))
 
 
 def check_pipeline(pipeline: list[Json]) -> None:

@@ -12,7 +12,7 @@ examples:
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.cli import options
 from tokcore.cli.output import print_grid, print_json, print_rows
 from tokcore.table import Row

@@ -15,7 +15,7 @@ examples:
 
 from argparse import ArgumentParser, Namespace
 
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.cli import options
 from tokcore.cli.output import note, print_json, print_result, print_rows, print_tokens_json
 from tokcore.cli.parser import refuse

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import pyarrow.compute as pc
 
-from tokcore.backends.traits import pipeline
+from tokcore.backends.traits import ByWords
 from tokcore.counting.loss import Loss
 from tokcore.counting.reference import SLICE, Reference
 from tokcore.counting.words import DistinctWords
@@ -44,9 +44,9 @@ class Encoder:
 
     def __init__(self, reference: Reference, fast: bool) -> None:
         self._reference = reference
-        self._pipeline = pipeline(reference.tokenizer)
+        self._traits = reference.tokenizer.traits
         self._loss = Loss(reference)
-        self._typed = "|".join(map(_any_spelling, sorted(self._pipeline.typed)))
+        self._typed = "|".join(map(_any_spelling, sorted(self._traits.typed)))
         self._engine = self._start() if fast else None
         self._sample = FIRST_SAMPLE
         self._random = np.random.default_rng(0)
@@ -62,15 +62,16 @@ class Encoder:
         return self._run(texts)[0]
 
     def _start(self) -> Engine | None:
-        if self._pipeline.family in ("words", "bert"):
-            return DistinctWords(self._reference, self._loss)
-        if self._pipeline.family is None or not find_spec("gigatoken"):
+        shortcut = self._traits.shortcut
+        if isinstance(shortcut, ByWords):
+            return DistinctWords(self._reference, shortcut, self._loss)
+        if shortcut is None or not find_spec("gigatoken"):
             return None
         try:
             with library_errors("gigatoken", ""):
                 from tokcore.counting.gigatoken import Gigatoken
 
-                return Gigatoken(self._reference.tokenizer, self._reference.threads)
+                return Gigatoken(self._reference.tokenizer, shortcut, self._reference.threads)
         except TokcoreError:  # it refuses this vocabulary; the result names what ran instead
             return None
 
@@ -116,9 +117,9 @@ class Encoder:
         return bool(found.equal(self._reference.encode(sample)).all())
 
     def _lost(self, texts: Texts, ids: Lists) -> Lists:
-        if self._pipeline.lossy_bytes is None:
+        if self._traits.lossy_bytes is None:
             return self._loss(texts, ids)
-        rows = np.flatnonzero(texts.having(self._pipeline.lossy_bytes))
+        rows = np.flatnonzero(texts.having(self._traits.lossy_bytes))
         lost = Lists.empty(len(texts))
         return (
             lost.replaced(rows, self._loss(texts.take(rows), ids.take(rows))) if len(rows) else lost

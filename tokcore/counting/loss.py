@@ -6,11 +6,10 @@ lost. A checksum of the decoded bytes finds the other texts, and only those are 
 
 import numpy as np
 
-from tokcore.backends.base import UNKNOWN_BYTE
-from tokcore.backends.traits import pipeline
 from tokcore.counting.reference import Reference
 from tokcore.ragged import Lists, Lookup, Texts, sums
 from tokcore.text import SURROGATE
+from tokcore.tokens import UNKNOWN_BYTE
 
 _WEIGHTS: list[int] = np.random.default_rng(0).integers(1, 2**48, 256).tolist()
 # Spaces come and go between words, and unknown tokens fuse.
@@ -33,24 +32,24 @@ class Loss:
             return _checksum(tokenizer.surface(tokenizer.token(token_id)))
 
         def of_character(point: int) -> int:
-            return _checksum(tokenizer.fate(chr(point)).encode(errors="surrogateescape"))
+            return _checksum(tokenizer.round_trip(chr(point)).encode(errors="surrogateescape"))
 
-        def fate(point: int) -> int:
-            found = tokenizer.fate(chr(point))
+        def outcome(point: int) -> int:
+            found = tokenizer.round_trip(chr(point))
             if found.strip(" "):
                 return _UNKNOWN if SURROGATE.search(found) else _KEPT
             return _DROPPED if not found else _KEPT if chr(point).isspace() else _BLANKED
 
         self._reference = reference
-        self._of_token = Lookup(of_token, np.int64, pipeline(tokenizer).id_limit)
+        self._of_token = Lookup(of_token, np.int64, tokenizer.id_limit)
         self._of_character = Lookup(of_character, np.int64)
-        self._fate = Lookup(fate, np.uint8)
+        self._outcome = Lookup(outcome, np.uint8)
 
     def __call__(self, texts: Texts, ids: Lists, single_words: bool = False) -> Lists:
         """The lost code points. With `single_words`, no text is split or holds an added token."""
         points = texts.code_points()
-        fates = self._fate(points.values)
-        lost = fates >= _DROPPED
+        outcomes = self._outcome(points.values)
+        lost = outcomes >= _DROPPED
         expected = sums(self._of_character(points.values), points.offsets)
         odd = expected != sums(self._of_token(ids.values), ids.offsets)
         unknown = ids.where(ids.values == self._reference.tokenizer.info.roles.get("unk", -1))
@@ -59,7 +58,7 @@ class Loss:
             lost |= swallowed.repeat(points.lengths)
             odd &= ~swallowed
         else:  # an unknown token's span can take in such a neighbour, or be shifted by it
-            gone = points.where((fates == _BLANKED) | (fates == _DROPPED))
+            gone = points.where((outcomes == _BLANKED) | (outcomes == _DROPPED))
             odd |= (unknown.lengths > 0) & (gone.lengths > 0)
         found = points.where(lost)
         rows = np.flatnonzero(odd)

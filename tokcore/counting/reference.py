@@ -7,8 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tokcore.backends.base import Backend
-from tokcore.backends.traits import pipeline
+from tokcore.backends.base import Tokenizer
 from tokcore.ragged import Lists, Mask, Texts
 
 # The libraries need up to 180 times a text's size, so they get this many bytes at a time.
@@ -19,7 +18,7 @@ SLICE = 128_000
 class Reference:
     """The slow work. Once `stop` is set, it ends with a `CancelledError` at its next step."""
 
-    tokenizer: Backend
+    tokenizer: Tokenizer
     parse_special: bool = True
     threads: int = 1
     stop: threading.Event = field(default_factory=threading.Event)
@@ -49,9 +48,9 @@ class Reference:
             raise CancelledError
 
 
-def byte_tokens(tokenizer: Backend, used: list[int]) -> Mask:
+def byte_tokens(tokenizer: Tokenizer, used: list[int]) -> Mask:
     """By id, which of these tokens are of the kind "byte"."""
-    marks = np.zeros(pipeline(tokenizer).id_limit, np.bool_)
+    marks = np.zeros(tokenizer.id_limit, np.bool_)
     for some in tokenizer.entries(used):
         marks[some.ids] = [kind == "byte" for kind in some.kinds]
     return marks

@@ -4,9 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tokcore.backends.bounds import steps
-from tokcore.backends.huggingface.tokenizer import HuggingFace
-from tokcore.backends.traits import pipeline
+from tokcore.backends.traits import ByWords
 from tokcore.counting.loss import Loss
 from tokcore.counting.reference import Reference
 from tokcore.ragged import Lists, Lookup, Mask, Texts, Words, from_strings, places, strings
@@ -22,15 +20,15 @@ _CONTROLS = bytes(byte for byte in [*range(0x20), 0x7F] if byte not in b"\t\n\r"
 class DistinctWords:
     name = "distinct words"
 
-    def __init__(self, reference: Reference, loss: Loss) -> None:
-        tokenizer = reference.tokenizer
-        assert isinstance(tokenizer, HuggingFace)
-        self._native = tokenizer.native
+    def __init__(self, reference: Reference, shortcut: ByWords, loss: Loss) -> None:
         self._reference = reference
         self._loss = loss
-        self._is_bert = pipeline(tokenizer).family == "bert"
-        self._stands_alone = Lookup(self._is_isolated, np.bool_)
-        self._starts_word, self._opens_word = _word_marks(tokenizer)
+        self._is_bert = shortcut.isolates is not None
+        isolates, id_limit = shortcut.isolates or bool, reference.tokenizer.id_limit
+        self._stands_alone = Lookup(lambda point: isolates(chr(point)), np.bool_)
+        self._opens_word = Lookup(lambda point: shortcut.opens_word(chr(point)), np.bool_)
+        starts_word = shortcut.starts_word
+        self._starts_word = Lookup(starts_word, np.bool_, id_limit) if starts_word else None
         self._forget()
 
     def doubts(self, texts: Texts) -> Mask:
@@ -53,10 +51,6 @@ class DistinctWords:
         else:
             ids, lost = self._recall(words.distinct)
         return words.spread(ids), words.spread(lost)
-
-    def _is_isolated(self, point: int) -> bool:
-        normalized = self._native.normalizer.normalize_str(f"a{chr(point)}a")
-        return len(self._native.pre_tokenizer.pre_tokenize_str(normalized)) > 1
 
     def _forget(self) -> None:
         self._known = from_strings([])
@@ -100,26 +94,3 @@ class DistinctWords:
         is_alone[opening[sound.repeat(np.diff(bounds))]] = False
         alone = self._reference.encode(words.take(np.flatnonzero(is_alone)))
         return Lists.join([in_rows, alone]).take(np.argsort(is_alone, kind="stable").argsort())
-
-
-def _word_marks(tokenizer: HuggingFace) -> tuple[Lookup | None, Lookup]:
-    """Which tokens start a word, and which first characters make sure of such a token."""
-    native, last = tokenizer.native, steps(tokenizer.native.pre_tokenizer)[-1]
-    # WordPiece marks the tokens that go on with a word, and Metaspace those that start one.
-    marks_starts: bool = last["type"] == "Metaspace"
-    mark = last["replacement"] if marks_starts else ""
-    if tokenizer.algorithm == "WordPiece":
-        mark = "" if marks_starts else native.model.continuing_subword_prefix
-    elif native.token_to_id(mark) is None:  # a word could start with the unknown token
-        mark = ""
-    taken = {mark[:1], *(token[:1] for token in pipeline(tokenizer).typed)}
-
-    def starts_word(token_id: int) -> bool:
-        return (native.id_to_token(token_id) or "").startswith(mark) == marks_starts
-
-    def opens_word(point: int) -> bool:
-        seen = native.normalizer.normalize_str(chr(point)) if native.normalizer else chr(point)
-        return bool(seen[:1].strip()) and taken.isdisjoint([chr(point), seen[0]])
-
-    starts = Lookup(starts_word, np.bool_, pipeline(tokenizer).id_limit) if mark else None
-    return starts, Lookup(opens_word, np.bool_)

@@ -7,10 +7,8 @@ A cache sits between them: it may share what was built, but each visitor must lo
 import os
 from collections.abc import Callable, Iterable
 from operator import call
-from typing import cast
 
-from tokcore.backends.base import Backend
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.errors import LoadError, TokcoreError
 from tokcore.loading.access import TRUSTED, Access
 from tokcore.loading.build import build
@@ -24,7 +22,6 @@ __all__ = [
     "Source",
     "TokenizerLike",
     "Tokenizers",
-    "as_backend",
     "as_tokenizer",
     "as_tokenizers",
     "build",
@@ -59,7 +56,7 @@ def loaders(tokenizers: Iterable[TokenizerLike]) -> list[Callable[[], Tokenizer]
     """A call that gives each one. They are all located at once, as that can wait for the hub."""
 
     def loader(given: TokenizerLike) -> Callable[[], Tokenizer]:
-        if isinstance(given, Backend):
+        if isinstance(given, Tokenizer):
             return lambda: given
         source = in_background(lambda: _source(given))
         return lambda: build(source.result())
@@ -69,12 +66,7 @@ def loaders(tokenizers: Iterable[TokenizerLike]) -> list[Callable[[], Tokenizer]
 
 def as_tokenizer(tokenizer: TokenizerLike) -> Tokenizer:
     """Operations take a loaded tokenizer, its name or its path."""
-    return tokenizer if isinstance(tokenizer, Backend) else load(cast("str", tokenizer))
-
-
-def as_backend(tokenizer: TokenizerLike) -> Backend:
-    """For the counting engines, which need more of a tokenizer than its protocol."""
-    return cast("Backend", as_tokenizer(tokenizer))
+    return tokenizer if isinstance(tokenizer, Tokenizer) else load(tokenizer)
 
 
 def as_tokenizers(tokenizers: Tokenizers) -> list[Tokenizer]:

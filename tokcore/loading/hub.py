@@ -13,11 +13,11 @@ from tokcore import limits, settings
 from tokcore.errors import LoadError
 from tokcore.loading import hub_cache
 from tokcore.loading.access import Access
-from tokcore.loading.files import check_size, tokenizer_files
+from tokcore.loading.formats import tokenizer_files
 from tokcore.loading.hub_cache import Listing
 from tokcore.loading.hub_client import HubClient, RefusedError, offline
 from tokcore.loading.names import HubName, Name
-from tokcore.loading.source import Source
+from tokcore.loading.source import Source, check_size
 
 # With a cached copy to fall back on, a silent hub is not worth the whole limit.
 _PATIENCE_WHEN_CACHED = 3

@@ -18,10 +18,10 @@ from huggingface_hub import constants, errors
 from huggingface_hub.utils import httpx  # type: ignore[attr-defined]
 
 from tokcore.errors import LoadError
-from tokcore.loading.files import check_size
 from tokcore.loading.hub_cache import Listing, Stamp
 from tokcore.loading.names import HubName
 from tokcore.loading.network import failure_cause, within
+from tokcore.loading.source import check_size
 
 _LOGIN = "a Hugging Face token that can read it (in a terminal: hf auth login)"
 _DOWNLOAD_ATTEMPTS = 2

@@ -12,9 +12,9 @@ from tokcore.errors import LoadError
 from tokcore.loading import embedded, names
 from tokcore.loading.access import Access
 from tokcore.loading.catalogue import catalogue
-from tokcore.loading.files import check_size, tokenizer_files, vocabulary_files
+from tokcore.loading.formats import companions, tokenizer_files, vocabulary_files
 from tokcore.loading.names import Name
-from tokcore.loading.source import Source, content_hash
+from tokcore.loading.source import Source, check_size, content_hash
 
 
 def locate(typed: str, access: Access) -> Source:
@@ -70,9 +70,7 @@ def _locate_path(typed: str, name: Name, access: Access) -> Source:
     try:
         if path.is_dir():
             chosen = tokenizer_files(os.listdir(path), name.target, name.auto)  # noqa: PTH208
-        elif path.name in ("vocab.json", "merges.txt", "vocab.txt"):
-            # These are half a tokenizer; the rest lies beside them.
-            mine = ["vocab.txt"] if path.name == "vocab.txt" else ["vocab.json", "merges.txt"]
+        elif mine := companions(path.name):
             path.stat()
             path = path.parent
             beside = [file for file in (*mine, *CONFIG_FILES) if (path / file).is_file()]
@@ -101,7 +99,7 @@ def locate_upload(
     check_size(map(len, uploads.values()), "the upload")
     files = {PureWindowsPath(file).name.lower(): data for file, data in uploads.items()}
     others = [file for file in files if file not in CONFIG_FILES]
-    if vocabulary_files(files) or len(others) != 1 or others[0] in ("vocab.json", "merges.txt"):
+    if vocabulary_files(files) or len(others) != 1 or companions(others[0]):
         files = {file: files[file] for file in tokenizer_files(files, "these files", auto=False)}
     return Source(
         name, "upload", "upload", content_hash(files), files, pattern=pattern, scope=scope

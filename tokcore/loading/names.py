@@ -5,8 +5,8 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from tokcore.errors import LoadError
+from tokcore.loading.formats import ENDINGS
 
-_FILE_ENDINGS = (".json", ".model", ".tiktoken", ".txt", ".spm")
 _LONGEST_NAME = 2_000
 
 _PART = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,95}"
@@ -58,7 +58,7 @@ def is_path(target: str) -> bool:
     """Whether it is spelled as only a path would be."""
     if re.match(r"[./\\~]|[A-Za-z]:[/\\]", target):
         return True
-    ends_so = target.lower().endswith((*_FILE_ENDINGS, "/", "\\"))
+    ends_so = target.lower().endswith((*ENDINGS, "/", "\\"))
     return ends_so and ":" not in target and not _HUB_URL.fullmatch(target)
 
 

@@ -7,7 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from tokcore import limits
-from tokcore.backends.info import Info, Tokenizer
+from tokcore.backends.base import Tokenizer
+from tokcore.backends.info import Info
 from tokcore.backends.tiktoken import openai
 from tokcore.errors import LoadError, TokcoreError
 from tokcore.loading.network import failure_cause, within

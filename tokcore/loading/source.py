@@ -1,11 +1,13 @@
 """A located tokenizer: enough to build it, here or in another process."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
+
+from tokcore import limits
 
 
 @dataclass(frozen=True)
@@ -50,3 +52,9 @@ def content_hash(files: Mapping[str, Path | bytes]) -> str:
     for name in sorted(files):
         digest.update(name.encode(errors="replace") + hashlib.sha256(read(files[name])).digest())
     return f"sha256:{digest.hexdigest()}"
+
+
+def check_size(sizes: Iterable[int], name: str) -> None:
+    limits.TOKENIZER_MB.check(
+        sum(sizes) / limits.MB, f"The size of {name}", "Check that these are a tokenizer's files."
+    )

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from itertools import chain, repeat
 from typing import Any, Protocol, runtime_checkable
 
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.errors import TokcoreError
 from tokcore.loading import TokenizerLike, as_tokenizer
 from tokcore.operations.labels import IGNORE_INDEX, Labels

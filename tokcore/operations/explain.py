@@ -10,12 +10,10 @@ from itertools import chain, groupby
 from typing import NamedTuple
 
 from tokcore import limits
-from tokcore.backends.base import Backend
-from tokcore.backends.info import Tokenizer
-from tokcore.backends.stages import pipeline
-from tokcore.backends.stages.pipeline import Chunk
+from tokcore.backends.base import Tokenizer
+from tokcore.backends.stages import Chunk
 from tokcore.errors import TokcoreError, library_errors
-from tokcore.loading import TokenizerLike, as_backend
+from tokcore.loading import TokenizerLike, as_tokenizer
 from tokcore.operations.steps import Steps, replay
 from tokcore.table import Row, Table
 from tokcore.text import clean, counted
@@ -34,7 +32,7 @@ class Stage(NamedTuple):
 class Explanation(Table):
     """Its table has a row for each chunk."""
 
-    tokenizer: Backend
+    tokenizer: Tokenizer
     text: str
     ids: list[int]  # without the added special tokens
     add_special: bool
@@ -56,7 +54,7 @@ class Explanation(Table):
     @cached_property
     def _normal_parts(self) -> list[tuple[int, str]]:
         with _replaying(self.tokenizer):
-            return list(pipeline(self.tokenizer).normalise(clean(self.text)[0], self.parse_special))
+            return list(self.tokenizer.stages.normalise(clean(self.text)[0], self.parse_special))
 
     @cached_property
     def normalised(self) -> str:
@@ -88,7 +86,7 @@ class Explanation(Table):
 
     @cached_property
     def stages(self) -> list[Stage]:
-        tokenizer, stages = self.tokenizer, pipeline(self.tokenizer)
+        tokenizer, stages = self.tokenizer, self.tokenizer.stages
         normalising = "none; this tokenizer has no normaliser"
         if stages.normalisers:
             normalising = f"{counted(len(self.changes), 'change')} by {_names(stages.normalisers)}"
@@ -161,10 +159,10 @@ def explain(
     tokenizer: TokenizerLike, text: str, add_special: bool = False, parse_special: bool = True
 ) -> Explanation:
     """The stages of a text's split. `.why(word)` gives one word's merges, scores or matches."""
-    loaded = as_backend(tokenizer)
+    loaded = as_tokenizer(tokenizer)
     ids = loaded.encode(text, parse_special=parse_special)
     with _replaying(loaded):
-        chunks = list(pipeline(loaded).chunks(clean(text)[0], parse_special))
+        chunks = list(loaded.stages.chunks(clean(text)[0], parse_special))
         if [i for chunk in chunks for i in chunk.ids] != ids:
             raise ValueError("replaying them gives other ids")
     sides = (loaded.prefix, loaded.suffix) if add_special else ((), ())

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.text import counted, readable
 
 IGNORE_INDEX = -100  # what PyTorch's losses skip, and so what masks a label

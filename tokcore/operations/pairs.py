@@ -2,16 +2,13 @@
 
 from collections.abc import Iterable
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.operations.decode import Decoded
 from tokcore.text import visible
 from tokcore.tokens import Token
 
 SPACE = "␣"
-
-_indexes: WeakKeyDictionary[Tokenizer, dict[str, int]] = WeakKeyDictionary()
 
 
 class Pair(NamedTuple):
@@ -59,9 +56,11 @@ def _find(tokenizer: Tokenizer, piece: str, beside: int | None) -> int | None:
     # An untouched row needs no index, which takes a pass over the whole vocabulary.
     if beside is not None and beside in tokenizer and spelling(tokenizer.token(beside)) == piece:
         return beside
-    if tokenizer not in _indexes:
-        tokens = list(tokenizer.vocabulary())
-        # Few keyboards have Ġ or ▁, so a token's text finds it too, unless that is another's piece.
-        by_text = {spelling(t._replace(piece=t.text)): t.id for t in tokens}
-        _indexes[tokenizer] = by_text | {spelling(t): t.id for t in tokens}
-    return _indexes[tokenizer].get(piece)
+    return tokenizer.derived(_ids_by_spelling).get(piece)
+
+
+def _ids_by_spelling(tokenizer: Tokenizer) -> dict[str, int]:
+    tokens = list(tokenizer.vocabulary())
+    # Few keyboards have Ġ or ▁, so a token's text finds it too, unless that is another's piece.
+    by_text = {spelling(t._replace(piece=t.text)): t.id for t in tokens}
+    return by_text | {spelling(t): t.id for t in tokens}

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tokcore import limits
-from tokcore.backends.info import Tokenizer
-from tokcore.backends.stages import pipeline
-from tokcore.backends.stages.pipeline import Chunk, Step
+from tokcore.backends.base import Tokenizer
+from tokcore.backends.stages import Chunk, Step
 from tokcore.errors import TokcoreError
 from tokcore.table import Row, Table
 from tokcore.text import counted
@@ -73,7 +72,7 @@ def _steps(tokenizer: Tokenizer, chunk: Chunk) -> list[Step]:
     if chunk.whole:
         action = "A special or added token: matched whole, before the model runs"
         return [Step(action, None, (chunk.text,), chunk.ids)]
-    steps = pipeline(tokenizer).steps(chunk)
+    steps = tokenizer.stages.steps(chunk)
     if steps[-1].ids != chunk.ids:
         raise TokcoreError(
             f"{tokenizer.name} splits this word by a rule that tokcore cannot replay, so the "

@@ -8,14 +8,10 @@ from weakref import WeakKeyDictionary
 import streamlit as st
 
 from tokcore import limits
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.loading import Source, build
 from tokcore.loading.catalogue import default_tokenizers
 from tokcore.loading.trial import try_out
-
-# Resident bytes for each token, with the tables that pages derive. Unigram's trie is the outlier.
-_BYTES_PER_TOKEN = {"tokenizers": 550, "tiktoken": 500, "sentencepiece": 320}
-_BYTES_PER_UNIGRAM_TOKEN = 1_300
 
 _lock = threading.RLock()
 _recent: OrderedDict[str, None] = OrderedDict()  # fingerprints, least recently used first
@@ -74,8 +70,8 @@ def _make_room(size: float) -> bool:
 
 
 def _megabytes(loaded: Tokenizer, source: Source) -> float:
-    has_trie = loaded.library == "tokenizers" and loaded.algorithm == "Unigram"
-    each = _BYTES_PER_UNIGRAM_TOKEN if has_trie else _BYTES_PER_TOKEN[loaded.library]
+    each = loaded.resident_bytes_per_token
     files = sum(len(f) if isinstance(f, bytes) else f.stat().st_size for f in source.files.values())
-    # Few but long tokens show in the files' size instead.
-    return max(loaded.vocab_size * each, files * (30 if has_trie else 4)) / limits.MB
+    # Few but long tokens show in the files' size instead. Unigram's trie is the outlier.
+    growth = 30 if loaded.algorithm == "Unigram" else 4
+    return max(loaded.vocab_size * each, files * growth) / limits.MB

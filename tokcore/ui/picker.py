@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 import streamlit as st
 
 from tokcore import limits, settings
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.errors import LoadError, TokcoreError
 from tokcore.loading import embedded
-from tokcore.loading.build import PATTERN_NAMES
 from tokcore.loading.catalogue import catalogue
+from tokcore.loading.formats.rank_file import PATTERN_NAMES
 from tokcore.text import counted
 from tokcore.ui import state, visitor, widgets
 

@@ -12,7 +12,7 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
 
 from tokcore import limits, settings
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.errors import LoadError, TokcoreError
 from tokcore.loading import Access, Source, embedded, locate, locate_upload
 from tokcore.loading.source import read

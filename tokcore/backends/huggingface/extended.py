@@ -34,16 +34,11 @@ def extended(base: HuggingFace, texts: Sequence[str], whole_words: bool) -> Hugg
                 f"The normaliser of {base.name} deletes all of {text[:40]!r}, so it cannot be a "
                 "token. Leave it out."
             )
-    native = tokenizers.Tokenizer(base.native.model)
-    native.normalizer = base.native.normalizer
-    native.pre_tokenizer = base.native.pre_tokenizer
-    native.post_processor = base.native.post_processor
-    native.decoder = base.native.decoder
-    present = [base.added[i] for i in sorted(base.added)]
-    known = {token.content for token in present}
+    native = base.pipeline.twin(base.pipeline.model)
+    known = {token.content for token in base.pipeline.added.values()}
     new = [tokenizers.AddedToken(t, single_word=whole_words) for t in texts if t not in known]
     with library_errors(f"{base.name} cannot take these tokens", "Check them, or add fewer."):
-        native.add_tokens([*present, *new])
+        native.add_tokens(new)
         copy = HuggingFace(native, base.config, base.info)
     if (copy.prefix, copy.suffix) != (base.prefix, base.suffix):  # its configuration overrode them
         native.post_processor = _wrapper(base)

@@ -22,7 +22,8 @@ _MASKED_MODELS = ("BertTokenizer", "RobertaTokenizer")
 def saved_config(tokenizer: HuggingFace) -> Json:
     """Return the settings with which `AutoTokenizer` loads the copy as it does the original."""
     info = tokenizer.info
-    special = {i: token.content for i, token in sorted(tokenizer.added.items()) if token.special}
+    added = sorted(tokenizer.pipeline.added.items())
+    special = {i: token.content for i, token in added if token.special}
     roles = {f"{role}_token": special[i] for role, i in info.roles.items() if i in special}
     settings = roles | _implied(tokenizer, special.values()) | _stated(tokenizer.config)
     # transformers would give a new id to a named token that the vocabulary lacks.
@@ -87,7 +88,8 @@ def _class_name(tokenizer: HuggingFace) -> str | None:
     if not named or (usual and model_type in auto.MODELS_WITH_INCORRECT_HUB_TOKENIZER_CLASS):
         return usual
     if usual in ("TokenizersBackend", "MistralCommonBackend") or (
-        tokenizer.byte_level and str(named).startswith("LlamaTokenizer")  # as DeepSeek's is
+        tokenizer.pipeline.byte_level
+        and str(named).startswith("LlamaTokenizer")  # as DeepSeek's is
     ):
         return _GENERIC_CLASS
     return str(named)

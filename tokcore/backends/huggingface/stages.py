@@ -1,24 +1,21 @@
 """The stages of Hugging Face's `tokenizers`."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import tokenizers
 
 from tokcore.backends import algorithms
 from tokcore.backends.algorithms import Merge, Vocabulary
-from tokcore.backends.bounds import steps
+from tokcore.backends.base import Tokenizer
 from tokcore.backends.byte_level import from_byte_level
 from tokcore.backends.cuts import Cuts
-from tokcore.backends.huggingface.tokenizer import HuggingFace
-from tokcore.backends.stages.pipeline import Chunk, Step, words
-from tokcore.backends.traits import pipeline
+from tokcore.backends.huggingface.pipeline import NONCHARACTER, Pipeline, types
+from tokcore.backends.stages import Chunk, Step, words
 from tokcore.text import readable
 
 
@@ -31,24 +28,23 @@ class _Tables(NamedTuple):
     byte_fallback: bool
 
 
-_tables: WeakKeyDictionary[HuggingFace, _Tables] = WeakKeyDictionary()
-
-
-@dataclass(frozen=True)
-class Stages:
-    tokenizer: HuggingFace
+@dataclass
+class HuggingFaceStages:
+    tokenizer: Tokenizer
+    pipeline: Pipeline
 
     @property
     def normalisers(self) -> Sequence[str]:
-        return [step["type"] for step in steps(self.tokenizer.native.normalizer)]
+        return types(self.pipeline.normalisers)
 
     @property
     def splitters(self) -> Sequence[str]:
-        return [step["type"] for step in steps(self.tokenizer.native.pre_tokenizer)]
+        return types(self.pipeline.splitters)
 
     def _probe(self, parse_special: bool) -> tokenizers.Tokenizer:
         """The real pipeline on a model that knows nothing, and so hands back each chunk whole."""
-        probe = self.tokenizer.twin(tokenizers.models.Unigram([("\U0010fffe" * 40, 0.0)], 0))
+        probe = self.pipeline.twin(tokenizers.models.Unigram([(NONCHARACTER * 40, 0.0)], 0))
+        probe.post_processor = None  # it would trim offsets
         probe.encode_special_tokens = not parse_special
         return probe
 
@@ -60,9 +56,9 @@ class Stages:
 
     def _by_character(self, text: str) -> list[tuple[int, str]]:
         """Most texts are normalised as each of their characters is alone. Of others, nothing."""
-        normalise = self.tokenizer.native.normalizer.normalize_str
+        normalise = self.pipeline.normalise
         changed = {c: alone for c in set(text) if (alone := normalise(f"0{c}0")[1:-1]) != c}
-        typed = any(token.content in text for token in self.tokenizer.added.values())
+        typed = any(token.content in text for token in self.pipeline.added.values())
         if typed or text.translate(str.maketrans(changed)) != normalise(text):
             return []
         chosen = re.escape("".join(changed))
@@ -83,20 +79,20 @@ class Stages:
 
     def _deleted_at(self, text: str, start: int) -> int:
         """After deleting a stretch's first characters, the library's offsets are that far short."""
-        normalise, end = self.tokenizer.native.normalizer.normalize_str, start
+        normalise, end = self.pipeline.normalise, start
         while end < len(text) and normalise(f"0{text[end]}0") == normalise("00"):
             end += 1
         return end - start
 
     def chunks(self, text: str, parse_special: bool) -> Iterator[Chunk]:
         probe = self._probe(parse_special)
-        added = {token.content: i for i, token in self.tokenizer.added.items()}
+        added = {token.content: i for i, token in self.pipeline.added.items()}
         contents = {i: token.content for i, token in probe.get_added_tokens_decoder().items()}
-        model = self.tokenizer.reader(text, parse_special).model
-        known = pipeline(self.tokenizer)
-        # Other pipelines can be cut where no id changes, but a chunk would.
-        kinds = known.cuts if known.family in ("byte-level", "words", "bert") else frozenset()
-        pieces = Cuts(kinds).pieces(text)
+        model = self.pipeline.reader(text, parse_special).model
+        traits = self.tokenizer.traits
+        # Pieces use every core. Other pipelines can be cut where no id changes, but a chunk would.
+        splits = traits.shortcut and not traits.reads_whole
+        pieces = Cuts(traits.cuts).pieces(text) if splits else [text]
         encodings = probe.encode_batch(pieces, add_special_tokens=False)
 
         @cache
@@ -105,36 +101,27 @@ class Stages:
                 return [Chunk(spelling, spelling, (added[contents[probe_id]],), whole=True)]
             tokens = model.tokenize(spelling)
             chunk = Chunk(self._label(spelling), spelling, tuple(token.id for token in tokens))
-            if self.tokenizer.algorithm in ("BPE", "Unigram") and not self._marks_ends:
+            if self.tokenizer.algorithm in ("BPE", "Unigram") and not self.pipeline.marks_ends:
                 return list(words(chunk, [token.value for token in tokens]))
             return [chunk]
 
         parts = chain.from_iterable(map(split, found.ids, found.tokens) for found in encodings)
         return chain.from_iterable(parts)
 
-    @property
-    def _marks_ends(self) -> bool:
-        """Whether pieces are spelled by their place in a chunk, which cutting it would change."""
-        model = self.tokenizer.native.model
-        return self.tokenizer.algorithm == "BPE" and bool(
-            model.continuing_subword_prefix or model.end_of_word_suffix
-        )
-
     def _label(self, piece: str) -> str:
-        return readable(from_byte_level(piece)) if self.tokenizer.byte_level else piece
+        return readable(from_byte_level(piece)) if self.pipeline.byte_level else piece
 
-    def _read_tables(self) -> _Tables:
-        if self.tokenizer not in _tables:
-            spec = json.loads(self.tokenizer.native.model.__getstate__())
-            ranks = {(a, b): rank for rank, (a, b) in enumerate(spec.get("merges", ()))}
-            scores = dict(spec["vocab"]) if self.tokenizer.algorithm == "Unigram" else {}
-            lowest = min(scores.values(), default=0)
-            _tables[self.tokenizer] = _Tables(ranks, scores, lowest, spec.get("byte_fallback"))
-        return _tables[self.tokenizer]
+    @cached_property
+    def _tables(self) -> _Tables:
+        saved = self.pipeline.saved_model()
+        ranks = {(a, b): rank for rank, (a, b) in enumerate(saved.get("merges", ()))}
+        scores = dict(saved["vocab"]) if self.pipeline.algorithm == "Unigram" else {}
+        lowest = min(scores.values(), default=0)
+        return _Tables(ranks, scores, lowest, bool(saved.get("byte_fallback")))
 
     def steps(self, chunk: Chunk) -> list[Step]:
-        tokenizer, model = self.tokenizer, self.tokenizer.native.model
-        tables = self._read_tables()
+        tokenizer, model = self.tokenizer, self.pipeline.model
+        tables = self._tables
         unknown = tokenizer.info.roles.get("unk")
         vocabulary = Vocabulary(
             model.token_to_id,
@@ -151,7 +138,7 @@ class Stages:
             return algorithms.longest_matches(vocabulary, word, prefix, longest)
         if tokenizer.algorithm == "Unigram":
             # With parsing off, these are hidden from the model.
-            hidden = {p for i, p in tokenizer.control_pieces.items() if p in word}
+            hidden = {p for i, p in self.pipeline.control_pieces.items() if p in word}
             return algorithms.best_splits(
                 vocabulary,
                 word,
@@ -162,7 +149,7 @@ class Stages:
         return [vocabulary.settled("Look the word up", None, [word])]
 
     def _merges(self, vocabulary: Vocabulary, word: str) -> list[Step]:
-        model, ranks = self.tokenizer.native.model, self._read_tables().ranks
+        model, ranks = self.pipeline.model, self._tables.ranks
         prefix = model.continuing_subword_prefix or ""
 
         def merge(left: str, right: str) -> Merge | None:

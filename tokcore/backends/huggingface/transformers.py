@@ -9,14 +9,16 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from fnmatch import fnmatch
+from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from tokcore.backends.config import CONFIG_FILES, ROLES, Config, Json
+from tokcore.backends.huggingface.file import from_json
 from tokcore.backends.huggingface.tokenizer import HuggingFace
 from tokcore.backends.info import Info
-from tokcore.errors import LoadError
+from tokcore.errors import LoadError, TokcoreError, library_errors
 
 # Switches and numbers cannot name a file, so those all pass. Of other values, only these do.
 _TEXT_SETTINGS = {
@@ -101,3 +103,21 @@ def _guess_class(files: Mapping[str, bytes]) -> tuple[Json, str | None]:
         f"No configuration names its class: read as BERT's, {'cased' if cased else 'uncased'} "
         "like its vocabulary.",
     )
+
+
+def from_transformers(tokenizer: object) -> HuggingFace:
+    """A copy, since tokcore switches off the padding and truncation that the caller relies on."""
+    from transformers import TokenizersBackend
+
+    if not isinstance(tokenizer, TokenizersBackend):
+        raise TokcoreError(
+            f"A {type(tokenizer).__name__} is not a tokenizer that tokcore can read. Pass one from "
+            "AutoTokenizer that runs on the tokenizers library, or a name that tokcore.load takes."
+        )
+    name = tokenizer.name_or_path or type(tokenizer).__name__
+    roles = {f"{role}_token": getattr(tokenizer, f"{role}_token") for role in ROLES}
+    with library_errors(f"{name} cannot be read", "Pass its name or path instead."):
+        data = tokenizer.backend_tokenizer.to_str().encode()
+        digest = sha256(data).hexdigest()
+        info = Info(name, "transformers", digest, f"{name}@{digest}")
+        return from_json(data, Config(roles, {}, {}, None), info)

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.backends.makers.turns import Part, Records, Turn
 from tokcore.backends.tiktoken.tokenizer import Tiktoken
 

@@ -19,7 +19,7 @@ from mistral_common.protocol.instruct.validator import ValidationMode, get_valid
 from mistral_common.tokens.tokenizers.base import TokenizerVersion
 from mistral_common.tokens.tokenizers.instruct import InstructTokenizerV1, InstructTokenizerV3
 
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.backends.makers.turns import Part, Records, Turn
 from tokcore.backends.tiktoken.tokenizer import Tiktoken
 

@@ -10,7 +10,7 @@ has a `name`, `arguments` and perhaps an `id`. An image would make them fetch a 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 
 Part = int | str  # a control token's id, or text to encode on its own with no control tokens
 

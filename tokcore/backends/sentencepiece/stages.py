@@ -1,38 +1,40 @@
 """The stages of SentencePiece, which has no pre-tokenizer."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
-from weakref import WeakKeyDictionary
+
+import sentencepiece
 
 from tokcore.backends import algorithms
 from tokcore.backends.algorithms import Merge, Vocabulary
-from tokcore.backends.sentencepiece.tokenizer import SentencePiece
-from tokcore.backends.stages.pipeline import WORD_START, Chunk, Step, words
-
-_lowest_scores: WeakKeyDictionary[SentencePiece, float] = WeakKeyDictionary()
+from tokcore.backends.base import Tokenizer
+from tokcore.backends.stages import WORD_START, Chunk, Step, words
 
 
-@dataclass(frozen=True)
-class Stages:
-    tokenizer: SentencePiece
+@dataclass
+class SentencePieceStages:
+    tokenizer: Tokenizer
+    native: sentencepiece.SentencePieceProcessor
+    stretches: Callable[[str, bool], Iterator[tuple[int, int, int | None]]]
 
     normalisers = ("SentencePiece's rules",)
     splitters = ()
 
     def normalise(self, text: str, parse_special: bool) -> Iterator[tuple[int, str]]:
-        for start, end, special in self.tokenizer.stretches(text, parse_special):
+        for start, end, special in self.stretches(text, parse_special):
             if special is not None:
                 yield start, text[start:end]
                 continue
-            normalised, offsets = self.tokenizer.native.Normalize(text[start:end], True)
+            normalised, offsets = self.native.Normalize(text[start:end], True)
             # The mark is only how the model spells a space: as a change, it would bury the rest.
             spaced = normalised.replace(WORD_START, " ")
             yield from zip((start + offset for offset in offsets), spaced, strict=False)
 
     def chunks(self, text: str, parse_special: bool) -> Iterator[Chunk]:
-        native = self.tokenizer.native
-        for start, end, special in self.tokenizer.stretches(text, parse_special):
+        native = self.native
+        for start, end, special in self.stretches(text, parse_special):
             stretch = text[start:end]
             if special is not None:
                 yield Chunk(stretch, stretch, (special,), whole=True)
@@ -50,19 +52,23 @@ class Stages:
                 yield from words(chunk, [piece for _, piece in run])
 
     def _find(self, piece: str, *kinds: str) -> int | None:
-        found: int = self.tokenizer.native.PieceToId(piece)
+        found: int = self.native.PieceToId(piece)
         return found if self.tokenizer.token(found).kind in kinds else None
 
     def _score(self, piece: str) -> float | None:
-        found, native = self._find(piece, "normal"), self.tokenizer.native
+        found, native = self._find(piece, "normal"), self.native
         return None if found is None or native.IsUnused(found) else native.GetScore(found)
+
+    @cached_property
+    def _lowest(self) -> float:
+        return float(min(self.native.GetScore(list(range(len(self.native))))))
 
     def _merge(self, left: str, right: str) -> Merge | None:
         score = self._score(left + right)
         return None if score is None else Merge(-score, left + right, score)
 
     def steps(self, chunk: Chunk) -> list[Step]:
-        tokenizer, native = self.tokenizer, self.tokenizer.native
+        tokenizer, native = self.tokenizer, self.native
         vocabulary = Vocabulary(
             lambda piece: self._find(piece, "normal"),
             unknown=(native.IdToPiece(native.unk_id()), native.unk_id()),
@@ -74,10 +80,7 @@ class Stages:
             start = vocabulary.step("Start", None, list(word))
             return [start, *merged, *vocabulary.replace_missing(pieces)]
         if tokenizer.algorithm == "Unigram":
-            if tokenizer not in _lowest_scores:
-                _lowest_scores[tokenizer] = min(native.GetScore(list(range(len(native)))))
             chosen = [(native.IdToPiece(i), i) for i in chunk.ids]
-            lowest = _lowest_scores[tokenizer]
-            return algorithms.best_splits(vocabulary, word, chosen, self._score, lowest)
+            return algorithms.best_splits(vocabulary, word, chosen, self._score, self._lowest)
         units = list(word) if tokenizer.algorithm == "Character" else [word]
         return [vocabulary.settled("Look it up", None, units)]

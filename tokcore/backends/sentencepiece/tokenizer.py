@@ -1,41 +1,49 @@
-"""Google's SentencePiece library."""
+"""A tokenizer that runs on the SentencePiece library."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import groupby
-from typing import Any
 
 import sentencepiece
 from sentencepiece import sentencepiece_model_pb2 as schema
 
-from tokcore.backends.base import Backend
+from tokcore.backends.base import Tokenizer
 from tokcore.backends.bounds import charsmap_growth, check_growth
 from tokcore.backends.config import Config
+from tokcore.backends.description import Description
 from tokcore.backends.info import Info
+from tokcore.backends.sentencepiece import model
+from tokcore.backends.sentencepiece.stages import SentencePieceStages
+from tokcore.backends.stages import Stages
+from tokcore.backends.traits import Traits
 from tokcore.tokens import Entries, Kind
 
-_ALGORITHMS = {1: "Unigram", 2: "BPE", 3: "WordLevel", 4: "Character"}
-# By the schema's numbers for the types of piece. The others are normal.
-_KINDS: dict[int, Kind] = {2: "unknown", 3: "special", 4: "added", 6: "byte"}
+_KINDS: dict[int, Kind] = {
+    model.UNKNOWN: "unknown",
+    model.CONTROL: "special",
+    model.USER_DEFINED: "added",
+    model.BYTE: "byte",
+}
 
 
-class SentencePiece(Backend):
+class SentencePiece(Tokenizer):
     """The library never parses typed control tokens, so the text is split around them here.
 
     Each stretch between them is encoded on its own, as Mistral's and Meta's chat encoders do.
     """
 
     library = "sentencepiece"
+    resident_bytes_per_token = 320
 
     def __init__(self, data: bytes, config: Config, info: Info) -> None:
         self.native = native = sentencepiece.SentencePieceProcessor(model_proto=data)
         proto = self.proto()
         for spec in (proto.normalizer_spec, proto.denormalizer_spec):
             check_growth(charsmap_growth(spec.precompiled_charsmap))
-        self.algorithm = _ALGORITHMS[proto.trainer_spec.model_type]
+        self.algorithm = model.ALGORITHMS[proto.trainer_spec.model_type]
         self._kinds = [_KINDS.get(piece.type, "normal") for piece in proto.pieces]
-        self.user_defined = frozenset(i for i, kind in enumerate(self._kinds) if kind == "added")
         own = {
             "bos": native.bos_id(),
             "eos": native.eos_id(),
@@ -58,9 +66,19 @@ class SentencePiece(Backend):
         suffix = [roles["eos"]] if "eos" in roles and not prefix else []
         super().__init__(info, *config.wrap(prefix, suffix, info))
 
-    def proto(self) -> Any:
-        """The model file, parsed."""
+    def proto(self) -> model.ModelProto:
+        """Return the model's file, parsed."""
         return schema.ModelProto.FromString(self.native.serialized_model_proto())  # type: ignore[attr-defined]
+
+    def describe(self) -> Description:
+        return model.describe(self.proto())
+
+    @cached_property
+    def stages(self) -> Stages:
+        return SentencePieceStages(self, self.native, self.stretches)
+
+    def _find_traits(self) -> Traits:
+        return model.traits(self.proto())
 
     def stretches(self, text: str, parse_special: bool) -> Iterator[tuple[int, int, int | None]]:
         """The start and end of each stretch of text, or of a typed special token with its id."""
@@ -119,7 +137,7 @@ class SentencePiece(Backend):
     def _has(self, token_id: int) -> bool:
         return token_id < len(self._kinds)
 
-    def _describe(self, ids: Sequence[int]) -> Entries:
+    def _entries(self, ids: Sequence[int]) -> Entries:
         pieces, kinds = self.native.IdToPiece(list(ids)), [self._kinds[i] for i in ids]
         return Entries(ids, pieces, list(map(_bytes, pieces, kinds)), kinds)
 

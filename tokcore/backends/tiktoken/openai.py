@@ -6,7 +6,7 @@ from typing import NamedTuple
 import tiktoken
 from tiktoken_ext.openai_public import ENCODING_CONSTRUCTORS
 
-from tokcore.backends import patterns
+from tokcore.backends.byte_level import CL100K, O200K, R50K
 from tokcore.backends.info import Info
 from tokcore.backends.tiktoken.tokenizer import Tiktoken
 
@@ -26,17 +26,17 @@ class RankFile(NamedTuple):
 RANK_FILES = {
     "r50k_base": RankFile(
         "306cd27f03c1a714eca7108e03d66b7dc042abe8c258b44c199a7ed9838dd930",
-        patterns.R50K,
+        R50K,
         {"<|endoftext|>": 50256},
     ),
     "p50k_base": RankFile(
         "94b5ca7dff4d00767bc256fdd1b27e5b17361d7b8a5f968547f9f23eb70d2069",
-        patterns.R50K,
+        R50K,
         {"<|endoftext|>": 50256},
     ),
     "cl100k_base": RankFile(
         "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7",
-        patterns.CL100K,
+        CL100K,
         {
             "<|endoftext|>": 100257,
             "<|fim_prefix|>": 100258,
@@ -47,7 +47,7 @@ RANK_FILES = {
     ),
     "o200k_base": RankFile(
         "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d",
-        patterns.O200K,
+        O200K,
         {"<|endoftext|>": 199999, "<|endofprompt|>": 200018},
     ),
 }

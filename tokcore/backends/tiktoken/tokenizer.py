@@ -1,26 +1,29 @@
-"""OpenAI's tiktoken library, which also runs Llama 3, Llama 4 and Tekken."""
+"""A tokenizer that runs on the tiktoken library."""
 
 import os.path
-from binascii import a2b_base64
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property, partial
 
 import tiktoken
 
-from tokcore import limits
-from tokcore.backends.base import Backend, kind_of_bytes
+from tokcore.backends.base import Tokenizer
 from tokcore.backends.bounds import check_ids
+from tokcore.backends.byte_level import SCHEMES, kind_of_bytes
+from tokcore.backends.description import Description
 from tokcore.backends.info import Info
+from tokcore.backends.stages import Stages
+from tokcore.backends.tiktoken.ranks import engine_file
+from tokcore.backends.tiktoken.stages import TiktokenStages, knows, split
+from tokcore.backends.traits import CHECKABLE, Bpe, Traits
 from tokcore.text import readable
 from tokcore.tokens import Entries, Kind
 
-_UNASSIGNED = "\U000e0fff"
 
-
-class Tiktoken(Backend):
+class Tiktoken(Tokenizer):
     library = "tiktoken"
     algorithm = "BPE"
+    resident_bytes_per_token = 500
     joins_bytes = True
 
     def __init__(self, native: tiktoken.Encoding, roles: Mapping[str, str], info: Info) -> None:
@@ -56,6 +59,22 @@ class Tiktoken(Backend):
         )
         return cls(native, roles, info)
 
+    def describe(self) -> Description:
+        splitter = {"type": "Split", "pattern": self.pattern}
+        return Description([], [splitter], {"type": "BPE"}, [{"type": "ByteLevel"}], True)
+
+    @property
+    def stages(self) -> Stages:
+        return TiktokenStages(self, self.native)
+
+    def _find_traits(self) -> Traits:
+        plain = Traits(tuple(self.special), seams=CHECKABLE)
+        scheme = SCHEMES.get(self.pattern)
+        if scheme is None:  # text that another pattern does not match vanishes
+            return plain
+        shortcut = Bpe(partial(engine_file, self.ranks, self.pattern, scheme), knows)
+        return replace(plain, lossy_bytes=b"").with_pattern(scheme, shortcut)
+
     def _encode(self, text: str, parse_special: bool) -> list[int]:
         # Handing over 2,000 allowed tokens costs more than encoding a short text.
         typed = parse_special and self._special_start in text
@@ -64,21 +83,9 @@ class Tiktoken(Backend):
             text, allowed_special="all" if typed else set(), disallowed_special=()
         )
 
-    def split(self, text: str) -> list[str]:
-        """Return the text's chunks. The library does not show them, so its pattern runs again.
-
-        `regex` may know newer letters than the library does, so those are disguised.
-        """
-        import regex
-
-        newer = unassigned("".join(set(text)))
-        disguised = text.translate(dict.fromkeys(map(ord, newer), _UNASSIGNED))
-        seconds = limits.REGEX_SECONDS.value * (1 + len(text) / 100_000)
-        matches = regex.finditer(self.pattern, disguised, timeout=seconds)
-        return [text[match.start() : match.end()] for match in matches if match[0]]
-
     def _splits_between(self, before: str, after: str, parse_special: bool) -> bool:
-        return self.split(before + after) == self.split(before) + self.split(after)
+        chunks = partial(split, self.pattern)
+        return chunks(before + after) == chunks(before) + chunks(after)
 
     def _offsets(self, text: str, parse_special: bool) -> Sequence[tuple[int, int]]:
         return []  # the library has none, and never needs them: it rewrites nothing
@@ -100,34 +107,10 @@ class Tiktoken(Backend):
             return False
         return True
 
-    def _describe(self, ids: Sequence[int]) -> Entries:
+    def _entries(self, ids: Sequence[int]) -> Entries:
         data = self.native.decode_tokens_bytes(ids)
         kinds: list[Kind] = [
             "special" if i in self._special_ids else kind_of_bytes(own)
             for i, own in zip(ids, data, strict=True)
         ]
         return Entries(ids, list(map(readable, data)), data, kinds)
-
-
-def unassigned(text: str) -> str:
-    """Those of these characters that tiktoken's version of Unicode does not have."""
-    return bytes(_unassigned_finder().encode_ordinary(text)).decode()
-
-
-@cache
-def _unassigned_finder() -> tiktoken.Encoding:
-    ranks = {bytes([byte]): byte for byte in range(256)}
-    return tiktoken.Encoding("", pat_str=r"\p{Cn}", mergeable_ranks=ranks, special_tokens={})
-
-
-def parse_ranks(data: bytes) -> dict[bytes, int]:
-    """A rank file's tokens. The library's reader would cache the file by path, and go stale."""
-    ranks = {}
-    for number, line in enumerate(data.removeprefix(b"\xef\xbb\xbf").splitlines(), 1):
-        if fields := line.split():
-            try:
-                token, rank = fields
-                ranks[a2b_base64(token, strict_mode=True)] = int(rank)
-            except ValueError:
-                raise ValueError(f"line {number} is not a base64 token and its rank") from None
-    return ranks

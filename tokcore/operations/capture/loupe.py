@@ -6,8 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from tokcore.backends.base import Backend
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.errors import TokcoreError
 from tokcore.loading import load
 from tokcore.operations.capture import stack
@@ -223,9 +222,9 @@ class Loupe:
 def _as_tokenizer(tokenizer: object) -> Tokenizer:
     if isinstance(tokenizer, str | os.PathLike):
         return load(tokenizer)
-    if isinstance(tokenizer, Backend):
+    if isinstance(tokenizer, Tokenizer):
         return tokenizer
-    from tokcore.backends.huggingface.loaded import from_transformers
+    from tokcore.backends.huggingface.transformers import from_transformers
 
     return from_transformers(tokenizer)
 

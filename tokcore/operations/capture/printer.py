@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.operations.capture.record import Capture, Role
 from tokcore.terminal import paint, wants_colour
 from tokcore.text import counted, visible

@@ -5,7 +5,7 @@ Finding out imports transformers, so it is a step of its own.
 
 from dataclasses import replace
 
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.loading import Source
 from tokcore.operations.chat.result import Chat
 from tokcore.text import counted

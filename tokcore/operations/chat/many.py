@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.errors import LimitError, TokcoreError
 from tokcore.loading import TokenizerLike, as_tokenizer
 from tokcore.operations.chat.checks import check

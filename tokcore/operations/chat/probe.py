@@ -5,7 +5,7 @@ import time
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.errors import LimitError, TokcoreError
 from tokcore.operations.chat.conversation import Conversation, Json
 from tokcore.operations.chat.formats import Format

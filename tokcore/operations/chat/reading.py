@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.operations.chat.conversation import Conversation
 from tokcore.operations.chat.formats import Format
 from tokcore.operations.chat.layout import Layout, lay_out

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.backends.makers import llama as llama_chat
 from tokcore.backends.makers.turns import Encoder
 from tokcore.errors import TokcoreError, library_errors

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.errors import TokcoreError
 from tokcore.loading import TokenizerLike, as_tokenizer
 from tokcore.operations.chat.checks import check

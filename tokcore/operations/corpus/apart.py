@@ -15,8 +15,7 @@ from pathlib import Path
 from typing import IO
 
 from tokcore import child
-from tokcore.backends.base import Backend
-from tokcore.counting.portable import Portable
+from tokcore.backends.base import Tokenizer
 from tokcore.errors import TokcoreError
 from tokcore.operations.corpus.workers import Done, Job, Threads, cores
 
@@ -31,7 +30,7 @@ class Apart:
     capacity = Threads.capacity + 1
 
     def __init__(
-        self, tokenizers: Sequence[Backend], parse_special: bool, fast: Sequence[bool]
+        self, tokenizers: Sequence[Tokenizer], parse_special: bool, fast: Sequence[bool]
     ) -> None:
         self._child = child.start(__name__)
         # Pipes block, and the caller must stay free to report progress and to cancel.
@@ -39,7 +38,7 @@ class Apart:
         self._replies: deque[Future[Done]] = deque()
         self._sender.submit(_send, (parse_special, fast), self._child.stdin)
         for tokenizer in tokenizers:
-            self._sender.submit(_send, Portable.of(tokenizer), self._child.stdin)
+            self._sender.submit(_send, tokenizer, self._child.stdin)
 
     def submit(self, job: Job) -> None:
         assert self._child.stdout
@@ -69,7 +68,7 @@ def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
         os.nice(10)
         Path("/proc/self/oom_score_adj").write_text("1000")  # rather this than the server
     parse_special, fast = pickle.load(requests)
-    tokenizers = [pickle.load(requests).build() for _ in fast]
+    tokenizers = [pickle.load(requests) for _ in fast]
     workers, replier = Threads(tokenizers, parse_special, fast, cores()), ThreadPoolExecutor(1)
     while True:  # until the parent kills it, or its pipe closes
         workers.submit(pickle.load(requests))

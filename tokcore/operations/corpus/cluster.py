@@ -11,8 +11,7 @@ from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from tokcore import limits
-from tokcore.backends.base import Backend
-from tokcore.counting.portable import Portable
+from tokcore.backends.base import Tokenizer
 from tokcore.errors import TokcoreError, library_errors
 from tokcore.operations.corpus.workers import Done, Job, StartWorkers, Threads, cores
 
@@ -81,7 +80,7 @@ class Worker:
     def count(self, stored: list[Any], job: Job) -> Done | None:
         """The tokenizers come in a list, so that Ray does not fetch them for every part."""
         if self._threads is None:
-            self._threads = Threads([each.build() for each in ray.get(stored)], *self._options, 1)
+            self._threads = Threads(ray.get(stored), *self._options, 1)
         self._threads.submit(job)
         return self._threads.next(None)
 
@@ -90,14 +89,14 @@ class Cluster:
     """Up to a worker for each of the cluster's processors. A part goes to the least busy."""
 
     def __init__(
-        self, tokenizers: Sequence[Backend], parse_special: bool, fast: Sequence[bool]
+        self, tokenizers: Sequence[Tokenizer], parse_special: bool, fast: Sequence[bool]
     ) -> None:
         self._size = max(1, int(ray.cluster_resources().get("CPU", 0)))
         self.capacity = 2 * self._size
         # A worker reserves no processor, since one that never got it would stall the run.
         options = {"num_cpus": 0, "max_restarts": -1, "max_task_retries": RETRIES}
         self._remote: Any = ray.remote(Worker).options(scheduling_strategy="SPREAD", **options)
-        self._stored = [ray.put(Portable.of(tokenizer)) for tokenizer in tokenizers]
+        self._stored = [ray.put(tokenizer) for tokenizer in tokenizers]
         self._options = parse_special, fast
         self._workers: list[Any] = []
         self._jobs: deque[tuple[Any, Any]] = deque()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from time import monotonic
 
 import tokcore
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.errors import TokcoreError
 from tokcore.operations.chat.many import ChatCounts
 from tokcore.operations.corpus.read import Corpus

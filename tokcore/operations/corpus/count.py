@@ -10,12 +10,11 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from tokcore.backends.base import Backend
-from tokcore.backends.info import Tokenizer
-from tokcore.backends.traits import pipeline
+from tokcore.backends.base import Tokenizer
+from tokcore.backends.traits import ByWords
 from tokcore.counting.encoder import Mismatch
 from tokcore.errors import TokcoreError
-from tokcore.loading import as_backend
+from tokcore.loading import as_tokenizer
 from tokcore.memory import release
 from tokcore.operations.corpus.batch import Batch
 from tokcore.operations.corpus.cut import Cutter, Part
@@ -51,8 +50,8 @@ def count(
     """
     if engine not in get_args(EngineChoice):
         raise TokcoreError(f"There is no engine {engine!r}. Choose auto or reference.")
-    backends = list(map(as_backend, tokenizers))
-    results: dict[Backend, Count | Failure] = {}
+    backends = list(map(as_tokenizer, tokenizers))
+    results: dict[Tokenizer, Count | Failure] = {}
     with ExitStack() as stack:
         stack.callback(release)
         start = stack.enter_context(_workers(ray, apart))
@@ -131,8 +130,8 @@ class _Run:
     reported: float = 0
 
     def once(
-        self, tokenizers: list[Backend], fast: bool
-    ) -> dict[Backend, Count | Failure | Mismatch]:
+        self, tokenizers: list[Tokenizer], fast: bool
+    ) -> dict[Tokenizer, Count | Failure | Mismatch]:
         """Read the text once for these tokenizers."""
         if not tokenizers:
             return {}
@@ -140,7 +139,7 @@ class _Run:
         cutter = Cutter(tokenizers, sparing=not fast)
         sizes = Sizes()
         tallies = {tokenizer: Tally(tokenizer, self.add_special) for tokenizer in tokenizers}
-        faults: dict[Backend, Count | Failure | Mismatch] = {}
+        faults: dict[Tokenizer, Count | Failure | Mismatch] = {}
         waiting: deque[Part] = deque()
         longest = (LONG_PIECE, "")
 
@@ -197,11 +196,11 @@ class _Run:
             self.progress(Progress(total.documents, total.bytes, self.passes))
 
 
-def _small(tokenizer: Backend) -> int:
-    return SMALL_BY_WORDS if pipeline(tokenizer).family in ("words", "bert") else SMALL
+def _small(tokenizer: Tokenizer) -> int:
+    return SMALL_BY_WORDS if isinstance(tokenizer.traits.shortcut, ByWords) else SMALL
 
 
-def _uncut_note(size: int, file: str, tokenizers: list[Backend]) -> str:
+def _uncut_note(size: int, file: str, tokenizers: list[Tokenizer]) -> str:
     names = ", ".join(tokenizer.name for tokenizer in tokenizers)
     return (
         f"{size / 1e6:,.1f} MB of {file} has no place where a cut is known to leave the ids of "

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tokcore import limits
 from tokcore.backends import cuts
-from tokcore.backends.base import Backend
+from tokcore.backends.base import Tokenizer
 from tokcore.backends.cuts import WHOLE
 from tokcore.operations.corpus.batch import Batch
 from tokcore.ragged import Integers, Mask, Texts, strings, to_numpy
@@ -36,7 +36,7 @@ class Part:
 class Cutter:
     """Cuts only where it holds for all the tokenizers. With `sparing`, only very long texts."""
 
-    def __init__(self, tokenizers: Iterable[Backend], sparing: bool = False) -> None:
+    def __init__(self, tokenizers: Iterable[Tokenizer], sparing: bool = False) -> None:
         self.groups: dict[str, int] = {}
         self.bytes_read = 0
         self._cuts = reduce(and_, (tokenizer.cuts for tokenizer in tokenizers))

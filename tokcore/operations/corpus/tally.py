@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tokcore.backends.base import Backend
+from tokcore.backends.base import Tokenizer
 from tokcore.counting.encoder import REFERENCE, Encoded
 from tokcore.counting.reference import byte_tokens
 from tokcore.operations.corpus.cut import Part
@@ -71,7 +71,7 @@ class Sizes:
 class Tally:
     """One tokenizer's running totals."""
 
-    def __init__(self, tokenizer: Backend, add_special: bool) -> None:
+    def __init__(self, tokenizer: Tokenizer, add_special: bool) -> None:
         self._tokenizer = tokenizer
         self._added = (len(tokenizer.prefix) + len(tokenizer.suffix)) * add_special
         self._ids, self._lost, self._lengths = RunningSum(), RunningSum(), RunningSum()

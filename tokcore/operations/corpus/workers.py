@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import NamedTuple, Protocol
 
-from tokcore.backends.base import Backend
+from tokcore.backends.base import Tokenizer
 from tokcore.counting.encoder import Encoder, Mismatch
 from tokcore.counting.reference import Reference
 from tokcore.errors import TokcoreError
@@ -43,7 +43,7 @@ class Workers(Protocol):
 
 
 # From tokenizers, whether to parse special tokens, and which may start an engine.
-StartWorkers = Callable[[Sequence[Backend], bool, Sequence[bool]], Workers]
+StartWorkers = Callable[[Sequence[Tokenizer], bool, Sequence[bool]], Workers]
 
 
 def cores() -> int:
@@ -77,7 +77,11 @@ class Threads:
     capacity = 3
 
     def __init__(
-        self, tokenizers: Sequence[Backend], parse_special: bool, fast: Sequence[bool], threads: int
+        self,
+        tokenizers: Sequence[Tokenizer],
+        parse_special: bool,
+        fast: Sequence[bool],
+        threads: int,
     ) -> None:
         each = -(-threads // len(tokenizers))
         self._stop = threading.Event()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from tokcore.loading import TokenizerLike, as_backend
+from tokcore.loading import TokenizerLike, as_tokenizer
 from tokcore.operations.corpus.read import Corpus, CorpusSource, as_corpus
 from tokcore.operations.diff import probes
 from tokcore.operations.diff.behaviour import Checked, Example, Finder, Input
@@ -114,7 +114,7 @@ def diff(
     text: str = "",
 ) -> Diff:
     """Compare the files, then the ids of `text`, `corpus`, probes and the sample corpus."""
-    a, b = as_backend(a), as_backend(b)
+    a, b = as_tokenizer(a), as_tokenizer(b)
     own = as_corpus(corpus)
     progress("Comparing vocabularies and settings", 0)
     files = structure(a, b)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import chain, groupby
 from typing import NamedTuple, get_args
 
-from tokcore.backends.base import Backend
+from tokcore.backends.base import Tokenizer
 from tokcore.counting.encoder import Mismatch
 from tokcore.operations.diff.judge import Judge, Kind
 from tokcore.operations.diff.shrink import shrink
@@ -46,7 +46,7 @@ class _Survey(NamedTuple):
 
 
 class Finder:
-    def __init__(self, a: Backend, b: Backend, progress: Callable[[str], object]) -> None:
+    def __init__(self, a: Tokenizer, b: Tokenizer, progress: Callable[[str], object]) -> None:
         self.checked: list[Checked] = []
         self._pair = a, b
         self._judge = Judge(a, b)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from tokcore.backends.base import Backend
+from tokcore.backends.base import Tokenizer
 from tokcore.counting.encoder import Encoder
 from tokcore.counting.reference import Reference
 from tokcore.memory import release
@@ -21,7 +21,7 @@ Kind = Literal["splits differently", "same pieces, other ids", "decodes differen
 
 
 class Judge:
-    def __init__(self, a: Backend, b: Backend) -> None:
+    def __init__(self, a: Tokenizer, b: Tokenizer) -> None:
         self._pair = a, b
         self._pieces = _piece_numbers(a, b)
         self._engines: list[Encoder] = []
@@ -63,7 +63,7 @@ class Judge:
             return list(pool.map(lambda engine: engine.ids(flat), self._engines))
 
 
-def _piece_numbers(*tokenizers: Backend) -> list[NDArray[np.uint32]]:
+def _piece_numbers(*tokenizers: Tokenizer) -> list[NDArray[np.uint32]]:
     """By id, one number for the same bytes in any of these. The unknown token has many names."""
     indexes = list(map(index, tokenizers))
     coded = pa.chunked_array([tokens["bytes"] for tokens in indexes]).dictionary_encode()

@@ -8,11 +8,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice, product
 from string import printable
 
+from tokcore.backends.base import Tokenizer
 from tokcore.backends.config import Json
-from tokcore.backends.description import describe, rules, rules_hash
-from tokcore.backends.info import Tokenizer
 from tokcore.operations.diff.behaviour import Input
-from tokcore.operations.diff.structure import Structure, matched_differently
+from tokcore.operations.diff.structure import Structure, described, matched_differently, rules_hash
 from tokcore.operations.vocabulary import vocab
 from tokcore.text import is_whole
 from tokcore.tokens import Token
@@ -64,7 +63,7 @@ def tokens(a: Tokenizer, b: Tokenizer, files: Structure) -> Iterator[Input]:
 
 def settings(a: Tokenizer, b: Tokenizer) -> Iterator[Input]:
     """Yield texts made from the strings and numbers in the steps that only one side has."""
-    ours, theirs = ([s for stage in describe(t).steps.values() for s in stage] for t in (a, b))
+    ours, theirs = described(a).steps, described(b).steps
     unshared = [step for step in (*ours, *theirs) if (step in ours) != (step in theirs)]
     values = [value for step in unshared for value in _values(step)]
     texts = [text for value in values if isinstance(value, str) for text in _literals(value)]
@@ -101,7 +100,7 @@ def changed_rules(a: Tokenizer, b: Tokenizer) -> Iterator[Input]:
     """Yield each token whose merge or score differs, beside others that can take part of it."""
     if a.library != b.library or rules_hash(a) == rules_hash(b):
         return iter(())
-    ours, theirs = set(rules(a)), set(rules(b))
+    ours, theirs = set(described(a).rules()), set(described(b).rules())
     changed = [a.token(i) for i, _ in ours - theirs] + [b.token(i) for i, _ in theirs - ours]
     texts = _texts(sorted(changed)[:_TOKENS_PROBED])
     # A vocabulary starts with its commonest pieces.

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from tokcore.backends.description import DECODER, describe, matching, rules_hash, templates
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
+from tokcore.backends.description import DECODER, Description
 from tokcore.operations.vocabulary import Matches, vocab
 from tokcore.operations.vocabulary.card import named
 from tokcore.operations.vocabulary.index import CONTROL_KINDS, Index, index
@@ -62,6 +62,18 @@ def structure(a: Tokenizer, b: Tokenizer) -> Structure:
             first.splitlines(), second.splitlines(), f"A: {name}", f"B: {name}", lineterm=""
         )
     return Structure(found, only_a, only_b, moved, "\n".join(lines))
+
+
+def described(tokenizer: Tokenizer) -> Description:
+    return tokenizer.derived(type(tokenizer).describe)
+
+
+def rules_hash(tokenizer: Tokenizer) -> str:
+    return tokenizer.derived(_hash_rules)
+
+
+def _hash_rules(tokenizer: Tokenizer) -> str:
+    return described(tokenizer).rules_hash()
 
 
 def _counterparts(ours: Index, theirs: Index) -> NDArray[np.int64]:
@@ -117,9 +129,9 @@ def _special(a: Tokenizer, b: Tokenizer) -> Iterator[Difference]:
     for what, first, second in _unequal(_roles(a), _roles(b), _UNSTATED):
         # A bare file names no roles, and transformers fills in its class's.
         yield Difference("special tokens", what, first, second, _UNSTATED not in (first, second))
-    if a.library == b.library:
-        for what, first, second in _unequal(templates(a), templates(b), "none"):
-            yield Difference("special tokens", what, first, second)
+    templates = described(a).templates, described(b).templates
+    if all(templates) and templates[0] != templates[1]:
+        yield Difference("special tokens", "Post-processor's templates", *templates)
 
 
 def _roles(tokenizer: Tokenizer) -> dict[str, str]:
@@ -134,7 +146,7 @@ def _roles(tokenizer: Tokenizer) -> dict[str, str]:
 
 
 def _pipeline(a: Tokenizer, b: Tokenizer) -> Iterator[Difference]:
-    ours, theirs = ({"Library": t.library, **describe(t).stages} for t in (a, b))
+    ours, theirs = ({"Library": t.library, **described(t).stages} for t in (a, b))
     if a.library == b.library:  # each library writes these in its own way
         ours["Merges or scores"], theirs["Merges or scores"] = rules_hash(a), rules_hash(b)
     for stage, first, second in _unequal(ours, theirs, "none"):
@@ -145,7 +157,7 @@ def _pipeline(a: Tokenizer, b: Tokenizer) -> Iterator[Difference]:
 
 def matched_differently(a: Tokenizer, b: Tokenizer) -> list[tuple[str, str, str]]:
     """Return the tokens that both have but find in a text in their own ways, with each way."""
-    ours, theirs = matching(a), matching(b)
+    ours, theirs = described(a).matching, described(b).matching
     if a.library != b.library or ours == theirs:
         return []
     pieces = pa.array({*ours, *theirs}, pa.string())

@@ -7,9 +7,9 @@ from functools import partial
 from itertools import count
 
 from tokcore import limits
+from tokcore.backends.base import Tokenizer
 from tokcore.backends.huggingface.extended import id_of
 from tokcore.backends.huggingface.tokenizer import HuggingFace
-from tokcore.backends.info import Tokenizer
 from tokcore.errors import TokcoreError
 from tokcore.loading import TokenizerLike, as_tokenizer
 from tokcore.operations.corpus.read import CorpusSource, as_corpus
@@ -147,7 +147,7 @@ def _notes(trial: Trial, given: list[str], unsafe: list[str], outcome: Outcome) 
         yield f"Never matched in this corpus: {_some(unused)}."
     if unsafe:
         note = f"Text does not survive the round trip with: {_some(unsafe)}."
-        if base.byte_level and not all(map(str.isascii, unsafe)):
+        if base.pipeline.byte_level and not all(map(str.isascii, unsafe)):
             note += (
                 " A byte-level decoder reads é, ñ and their like in an added token as raw bytes."
             )

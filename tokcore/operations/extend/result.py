@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from tokcore.backends.base import Tokenizer
 from tokcore.backends.huggingface.extended import files
 from tokcore.backends.huggingface.tokenizer import HuggingFace
-from tokcore.backends.info import Tokenizer
 from tokcore.errors import TokcoreError
 from tokcore.operations.extend.measure import Example
 from tokcore.saving import OutputFile, OutputFolder, StrPath

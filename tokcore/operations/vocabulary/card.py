@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import pyarrow.compute as pc
 
-from tokcore.backends.description import describe
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.loading import TokenizerLike, as_tokenizer
 from tokcore.operations.vocabulary.index import CONTROL_KINDS, index
 from tokcore.operations.vocabulary.search import vocab
@@ -49,7 +48,7 @@ class Card(Table):
 def card(tokenizer: TokenizerLike) -> Card:
     """Algorithm, source, sizes, special tokens, pipeline and missing bytes."""
     tokenizer = as_tokenizer(tokenizer)
-    info, tokens, steps = tokenizer.info, index(tokenizer), describe(tokenizer)
+    info, tokens, steps = tokenizer.info, index(tokenizer), tokenizer.describe()
     data = tokens["bytes"]
     single = data.filter(pc.equal(pc.binary_length(data), 1)).to_pylist()
     missing = sorted(set(range(256)) - {value[0] for value in single})

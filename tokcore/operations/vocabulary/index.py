@@ -1,16 +1,14 @@
 """A tokenizer's whole vocabulary as one Arrow table, built once."""
 
-import threading
 from functools import cached_property
 from typing import get_args
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tokcore import memory
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.operations.vocabulary.scripts import LABELS, PARTIAL, SPECIAL, scripts
 from tokcore.text import SURROGATE
 from tokcore.tokens import Entries, Kind
@@ -23,13 +21,12 @@ _FOLDED_AT_ONCE = 10_000
 
 
 class Index:
-    """Holds no reference to its tokenizer, so that it goes when the tokenizer does."""
-
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.table: pa.Table = pa.concat_tables(
             _describe(some, tokenizer) for some in tokenizer.entries()
         ).combine_chunks()
         self._distinct: dict[str, pa.Array] = {}
+        memory.release()
 
     def __getitem__(self, column: str) -> pa.Array:
         return self.table[column].chunk(0)
@@ -52,16 +49,8 @@ class Index:
         return pc.is_in(self["kind"], pa.array(kinds, pa.string()))
 
 
-_indexes: WeakKeyDictionary[Tokenizer, Index] = WeakKeyDictionary()
-_building: WeakKeyDictionary[Tokenizer, threading.Lock] = WeakKeyDictionary()
-
-
 def index(tokenizer: Tokenizer) -> Index:
-    with _building.setdefault(tokenizer, threading.Lock()):
-        if tokenizer not in _indexes:
-            _indexes[tokenizer] = Index(tokenizer)
-            memory.release()
-        return _indexes[tokenizer]
+    return tokenizer.derived(Index)
 
 
 def fold(data: bytes) -> bytes:

@@ -11,8 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from tokcore.backends.description import marks_word_end
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.errors import TokcoreError
 from tokcore.loading import Tokenizers, as_tokenizers
 from tokcore.operations.vocabulary import pattern
@@ -149,7 +148,7 @@ def _find(tokenizer: Tokenizer, tokens: Index, query: str, mode: str, ignore_cas
         return _containing(data, needle)
     # Where a space is only the mark of a word's edge, nobody should have to type it.
     starts = [b"", b" "] if tokenizer.marks_word_start and not needle.startswith(b" ") else [b""]
-    ends = [b"", b" "] if marks_word_end(tokenizer) and not needle.endswith(b" ") else [b""]
+    ends = [b"", b" "] if tokenizer.marks_word_end and not needle.endswith(b" ") else [b""]
     if mode == "prefix":
         found = [pc.starts_with(data, start + needle) for start in starts]
     elif mode == "suffix":

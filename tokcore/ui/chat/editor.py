@@ -6,7 +6,7 @@ from typing import NamedTuple
 import streamlit as st
 
 from tokcore import limits, settings
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.operations.chat.conversation import ROLES, Json, function
 from tokcore.operations.chat.formats import own_templates
 from tokcore.text import counted, visible

@@ -8,7 +8,7 @@ from itertools import groupby
 import streamlit as st
 
 from tokcore import limits
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.charts import chat as charts
 from tokcore.errors import LimitError, TokcoreError
 from tokcore.operations.chat import Chat, Overheads, chat, compare_chats

@@ -5,7 +5,7 @@ from functools import partial
 
 import streamlit as st
 
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.operations.diff import Diff, diff
 from tokcore.operations.diff.structure import Difference
 from tokcore.table import Row

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import altair as alt
 import streamlit as st
 
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.charts.common import colours, tokens_per_character
 from tokcore.operations.compare import Comparison, Reading, compare
 from tokcore.operations.corpus.metrics import DEFINITIONS

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.charts import chat as charts
 from tokcore.operations.chat import CODES, ChatCounts
 from tokcore.operations.corpus.conversations import ConversationStats, count_conversations

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import streamlit as st
 
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.operations.compare import Reading, read
 from tokcore.ui import state
 from tokcore.ui.switches import Switches

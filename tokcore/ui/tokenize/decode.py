@@ -10,7 +10,7 @@ import pandas as pd
 import streamlit as st
 
 from tokcore import limits
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.operations.decode import Decoded, Decoding, decode
 from tokcore.operations.labels import IGNORE_INDEX
 from tokcore.operations.pairs import SPACE, Pair, pairs, read_pairs

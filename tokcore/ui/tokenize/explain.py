@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.operations.explain import Explanation, Stage, explain
 from tokcore.operations.pairs import SPACE
 from tokcore.table import Row, dataframe

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.operations.segments import segments
 from tokcore.text import clean, percent
 from tokcore.tokens import Tokenization

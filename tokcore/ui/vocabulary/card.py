@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.operations.vocabulary import card
 from tokcore.table import Row, dataframe
 from tokcore.text import counted, visible

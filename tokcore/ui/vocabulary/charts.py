@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.charts import vocabulary as charts
 from tokcore.operations.vocabulary import makeup, overlap, vocab
 from tokcore.text import counted

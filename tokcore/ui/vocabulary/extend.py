@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 import streamlit as st
 
 from tokcore import settings
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.errors import TokcoreError
 from tokcore.operations.corpus.read import Corpus
 from tokcore.operations.extend import (

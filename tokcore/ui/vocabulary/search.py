@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.operations.vocabulary import MODES, vocab
 from tokcore.operations.vocabulary.index import KINDS
 from tokcore.operations.vocabulary.scripts import LABELS

@@ -4,7 +4,7 @@ import json
 
 import streamlit as st
 
-from tokcore.backends.info import Tokenizer
+from tokcore.backends.base import Tokenizer
 from tokcore.operations.vocabulary import Variants, variants
 from tokcore.operations.vocabulary.variants import Variant
 from tokcore.table import dataframe

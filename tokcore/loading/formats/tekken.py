@@ -3,8 +3,9 @@
 import json
 from binascii import a2b_base64
 
-from tokcore.backends.info import Info
+from tokcore.backends.base import Tokenizer
 from tokcore.backends.tiktoken.tokenizer import Tiktoken
+from tokcore.loading.formats.format import JSON_START, Contents, Format
 
 # Files up to version 7 leave their special tokens out; these are the ones they mean.
 _IMPLIED_SPECIAL = (
@@ -15,9 +16,9 @@ _IMPLIED_SPECIAL = (
 _ROLES = {"bos": "<s>", "eos": "</s>", "pad": "<pad>"}
 
 
-def load(data: bytes, info: Info) -> Tiktoken:
+def _build(contents: Contents) -> Tokenizer:
     """Special tokens take the lowest ids, and every rank moves up to make room."""
-    spec = json.loads(data)
+    spec = json.loads(contents.data)
     config = spec["config"]
     reserved = config["default_num_special_tokens"]
     named = [token["token_str"] for token in spec.get("special_tokens") or []]
@@ -30,4 +31,11 @@ def load(data: bytes, info: Info) -> Tiktoken:
         for token in spec["vocab"][: config["default_vocab_size"] - reserved]
     }
     special = {piece: i for i, piece in enumerate(pieces)}
-    return Tiktoken.from_ranks(ranks, config["pattern"], special, _ROLES, info)
+    return Tiktoken.from_ranks(ranks, config["pattern"], special, _ROLES, contents.info)
+
+
+def _recognises(name: str, data: bytes) -> bool:
+    return bool(JSON_START.match(data)) and b'"default_num_special_tokens"' in data
+
+
+FORMAT = Format("tekken.json", 2, (("tekken.json",),), _recognises, _build)

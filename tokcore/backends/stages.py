@@ -20,7 +20,7 @@ class Step(NamedTuple):
     ids: tuple[int | None, ...]  # None for what is not in the vocabulary
 
 
-class Pipeline(Protocol):
+class Stages(Protocol):
     @property
     def normalisers(self) -> Sequence[str]: ...
 

@@ -1,0 +1,180 @@
+"""Which shortcuts are safe, read from a pipeline's settings and never from its name."""
+
+from dataclasses import replace
+from functools import partial
+
+import orjson
+import tokenizers
+
+from tokcore.backends.byte_level import BYTE_OF_CHARACTER, SCHEMES
+from tokcore.backends.config import Json
+from tokcore.backends.cuts import EVERY_CUT, touched
+from tokcore.backends.huggingface.pipeline import Pipeline, types
+from tokcore.backends.traits import CHECKABLE, Bpe, BpeFile, ByWords, Traits
+
+_LOCAL_NORMALISERS = {
+    *("BertNormalizer", "Precompiled", "Lowercase", "StripAccents"),
+    *("NFC", "NFD", "NFKC", "NFKD"),
+}
+_MARK = {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}
+_PREPEND = {"type": "Prepend", "prepend": "▁"}
+_DROP_UNASSIGNED = tokenizers.normalizers.Replace(tokenizers.Regex(r"\p{Cn}"), "")
+
+
+def traits(pipeline: Pipeline) -> Traits:
+    added = list(pipeline.added.values())
+    # The library looks for a normalised token's normal form, in the normalised text.
+    matched = [pipeline.normalise(t.content) if t.normalized else t.content for t in added]
+    plain = Traits(tuple(dict.fromkeys([*(token.content for token in added), *matched])))
+    if not all(matched):  # a token that the normaliser deletes matches everywhere
+        return plain
+    if not any(map(_reaches_far, pipeline.normalisers + pipeline.splitters)):
+        plain = replace(plain, seams=CHECKABLE)
+    if pipeline.algorithm != "BPE":
+        found = _by_words(pipeline, plain)
+    elif pipeline.marks_ends:
+        found = plain
+    elif pipeline.byte_level:
+        found = _byte_level(pipeline, plain)
+    else:
+        found = _converted_sentencepiece(pipeline, plain)
+    # A token that strips takes the whitespace beside it too.
+    forms = list(zip(added, matched, strict=True))
+    reach = [f"\n{text}" for token, text in forms if token.lstrip]
+    reach += [text + end for token, text in forms if token.rstrip for end in ("\n", "\r\n")]
+    return replace(found, cuts=found.cuts - touched(reach))
+
+
+def _reaches_far(step: Json) -> bool:
+    """Whether what this step does at one place can depend on text any distance away."""
+    is_pattern = step["type"] == "Replace" and "Regex" in step["pattern"]
+    return step["type"] == "FixedLength" or (is_pattern and not _tidies_spaces(step))
+
+
+def _tidies_spaces(step: Json) -> bool:
+    if step["type"] == "Replace":
+        return step["pattern"] == {"Regex": " {2,}"} and step["content"] in (" ", "▁")
+    return bool(step["type"] == "Strip")
+
+
+def _byte_level(pipeline: Pipeline, plain: Traits) -> Traits:
+    splitters, kinds = pipeline.splitters, types(pipeline.splitters)
+    if types(pipeline.normalisers) not in ([], ["NFC"]) or kinds[-1:] != ["ByteLevel"]:
+        return plain
+    first, last = splitters[0], splitters[-1]
+    if any(kind not in ("Split", "Digits") for kind in kinds[:-1]) or any(
+        step.get("behavior") == "Removed" for step in splitters
+    ):
+        return plain
+    missing = {
+        chr(character): byte
+        for character, byte in BYTE_OF_CHARACTER.items()
+        if pipeline.model.token_to_id(chr(character)) is None
+    }
+    plain = replace(plain, lossy_bytes=bytes(missing.values()))
+    if last["add_prefix_space"]:
+        splits = kinds == ["ByteLevel"] and last["use_regex"]
+        return replace(plain, cuts=frozenset({"space"})) if splits else plain
+    digits = kinds == ["Digits", "ByteLevel"] and first["individual_digits"]
+    scheme = None
+    if last["use_regex"] and (digits or kinds == ["ByteLevel"]):
+        scheme = "gpt2"
+    elif not last["use_regex"] and kinds == ["Split", "ByteLevel"]:
+        isolates = first["behavior"] == "Isolated" and not first["invert"]
+        scheme = SCHEMES.get(first["pattern"].get("Regex")) if isolates else None
+    if scheme is None:
+        return plain
+    file = partial(_engine_file, pipeline, [], [last] if digits else splitters, [*missing])
+    return plain.with_pattern(scheme, Bpe(file, _knows, bool(pipeline.normalisers), digits))
+
+
+def _knows(character: str) -> bool:
+    return bool(_DROP_UNASSIGNED.normalize_str(character))
+
+
+def _converted_sentencepiece(pipeline: Pipeline, plain: Traits) -> Traits:
+    normalisers, splitters, model = pipeline.normalisers, pipeline.splitters, pipeline.model
+    older = normalisers in ([_MARK], [_PREPEND, _MARK]) and not splitters
+    newer = not normalisers and types(splitters) == ["Metaspace"]
+    if not (
+        (older or (newer and splitters[0]["replacement"] == "▁"))
+        and model.byte_fallback
+        and not model.ignore_merges
+        and all(model.token_to_id(f"<0x{byte:02X}>") is not None for byte in range(256))
+    ):
+        return plain
+    marks_start = _PREPEND in normalisers or (newer and splitters[0]["prepend_scheme"] != "never")
+    file = partial(_engine_file, pipeline, normalisers, splitters, [])
+    return plain.with_byte_fallback(list(pipeline.native.get_vocab()), marks_start, Bpe(file))
+
+
+def _engine_file(
+    pipeline: Pipeline, normalisers: list[Json], splitters: list[Json], missing: list[str]
+) -> BpeFile:
+    model: Json | orjson.Fragment = orjson.Fragment(pipeline.model.__getstate__())
+    if missing:  # an engine wants a token for every byte, but gets no text that has these
+        model = pipeline.saved_model()
+        model["vocab"] |= {c: i for i, c in enumerate(missing, pipeline.token_ids[-1] + 1)}
+    spec = {
+        "normalizer": _sequence("normalizers", normalisers),
+        "pre_tokenizer": _sequence("pretokenizers", splitters),
+        "model": model,
+    }
+    return BpeFile("tokenizer.json", orjson.dumps(spec))
+
+
+def _sequence(key: str, steps: list[Json]) -> Json | None:
+    return {"type": "Sequence", key: steps} if len(steps) > 1 else next(iter(steps), None)
+
+
+def _by_words(pipeline: Pipeline, plain: Traits) -> Traits:
+    normalisers, splitters = pipeline.normalisers, pipeline.splitters
+    kinds = types(splitters)
+    marks_words = kinds[-1:] == ["Metaspace"] and splitters[-1]["prepend_scheme"] == "always"
+    # Such a token could match across words, or take a word's mark.
+    if any(c.isspace() or c == "▁" for token in plain.typed for c in token):
+        return plain
+    if kinds == ["Metaspace"] and marks_words and splitters[0]["split"]:
+        # Whitespace makes tokens here, so words do not stand alone; but each space starts afresh.
+        local = all(s["type"] in _LOCAL_NORMALISERS or _tidies_spaces(s) for s in normalisers)
+        return replace(plain, cuts=frozenset({"space"})) if local else plain
+    if (
+        kinds[: len(kinds) - marks_words]
+        not in (["BertPreTokenizer"], ["WhitespaceSplit"], ["Whitespace"])
+        or not _LOCAL_NORMALISERS.issuperset(types(normalisers))
+        # A character map is free to delete whitespace.
+        or any(pipeline.normalise(f"0{gap}0").split() != ["0", "0"] for gap in " \t\n\r")
+    ):
+        return plain
+    is_bert = (
+        pipeline.algorithm == "WordPiece"
+        and kinds == ["BertPreTokenizer"]
+        and types(normalisers) == ["BertNormalizer"]
+        and not any(token.normalized for token in pipeline.added.values())
+    )
+    cuts = EVERY_CUT if is_bert else EVERY_CUT - {"stop"}
+    return replace(plain, cuts=cuts, shortcut=_word_marks(pipeline, plain.typed, is_bert))
+
+
+def _word_marks(pipeline: Pipeline, typed: tuple[str, ...], is_bert: bool) -> ByWords:
+    native, last = pipeline.native, pipeline.splitters[-1]
+    # WordPiece marks the tokens that go on with a word, and Metaspace those that start one.
+    marks_starts: bool = last["type"] == "Metaspace"
+    mark = last["replacement"] if marks_starts else ""
+    if pipeline.algorithm == "WordPiece":
+        mark = "" if marks_starts else pipeline.model.continuing_subword_prefix
+    elif native.token_to_id(mark) is None:  # a word could start with the unknown token
+        mark = ""
+    taken = {mark[:1], *(token[:1] for token in typed)}
+
+    def isolates(character: str) -> bool:
+        return len(native.pre_tokenizer.pre_tokenize_str(pipeline.normalise(f"a{character}a"))) > 1
+
+    def starts_word(token_id: int) -> bool:
+        return (native.id_to_token(token_id) or "").startswith(mark) == marks_starts
+
+    def opens_word(character: str) -> bool:
+        seen = pipeline.normalise(character)
+        return bool(seen[:1].strip()) and taken.isdisjoint([character, seen[0]])
+
+    return ByWords(isolates if is_bert else None, starts_word if mark else None, opens_word)

@@ -1,0 +1,53 @@
+"""A vocabulary of ranks: read from a rank file, and written for other libraries."""
+
+from binascii import a2b_base64, b2a_base64
+
+from tokcore.backends.byte_level import to_byte_level
+from tokcore.backends.config import Json
+from tokcore.backends.traits import BpeFile
+
+Ranks = dict[bytes, int]
+
+
+def parse_ranks(data: bytes) -> Ranks:
+    """Read a rank file. The library's own reader would cache it by path, and go stale."""
+    ranks = {}
+    for number, line in enumerate(data.removeprefix(b"\xef\xbb\xbf").splitlines(), 1):
+        if fields := line.split():
+            try:
+                token, rank = fields
+                ranks[a2b_base64(token, strict_mode=True)] = int(rank)
+            except ValueError:
+                raise ValueError(f"line {number} is not a base64 token and its rank") from None
+    return ranks
+
+
+def engine_file(ranks: Ranks, pattern: str, scheme: str) -> BpeFile:
+    import orjson
+
+    # gigatoken's reader of rank files panics on Llama 3's, which was added to after training.
+    if scheme == "olmo3":
+        return BpeFile("tokenizer.json", orjson.dumps(as_tokenizer_json(ranks, pattern)))
+    # It wants ranks from 0 without gaps.
+    tokens, ids = sorted(ranks, key=ranks.__getitem__), sorted(ranks.values())
+    lines = (b"%s %d\n" % (b2a_base64(t, newline=False), n) for n, t in enumerate(tokens))
+    return BpeFile("ranks", b"".join(lines), scheme, None if ids[-1] == len(ids) - 1 else ids)
+
+
+def as_tokenizer_json(ranks: Ranks, pattern: str) -> Json:
+    """Say what tiktoken does: take a chunk whole, or merge any two parts that make a token."""
+    vocab = {to_byte_level(token): ranks[token] for token in sorted(ranks, key=ranks.__getitem__)}
+    merges = [
+        (piece[:n], piece[n:])
+        for piece in vocab
+        for n in range(1, len(piece))
+        if piece[:n] in vocab and piece[n:] in vocab
+    ]
+    splitters = [
+        {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False},
+        {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": False},
+    ]
+    return {
+        "pre_tokenizer": {"type": "Sequence", "pretokenizers": splitters},
+        "model": {"type": "BPE", "ignore_merges": True, "vocab": vocab, "merges": merges},
+    }
