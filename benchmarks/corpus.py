@@ -78,7 +78,8 @@ def bare_seconds(path: Path) -> float:
     texts = Texts(pa.array(read(path), pa.large_string()))
     total = 0.0
     for tokenizer in map(tokcore.load, BPE):
-        assert isinstance(shortcut := tokenizer.traits.shortcut, Bpe)
+        shortcut = tokenizer.traits.shortcut
+        assert isinstance(shortcut, Bpe)
         engine = Gigatoken(tokenizer, shortcut, CORES)
         start = time.perf_counter()
         engine.encode(texts)

@@ -46,9 +46,8 @@ def try_shortcuts(tokenizer, texts, parse_special):
 @pytest.mark.parametrize("lot", range(LOTS))
 def test_no_shortcut_changes_an_id(lot, monkeypatch, tmp_path):
     # Cut at every place, and switch the run's own check off, so that nothing hides a difference.
-    for constant, size in {"WHOLE": 1, "PIECE": 1, "CHECKED_PIECE": 30, "SEAM": 40}.items():
+    for constant, size in {"WHOLE": 45, "PIECE": 1, "CHECKED_PIECE": 30, "SEAM": 40}.items():
         monkeypatch.setattr(cuts, constant, size)
-    monkeypatch.setattr(cut, "WHOLE", 1)
     monkeypatch.setattr(Encoder, "_agrees", lambda *_: True)
     engines, were_cut = set(), set()
     for seed in range(lot, SEEDS, LOTS):
@@ -62,7 +61,7 @@ def test_no_shortcut_changes_an_id(lot, monkeypatch, tmp_path):
             raise AssertionError(f"{tokenizer.name}: {error}") from None
         (tmp_path / f"seed-{seed}").unlink()
         engines.add(engine)
-        were_cut.add((was_cut, bool(tokenizer.cuts.check)))
+        were_cut.add((was_cut, not tokenizer.cuts.known))
     assert engines == {"reference", "gigatoken", "distinct words"}
     assert were_cut >= {(True, False), (True, True)}
 
@@ -93,7 +92,7 @@ def test_the_library_gets_a_text_of_up_to_a_megabyte_whole(monkeypatch):
 
 
 def test_an_unfamiliar_pipeline_is_cut_where_the_library_confirms_it(monkeypatch):
-    monkeypatch.setattr(cut, "WHOLE", 5_000)
+    monkeypatch.setattr(cuts, "WHOLE", 5_000)
     monkeypatch.setattr(cuts, "CHECKED_PIECE", 2_000)
     native, text = edited.gpt2_replace()[0], "Send an e-mail now. " * 1_000
     tokenizer = edited.loaded(native)

@@ -28,8 +28,8 @@ from tests.support.tokenizers import (
     native,
 )
 from tokcore import TokcoreError, extend
-from tokcore.backends import extended
-from tokcore.backends.huggingface import long_texts
+from tokcore.backends import cuts
+from tokcore.backends.huggingface import extended
 from tokcore.operations.extend import format_tokens, parse_tokens
 from tokcore.operations.extend.trial import Trial
 
@@ -200,16 +200,15 @@ def minified(size):
 @pytest.mark.parametrize("whole_words", [False, True])
 def test_a_line_with_no_spaces_is_counted_exactly(name, whole_words, monkeypatch):
     """T5's cannot be cut, so it takes the other way to save memory."""
-    monkeypatch.setattr(long_texts, "CHECKED_PIECE", 300)
-    monkeypatch.setattr(long_texts, "PIECE", 50)
-    for module in (long_texts, extended):
-        monkeypatch.setattr(module, "LONG_TEXT", 2_000)
+    for constant, size in {"CHECKED_PIECE": 300, "PIECE": 1_000, "WHOLE": 2_000}.items():
+        monkeypatch.setattr(cuts, constant, size)
+    monkeypatch.setattr(extended, "LONG_TEXT", 2_000)
     line, tokens = minified(8_000), ["self._", "Argument", "s,"]
     copy = tokenizers.Tokenizer.from_str(native(name).to_str())
     copy.add_tokens([tokenizers.AddedToken(t, single_word=whole_words) for t in tokens])
     (before,), (after,) = ids(native(name), [line]), ids(copy, [line])
     result = extend(load(name), tokens, [line], whole_words=whole_words)
-    pieces = list(long_texts.split_at_edges([load(name), result.tokenizer], line))
+    pieces = (load(name).cuts & result.tokenizer.cuts).pieces(line)
     assert "".join(pieces) == line and (len(pieces) > 10) == (name != T5)
     assert (result.tokens_before, result.tokens_after) == (len(before), len(after))
     assert all(token.uses == after.count(token.id) for token in result.added)

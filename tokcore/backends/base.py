@@ -282,9 +282,7 @@ class Tokenizer(ABC):
 
     @property
     def cuts(self) -> Cuts:
-        if "space" in self.traits.cuts:  # the other kinds alone are too rare in most texts
-            return Cuts(self.traits.cuts)
-        return Cuts(self.traits.seams, self._cut_holds)
+        return Cuts(self.traits.cuts, self.traits.seams, (self._cut_holds,))
 
     @cached_property
     def lead(self) -> Lead:

@@ -15,8 +15,12 @@ Cut = Literal[
     "after-lf",  # .\n|a
     "after-crlf",  # .\r\n|a
     "stop",  # 字|。字
+    "edge",  # a|( or a|1, which minified code and base64 have in place of spaces
 ]
-EVERY_CUT: frozenset[Cut] = frozenset(get_args(Cut))
+# Those that a familiar pipeline can be known to allow.
+USUAL_CUTS: frozenset[Cut] = frozenset(get_args(Cut)) - {"edge"}
+# Those that a check can confirm. Whitespace after a line's end can run on past what it sees.
+CHECKABLE: frozenset[Cut] = frozenset(get_args(Cut)) - {"line-end"}
 
 # A text of up to this size goes to the library whole, so that there is always a plain truth.
 WHOLE = 1_000_000
@@ -33,6 +37,7 @@ _PLACES: dict[Cut, str] = {
     "after-lf": r"[^\s\x00-\x1f]\n(?=(\w))",
     "after-crlf": r"[^\s\x00-\x1f]\r\n(?=(\w))",
     "stop": f"{_HAN}(?={_STOPS}{_HAN})",
+    "edge": r"([^\W\d_])(?=[^\w\s]|\d)",
 }
 _INSIDE_A_TOKEN: dict[Cut, str] = {
     "space": r"[^\W_][ ▁]",
@@ -40,6 +45,7 @@ _INSIDE_A_TOKEN: dict[Cut, str] = {
     "after-lf": r"\n[^\W_]",
     "after-crlf": r"\n[^\W_]",
     "stop": _HAN + _STOPS,
+    "edge": r"[^\W\d_](?:[^\w\s]|\d)",
 }
 # What stands around each kind of cut, in the alphabet of `_outline`.
 _SURROUNDINGS: dict[Cut, tuple[str, ...]] = {
@@ -62,49 +68,51 @@ class Lead(NamedTuple):
 class Cuts:
     """Where some tokenizers let a text be cut."""
 
-    kinds: frozenset[Cut]
-    # Where the kinds are not known to be safe: whether a cut holds between these two texts.
-    check: Callable[[str, str], bool] | None = None
+    known: frozenset[Cut]  # these change no id
+    seams: frozenset[Cut] = frozenset()  # these may, so each must pass the checks
+    # Each says whether a cut holds between the text before it and the text after.
+    checks: tuple[Callable[[str, str], bool], ...] = ()
 
     def __and__(self, other: "Cuts") -> "Cuts":
-        checks = [cuts.check for cuts in (self, other) if cuts.check]
-
-        def check(before: str, after: str) -> bool:
-            return all(holds(before, after) for holds in checks)
-
-        return Cuts(self.kinds & other.kinds, check if checks else None)
+        return Cuts(self.known & other.known, self.seams & other.seams, self.checks + other.checks)
 
     def positions(self, data: memoryview, start: int, end: int) -> Iterator[int]:
-        """Yield where to cut this stretch of UTF-8 into pieces of about even size."""
-        step = CHECKED_PIECE if self.check else PIECE
-        position, width = start + step, 128
-        while self.kinds and position < end - step // 2:
-            while data[position] & 0xC0 == 0x80:
-                position -= 1
-            window = _text(data[position : min(position + width, end)])
-            place = self._first(window)
-            if place is None:
-                # Windows overlap, since a place spans a few characters.
-                position, width = position + width - 16, min(2 * width, 65_536)
-                continue
-            position += len(window[:place].encode())
-            if self.check is None or self.check(
-                _text(data[max(position - SEAM, start) : position]),
-                _text(data[position : min(position + SEAM, end)]),
-            ):
-                yield position
-            position, width = position + step, 128
+        """Yield where to cut this stretch of UTF-8. Seams serve only where known cuts run out."""
+        known = _places_in(data, start, end, self.known, PIECE)
+        for first, last in pairwise([start, *known, end]):
+            if last - first > WHOLE:
+                for at in _places_in(data, first, last, self.seams, CHECKED_PIECE):
+                    before = _text(data[max(at - SEAM, first) : at])
+                    after = _text(data[at : min(at + SEAM, last)])
+                    if all(holds(before, after) for holds in self.checks):
+                        first = at
+                        yield at
+            if last < end:
+                yield last
 
     def pieces(self, text: str) -> list[str]:
         data = memoryview(text.encode())
         bounds = [0, *self.positions(data, 0, len(data)), len(data)]
         return [_text(data[start:end]) for start, end in pairwise(bounds)]
 
-    def _first(self, text: str) -> int | None:
-        for match in _places(self.kinds).finditer(text):
-            if all(map(_is_plain, filter(None, match.groups()))):
-                return match.end()
-        return None
+
+def _places_in(
+    data: memoryview, start: int, end: int, kinds: frozenset[Cut], step: int
+) -> Iterator[int]:
+    """Yield the first place of one of these kinds after every `step` bytes."""
+    position, width = start + step, 128
+    while kinds and position < end - step // 2:
+        while data[position] & 0xC0 == 0x80:
+            position -= 1
+        window = _text(data[position : min(position + width, end)])
+        found = _places(kinds).finditer(window)
+        if place := next((m for m in found if all(map(_is_plain, filter(None, m.groups())))), None):
+            position += len(window[: place.end()].encode())
+            yield position
+            position, width = position + step, 128
+        else:
+            # Windows overlap, since a place spans a few characters.
+            position, width = position + width - 16, min(2 * width, 65_536)
 
 
 def spanned(pieces: Iterable[str]) -> set[Cut]:

@@ -4,10 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from tokcore.backends.cuts import EVERY_CUT, SEAM, Cut, spanned, touched
-
-# A check sees only so far, and whitespace after a line's end can run on past that.
-CHECKABLE = EVERY_CUT - {"line-end"}
+from tokcore.backends.cuts import CHECKABLE, SEAM, USUAL_CUTS, Cut, spanned, touched
 
 
 class BpeFile(NamedTuple):
@@ -59,19 +56,19 @@ class Traits:
     def with_pattern(self, scheme: str, shortcut: Bpe) -> "Traits":
         """Return the traits of a byte-level BPE that splits by one of the known patterns."""
         # GPT-2's pattern keeps "\r\n" together at the end of a text, but not before a word.
-        cuts = EVERY_CUT - {"after-crlf"} if scheme == "gpt2" else EVERY_CUT
+        cuts = USUAL_CUTS - {"after-crlf"} if scheme == "gpt2" else USUAL_CUTS
         return replace(self, cuts=cuts, shortcut=shortcut)
 
     def with_byte_fallback(self, pieces: list[str], marks_start: bool, shortcut: Bpe) -> "Traits":
         """Return those of a BPE over the whole text: no merge crosses what no token spans."""
-        cuts = EVERY_CUT - spanned(pieces)
+        unspanned = (USUAL_CUTS | CHECKABLE) - spanned(pieces)
         # The lead must stay a token of its own, and must not make the text start afresh.
         if marks_start and any("\n" in piece for piece in {*pieces} - {"\n"} | {*self.typed}):
-            cuts = frozenset()
+            unspanned = frozenset()
         return replace(
             self,
-            cuts=cuts,
-            seams=cuts & CHECKABLE,
+            cuts=unspanned & USUAL_CUTS,
+            seams=unspanned & CHECKABLE,
             reads_whole=True,
             lead="\n" if marks_start else "",
             lossy_bytes=b"",

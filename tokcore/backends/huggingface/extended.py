@@ -10,10 +10,12 @@ import numpy as np
 import tokenizers
 from numpy.typing import NDArray
 
-from tokcore.backends.huggingface.long_texts import LONG_TEXT, LongEncoding
 from tokcore.backends.huggingface.saved_config import saved_config
 from tokcore.backends.huggingface.tokenizer import HuggingFace
 from tokcore.errors import TokcoreError, library_errors
+from tokcore.memory import release
+
+LONG_TEXT = 200_000  # characters
 
 
 class Encoding(Protocol):
@@ -24,6 +26,20 @@ class Encoding(Protocol):
 
     @property
     def offsets(self) -> list[tuple[int, int]] | NDArray[np.int64]: ...
+
+
+class LongEncoding:
+    """The library's own offsets would double the memory that encoding a long text takes."""
+
+    def __init__(self, tokenizer: HuggingFace, text: str) -> None:
+        self._tokenizer, self._text = tokenizer, text
+        self.ids = tokenizer.encode(text)
+        release()
+
+    @property
+    def offsets(self) -> NDArray[np.int64]:
+        found = self._tokenizer.aligned(self._text, self.ids, add_special=False, parse_special=True)
+        return np.column_stack([found.starts, found.ends])
 
 
 def extended(base: HuggingFace, texts: Sequence[str], whole_words: bool) -> HuggingFace:

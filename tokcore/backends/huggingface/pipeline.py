@@ -49,7 +49,9 @@ class Pipeline:
     def __reduce__(self) -> tuple[Callable[..., "Pipeline"], tuple[object, ...]]:
         """The library's own pickle reads Unigram's scores back one bit off, which changes ids."""
         model = self.saved_model() if self.algorithm == "Unigram" else self.model
-        return _unpickled, (model, self._parts(), self._added_in_order())
+        # Not every step pickles by itself, so they go in a tokenizer that has nothing else.
+        carrier = _assembled(tokenizers.models.BPE(), self.native, [])
+        return _unpickled, (model, carrier, self._added_in_order())
 
     def normalise(self, text: str) -> str:
         return str(self.native.normalizer.normalize_str(text)) if self.normalisers else text
@@ -85,7 +87,7 @@ class Pipeline:
 
     def twin(self, model: Any, without: Collection[int] = ()) -> tokenizers.Tokenizer:
         """Return these steps and added tokens around a model. Sharing a model costs no memory."""
-        return _assembled(model, self._parts(), self._added_in_order(without))
+        return _assembled(model, self.native, self._added_in_order(without))
 
     def reader(self, text: str, parse_special: bool) -> tokenizers.Tokenizer:
         """Return the object that encodes this text with this setting."""
@@ -123,19 +125,16 @@ class Pipeline:
         masked.encode_special_tokens = True
         return masked
 
-    def _parts(self) -> dict[str, Any]:
-        return {name: getattr(self.native, name) for name in _PARTS}
-
     def _added_in_order(self, without: Collection[int] = ()) -> list[tokenizers.AddedToken]:
         return [self.added[i] for i in sorted(self.added) if i not in without]
 
 
 def _assembled(
-    model: Any, parts: dict[str, Any], added: list[tokenizers.AddedToken]
+    model: Any, like: tokenizers.Tokenizer, added: list[tokenizers.AddedToken]
 ) -> tokenizers.Tokenizer:
     native = tokenizers.Tokenizer(model)
-    for name, part in parts.items():
-        setattr(native, name, part)
+    for name in _PARTS:
+        setattr(native, name, getattr(like, name))
     native.add_tokens(added)
     return native
 
@@ -145,5 +144,7 @@ def _unigram(saved: Json) -> tokenizers.models.Unigram:
     return tokenizers.models.Unigram(scored, saved["unk_id"], saved["byte_fallback"])
 
 
-def _unpickled(model: Any, parts: dict[str, Any], added: list[tokenizers.AddedToken]) -> Pipeline:
-    return Pipeline(_assembled(_unigram(model) if isinstance(model, dict) else model, parts, added))
+def _unpickled(
+    model: Any, like: tokenizers.Tokenizer, added: list[tokenizers.AddedToken]
+) -> Pipeline:
+    return Pipeline(_assembled(_unigram(model) if isinstance(model, dict) else model, like, added))

@@ -8,9 +8,9 @@ import tokenizers
 
 from tokcore.backends.byte_level import BYTE_OF_CHARACTER, SCHEMES
 from tokcore.backends.config import Json
-from tokcore.backends.cuts import EVERY_CUT, touched
+from tokcore.backends.cuts import CHECKABLE, USUAL_CUTS, touched
 from tokcore.backends.huggingface.pipeline import Pipeline, types
-from tokcore.backends.traits import CHECKABLE, Bpe, BpeFile, ByWords, Traits
+from tokcore.backends.traits import Bpe, BpeFile, ByWords, Traits
 
 _LOCAL_NORMALISERS = {
     *("BertNormalizer", "Precompiled", "Lowercase", "StripAccents"),
@@ -152,7 +152,7 @@ def _by_words(pipeline: Pipeline, plain: Traits) -> Traits:
         and types(normalisers) == ["BertNormalizer"]
         and not any(token.normalized for token in pipeline.added.values())
     )
-    cuts = EVERY_CUT if is_bert else EVERY_CUT - {"stop"}
+    cuts = USUAL_CUTS if is_bert else USUAL_CUTS - {"stop"}
     return replace(plain, cuts=cuts, shortcut=_word_marks(pipeline, plain.typed, is_bert))
 
 

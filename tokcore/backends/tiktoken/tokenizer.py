@@ -10,12 +10,13 @@ import tiktoken
 from tokcore.backends.base import Tokenizer
 from tokcore.backends.bounds import check_ids
 from tokcore.backends.byte_level import SCHEMES, kind_of_bytes
+from tokcore.backends.cuts import CHECKABLE
 from tokcore.backends.description import Description
 from tokcore.backends.info import Info
 from tokcore.backends.stages import Stages
 from tokcore.backends.tiktoken.ranks import engine_file
 from tokcore.backends.tiktoken.stages import TiktokenStages, knows, split
-from tokcore.backends.traits import CHECKABLE, Bpe, Traits
+from tokcore.backends.traits import Bpe, Traits
 from tokcore.text import readable
 from tokcore.tokens import Entries, Kind
 

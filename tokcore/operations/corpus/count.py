@@ -56,9 +56,9 @@ def count(
         stack.callback(release)
         start = stack.enter_context(_workers(ray, apart))
         run = _Run(batches, start, add_special, parse_special, progress or (lambda _: None))
-        # One whose cuts need a check gets its own pass, or it could stop the others' cuts.
+        # One that cannot be cut at a space gets its own pass, or it would stop the others' cuts.
         distinct = list(dict.fromkeys(backends))
-        sure = [backend for backend in distinct if not backend.cuts.check]
+        sure = [backend for backend in distinct if "space" in backend.cuts.known]
         for chosen in [sure, *([backend] for backend in distinct if backend not in sure)]:
             found = run.once(chosen, engine == "auto")
             results |= {b: each for b, each in found.items() if not isinstance(each, Mismatch)}

@@ -40,7 +40,7 @@ class Cutter:
         self.groups: dict[str, int] = {}
         self.bytes_read = 0
         self._cuts = reduce(and_, (tokenizer.cuts for tokenizer in tokenizers))
-        self._longest = WHOLE if sparing or self._cuts.check else 2 * cuts.PIECE
+        self._longest = WHOLE if sparing else 2 * cuts.PIECE
 
     def parts(self, batches: Iterable[Batch]) -> Iterator[Part | None]:
         """None between parts shows that reading goes on."""

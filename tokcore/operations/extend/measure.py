@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from tokcore.backends.huggingface.extended import decode_all
-from tokcore.backends.huggingface.long_texts import split_at_edges
-from tokcore.operations.corpus.cut import Cutter, Part
+from tokcore.operations.corpus.cut import Cutter
 from tokcore.operations.corpus.read import Corpus
 from tokcore.operations.extend.trial import Effect, Trial, Use
 
@@ -50,12 +49,6 @@ class _Document:
     breaking: dict[str, str] = field(default_factory=dict)
 
 
-class _Piece(NamedTuple):
-    text: str
-    resumed: bool  # whether it follows a cut
-    place: str
-
-
 def measure(trial: Trial, corpus: Corpus, progress: Callable[[float], object]) -> Outcome:
     outcome = Outcome()
     for document in _documents(trial, corpus, outcome, progress):
@@ -82,30 +75,21 @@ def _documents(
     old, new = trial.base.lead, trial.tokenizer.lead
     document, share = None, 0.0
     for part in filter(None, Cutter([trial.base, trial.tokenizer]).parts(corpus)):
-        pieces = list(_pieces(trial, part))
-        effects = trial.effects([piece.text for piece in pieces])
-        for n, (piece, effect) in enumerate(zip(pieces, effects, strict=True)):
-            if n % (_PIECES_A_REPORT + len(pieces) // 100) == 0:
-                progress(share + (corpus.share_read - share) * n / len(pieces))
-            if document is None or not piece.resumed:
+        texts = part.texts.after(old.text, part.resumed).array.to_pylist()
+        resumed = part.resumed.tolist()
+        for n, effect in enumerate(trial.effects(texts)):
+            if n % (_PIECES_A_REPORT + len(texts) // 100) == 0:
+                progress(share + (corpus.share_read - share) * n / len(texts))
+            if document is None or not resumed[n]:
                 yield from filter(None, [document])
-                document = _Document(piece.place)
-            outcome.tokens_before += effect.before - (old.tokens if piece.resumed else 0)
-            outcome.tokens_after += effect.after - (new.tokens if piece.resumed else 0)
+                file, line = part.files[n], part.lines[n]
+                document = _Document(f"{file}:{line}" if line else file)
+            outcome.tokens_before += effect.before - (old.tokens if resumed[n] else 0)
+            outcome.tokens_after += effect.after - (new.tokens if resumed[n] else 0)
             outcome.uses.update(use.word for use in effect.uses)
-            _note(document, trial, piece.text, effect)
+            _note(document, trial, texts[n], effect)
         share = corpus.share_read
     yield from filter(None, [document])
-
-
-def _pieces(trial: Trial, part: Part) -> Iterator[_Piece]:
-    """Yield a part's texts, with those that are still long cut again."""
-    texts = part.texts.after(trial.base.lead.text, part.resumed).array.to_pylist()
-    for text, resumed, file, line in zip(texts, part.resumed, part.files, part.lines, strict=True):
-        place = f"{file}:{line}" if line else file
-        # A tokenizer that needs a lead is not cut here.
-        for n, piece in enumerate(split_at_edges((trial.base, trial.tokenizer), text)):
-            yield _Piece(piece, bool(resumed or n), place)
 
 
 def _note(document: _Document, trial: Trial, text: str, effect: Effect) -> None:
