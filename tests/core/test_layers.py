@@ -10,10 +10,11 @@ import tokcore
 from tests.support.data import ROOT
 
 MIXTRAL = "mixtral-8x7b"
-LAYERS = {"backends": 1, "loading": 2, "operations": 3, "charts": 4, "cli": 5, "ui": 5, "pages": 6}
+LAYERS = {"backends": 1, "loading": 2, "counting": 4, "operations": 6, "charts": 7}
+LAYERS |= {"cli": 8, "ui": 8, "pages": 9}
 LIBRARIES = {
     *("tokenizers", "transformers", "sentencepiece", "tiktoken", "tiktoken_ext"),
-    *("llama_models", "mistral_common", "gigatoken", "fastokens"),
+    *("llama_models", "mistral_common"),
 }
 SOURCES = [*(ROOT / "tokcore").rglob("*.py"), *(ROOT / "pages").glob("*.py")]
 
