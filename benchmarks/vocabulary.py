@@ -28,7 +28,7 @@ SEARCHES = [
     (r"^\d{4}$", "regex", False, r"^\d{4}$"),
     (r"(?:ab|cd).*ing$", "regex", False, r"(?:ab|cd).*ing$"),
     (r"^ \w+tion$", "regex", False, r"^ \w+tion$"),
-    ("q(?!u)", "regex", False, "q(?!u)"),  # not RE2's, so in a child process
+    ("q(?!u)", "regex", False, "q(?!u)"),
 ]
 HOSTILE = ["(", "((a{1000}){1000}){1000}", r"^(.|.|.|.)*\b\d$", r"(.*){20}(\w*){2}x"]
 
@@ -49,7 +49,7 @@ def main(name: str) -> None:
     for query, mode, ignore_case, pattern in SEARCHES:
         own = seconds(partial(ours, query, mode, ignore_case), 9)
         other = seconds(partial(theirs, pattern or query, bool(pattern), ignore_case))
-        label = f"{mode} {query!r}" + ", any case" * ignore_case
+        label = f"{mode} {query!r}, any case" if ignore_case else f"{mode} {query!r}"
         print(f"  {label:<36}{own * 1000:7.1f} ms {own / other:6.2f}x")
     print(f"Target: an answer or a message within {limits.REGEX_SECONDS.value} s.")
     for pattern in HOSTILE:

@@ -68,7 +68,7 @@ def test_the_child_gets_no_secrets(monkeypatch, name):
     monkeypatch.setenv(name, "hf_made_up")
     given, start = [], subprocess.Popen
     monkeypatch.setattr(subprocess, "Popen", lambda *a, **k: given.append(k) or start(*a, **k))
-    sandbox.Child().stop()
+    sandbox.TemplateChild().stop()
     assert name not in given[0]["env"]
 
 

@@ -255,8 +255,10 @@ def test_a_longer_conversation_takes_no_more_renderings(monkeypatch, name):
     monkeypatch.setattr("tokcore.operations.chat.probe.time", SimpleNamespace(time=lambda: 0))
     template = name and without_blocks(TEMPLATES[name])
     trained = run(template=template).trained
-    trips, render = [], sandbox.Child.render
-    monkeypatch.setattr(sandbox.Child, "render", lambda *a: trips.append(len(a[-1])) or render(*a))
+    trips, render = [], sandbox.TemplateChild.render
+    monkeypatch.setattr(
+        sandbox.TemplateChild, "render", lambda *a: trips.append(len(a[-1])) or render(*a)
+    )
     run(SUM * 2, template=template)
     few = list(trips)
     assert run(SUM * 200, template=template).trained == 200 * trained

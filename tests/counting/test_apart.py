@@ -20,6 +20,6 @@ def test_it_gives_the_same_result(tiny):
 
 def test_a_child_that_dies_is_a_clear_error(monkeypatch):
     submit = apart.Apart.submit
-    monkeypatch.setattr(apart.Apart, "submit", lambda s, job: (s._child.kill(), submit(s, job)))
+    monkeypatch.setattr(apart.Apart, "submit", lambda s, job: (s._child.stop(), submit(s, job)))
     with pytest.raises(TokcoreError, match="memory"):
         count([batch(["a"])], [load(BERT)], apart=True)

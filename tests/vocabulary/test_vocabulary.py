@@ -26,6 +26,7 @@ from tests.support.tokenizers import (
     native,
 )
 from tokcore import LimitError, TokcoreError, vocab
+from tokcore.child import children
 from tokcore.operations.vocabulary import card, makeup, overlap, variants
 from tokcore.operations.vocabulary.index import index
 from tokcore.operations.vocabulary.scripts import LABELS, scripts
@@ -128,6 +129,31 @@ def test_a_regex_means_what_it_does_in_python(pattern):
     texts |= {3 + byte: chr(byte) for byte in range(128)}
     found = [i for i in vocab(load(MIXTRAL), pattern, "regex").ids if i in texts]
     assert found == sorted(i for i, text in texts.items() if regex.search(pattern, text))
+
+
+def test_a_regex_ignores_case_as_python_does():
+    """`I` matches the Turkish `İ` too, which other engines leave out."""
+    model = native("llama-3").model
+    texts = map(model.decode_single_token_bytes, range(model.n_vocab))
+    search = regex.compile("I", regex.IGNORECASE).search
+    expected = [i for i, data in enumerate(texts) if search(data.decode(errors="replace"))]
+    assert vocab(load("llama-3"), "I", "regex", ignore_case=True).ids == expected
+    assert len(expected) == 36_021
+
+
+def test_a_regex_searches_the_vocabularies_that_it_is_given():
+    one, other = load(MIXTRAL), load("llama-3")
+    for chosen in ([one], [other, one], [one, other], [one]):
+        assert vocab(chosen, "ight", "regex").rows() == vocab(chosen, "ight").rows()
+
+
+def test_one_child_serves_search_after_search():
+    vocab(load(MIXTRAL), "a", "regex")
+    before = set(children())
+    with pytest.raises(TokcoreError, match="not a valid"):
+        vocab(load(MIXTRAL), "(", "regex")
+    assert vocab(load(MIXTRAL), "^light$", "regex")
+    assert set(children()) <= before
 
 
 @pytest.mark.parametrize(
@@ -244,6 +270,7 @@ def test_makeup_counts_every_token():
 def test_the_table_goes_with_its_tokenizer():
     tokenizer = tokcore.load(MIXTRAL)
     table = weakref.ref(index(tokenizer))
+    vocab(tokenizer, "a", "regex")
     del tokenizer
     gc.collect()
     assert table() is None

@@ -1,17 +1,12 @@
-"""Tries a visitor's tokenizer in a child process, where it can crash or hang harmlessly.
+"""Tries a visitor's tokenizer in a child process, where it can crash or hang harmlessly."""
 
-Run as a module, this file is that child: it reads a pickled `Source` and prints its verdict.
-"""
-
-import json
-import pickle
 import signal
-import subprocess
 import sys
 import threading
+from collections.abc import Iterator
 
 from tokcore import limits
-from tokcore.child import start
+from tokcore.child import Child, ChildEndedError, Reply
 from tokcore.errors import LoadError, TokcoreError
 from tokcore.loading.build import build
 from tokcore.loading.source import Source
@@ -24,6 +19,7 @@ _PROBES = (
     "".join(map(chr, range(0x3000))),
     *(f"{run * 2_000}!" for run in ("a", " ", "1", "ab ", "\n", "猫")),
 )
+_VARIABLES = {"TOKENIZERS_PARALLELISM": "false", "HF_HUB_OFFLINE": "1"}
 _places = threading.BoundedSemaphore(2)
 
 
@@ -33,30 +29,35 @@ def try_out(source: Source) -> None:
     too_slow = limits.TOKENIZER_SECONDS.error(
         f"The time that {source.name} takes on a short text", advice
     )
-    with _places, start(__name__, TOKENIZERS_PARALLELISM="false", HF_HUB_OFFLINE="1") as child:
+    memory = limits.TOKENIZER_MEMORY_MB
+    memory_bytes = memory.value * limits.MB
+    with _places, Child(__name__, memory_bytes=memory_bytes, variables=_VARIABLES) as child:
         try:
-            verdict = child.communicate(pickle.dumps(source), _LOADING_SECONDS)[0]
-        except subprocess.TimeoutExpired:
-            child.kill()
+            refusal = child.ask(source, _LOADING_SECONDS)
+        except TimeoutError:
             raise too_slow from None
-    if sys.platform != "win32" and child.returncode == -signal.SIGPROF:
-        raise too_slow
-    if child.returncode:
-        raise LoadError(
-            f"{source.name} crashed when tried, or needs over {limits.TOKENIZER_MEMORY_MB.value:,} "
-            f"MB of memory ({limits.TOKENIZER_MEMORY_MB.variable}). {advice}"
-        )
-    if refusal := json.loads(verdict.splitlines()[-1]):
+        except ChildEndedError:
+            if sys.platform != "win32" and child.status == -signal.SIGPROF:
+                raise too_slow from None
+            raise LoadError(
+                f"{source.name} crashed when tried, or needs over {memory.value:,} MB of memory "
+                f"({memory.variable}). {advice}"
+            ) from None
+    if refusal:
         raise LoadError(*refusal)
 
 
-def _run(source: Source) -> None:
-    if sys.platform == "linux":
-        import resource
+def serve(requests: Iterator[Source], reply: Reply) -> None:
+    """In the child, try one tokenizer. The reply is None, or a refusal's message and reason."""
+    try:
+        _exercise(next(requests))
+    except TokcoreError as error:
+        reply([str(error), error.reason if isinstance(error, LoadError) else "invalid"])
+    else:
+        reply(None)
 
-        size = limits.TOKENIZER_MEMORY_MB.value * limits.MB
-        resource.setrlimit(resource.RLIMIT_DATA, (size, size))
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+def _exercise(source: Source) -> None:
     tokenizer = build(source)
     if any(max(map(len, some.data)) > _LONGEST_TOKEN for some in tokenizer.entries()):
         raise LoadError(
@@ -68,11 +69,3 @@ def _run(source: Source) -> None:
         signal.setitimer(signal.ITIMER_PROF, limits.TOKENIZER_SECONDS.value)
     for text in _PROBES:
         tokenizer.decode(tokenizer.encode(text, add_special=True))
-
-
-if __name__ == "__main__":
-    try:
-        _run(pickle.load(sys.stdin.buffer))
-        print("null")
-    except TokcoreError as error:
-        print(json.dumps([str(error), error.reason if isinstance(error, LoadError) else "invalid"]))

@@ -103,7 +103,7 @@ def tokenized(tokenizer: Tokenizer, rendered: Rendered) -> Tokenization:
 
 
 def _run_template(
-    chat_format: Format, child: sandbox.Child, variants: Sequence[Variant]
+    chat_format: Format, child: sandbox.TemplateChild, variants: Sequence[Variant]
 ) -> list[Rendered | TokcoreError]:
     is_maker = chat_format.maker is not None
     # Most variants are the start of another, so each message is sent once.
@@ -116,7 +116,7 @@ def _run_template(
         **({"apart": _APART} if is_maker else {}),
     }
     jobs = [
-        sandbox.Job(
+        sandbox.RenderJob(
             [numbers[id(message)] for message in conversation.messages],
             {"tools": conversation.tools, "add_generation_prompt": conversation.generation_prompt},
             TURN_MARK if turns else None,

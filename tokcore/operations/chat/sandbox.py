@@ -1,33 +1,26 @@
 """Every template is untrusted, so it runs in a child process with limits.
 
 A child serves one caller at a time, and only ever one template: a template can neither hold up
-another's caller nor leave anything behind for it. Children that finish cleanly are kept warm.
+another's caller nor leave anything behind for it. `worker.py` is what the child runs.
 """
 
-import atexit
 import json
-import math
-import os
-import sys
-import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tokcore import limits
-from tokcore.child import start
+from tokcore.child import Child, ChildEndedError
+from tokcore.child.pool import Pool
 from tokcore.errors import TokcoreError
 from tokcore.text import clean
 
 Span = tuple[int, int]
 
-_KEPT_WARM = 4
-_AT_ONCE = 8
-_SLOWEST_START = 60
-_WATCH_EVERY = 0.1
 _ADVICE = "Look for a loop that does not end or a value that keeps growing."
+_LONGEST_QUOTE = 160
 
 
 class TemplateError(TokcoreError):
@@ -38,7 +31,7 @@ class TemplateError(TokcoreError):
         self.line = line
 
 
-class Job(NamedTuple):
+class RenderJob(NamedTuple):
     """One rendering.
 
     `turn_mark`, formatted with a message's index or with "", is written wherever a loop moves on
@@ -50,169 +43,71 @@ class Job(NamedTuple):
     turn_mark: str | None
 
 
-class Child:
+class TemplateChild(Child):
+    """A child process that compiles one template, and then renders it on request."""
+
     def __init__(self) -> None:
-        try:
-            self._process = start(Path(__file__).with_name("worker.py"))
-        except OSError as error:
-            raise TokcoreError(
-                f"The process that runs templates could not start: {error.strerror}. Try again."
-            ) from None
-        self.source: str | None = None
+        memory_bytes = limits.TEMPLATE_MEMORY_MB.value * limits.MB
+        super().__init__(Path(__file__).with_name("worker.py"), memory_bytes=memory_bytes)
         self.variables: list[str] = []  # those that the template reads
-        self._late, self._due, self._stopped = False, math.inf, threading.Event()
-        threading.Thread(target=self._watch, daemon=True).start()
+        self._source = ""
+        self._deadline = 0.0
 
-    @property
-    def alive(self) -> bool:
-        return not self._late and self._process.poll() is None
-
-    def stop(self) -> None:
-        self._stopped.set()
-        self._process.kill()
-        with suppress(OSError), self._process:  # closes the pipes, and waits
-            pass
-
-    @contextmanager
-    def deadline(self, seconds: float) -> Iterator[None]:
-        self._due = time.monotonic() + seconds
-        try:
-            yield
-        finally:
-            self._due = math.inf
-
-    def _watch(self) -> None:
-        """One thread for the child's life: starting one for each deadline costs a rendering."""
-        while not self._stopped.wait(_WATCH_EVERY):
-            if time.monotonic() > self._due:
-                self._late = True
-                self._process.kill()
-
-    def wait_until_ready(self) -> None:
-        """A slow start is the machine's doing, so it does not count against the template."""
-        assert self._process.stdout
-        with self.deadline(_SLOWEST_START):
-            if not self._process.stdout.readline():
-                raise TokcoreError(
-                    "The process that runs templates did not start. "
-                    "Check that Jinja is installed: pip install jinja2"
-                )
-
-    def compile(self, source: str) -> None:
-        self._send(source=source, memory_bytes=limits.TEMPLATE_MEMORY_MB.value * limits.MB)
-        if "error" in (reply := self._receive()):
-            raise _failure(source, reply["error"], reply["line"])
-        self.source, self.variables = source, reply["variables"]
+    def begin(self, source: str) -> None:
+        """Start the clock for one caller, and compile the template if this child is new."""
+        self.wait_until_ready()
+        self._deadline = time.monotonic() + limits.TEMPLATE_SECONDS.value
+        if not self._source:
+            self._source = source
+            if "error" in (compiled := self._request(source)):
+                self.stop()
+                raise self._failure(compiled)
+            self.variables = compiled["variables"]
 
     def render(
-        self, messages: Sequence[object], variables: Mapping[str, object], jobs: Sequence[Job]
+        self, messages: Sequence[object], variables: Mapping[str, object], jobs: Sequence[RenderJob]
     ) -> list[tuple[str, list[Span] | None] | TemplateError]:
-        """Each job's text, and its generation blocks if the template has any."""
-        most = limits.TEMPLATE_OUTPUT_MB.value * limits.MB
-        self._send(messages=messages, variables=variables, jobs=jobs, output_bytes=most)
+        """Return each job's error, or its text with its generation blocks, if there are any."""
+        output_bytes = limits.TEMPLATE_OUTPUT_MB.value * limits.MB
+        # JSON turns subclasses, such as NumPy's strings, into types that the child has.
+        request = json.dumps([messages, variables, jobs, output_bytes])
         return [
-            _failure(self.source or "", reply["error"], reply["line"])
-            if "error" in reply
-            else (clean(reply["text"])[0], reply["generated"])
-            for reply in (self._receive() for _ in jobs)
+            self._failure(job) if "error" in job else (clean(job["text"])[0], job["generated"])
+            for job in self._request(request)["jobs"]
         ]
 
-    def _send(self, **request: object) -> None:
-        assert self._process.stdin
-        line = json.dumps({**request, "seconds": limits.TEMPLATE_SECONDS.value}).encode()
-        with suppress(OSError):  # a child that has died shows in the missing reply
-            self._process.stdin.write(line + b"\n")
-            self._process.stdin.flush()
-
-    def _receive(self) -> Any:
-        assert self._process.stdout
-        answer = self._process.stdout.readline()
-        reply: Any = json.loads(answer) if answer.endswith(b"\n") else {"limit": "memory"}
-        if "limit" in reply:
-            self.stop()
-            if self._late:
-                raise limits.TEMPLATE_SECONDS.error("The template's running time", _ADVICE)
-            limit = {"memory": limits.TEMPLATE_MEMORY_MB, "output": limits.TEMPLATE_OUTPUT_MB}
-            raise limit[reply["limit"]].error(f"The template's {reply['limit']}", _ADVICE)
+    def _request(self, request: str) -> Any:
+        try:
+            reply = self.ask(request, self._deadline - time.monotonic())
+        except TimeoutError:
+            raise limits.TEMPLATE_SECONDS.error("The template's running time", _ADVICE) from None
+        except ChildEndedError:
+            raise limits.TEMPLATE_MEMORY_MB.error("The template's memory", _ADVICE) from None
+        if "too_long" in reply:
+            raise limits.TEMPLATE_OUTPUT_MB.error("The template's output", _ADVICE)
         return reply
 
-
-def _failure(source: str, cause: str, line: int | None) -> TemplateError:
-    cause = clean(cause)[0]
-    place = f" on line {line}" if line else ""
-    quoted = "".join(source.split("\n")[line - 1 : line]).strip() if line else ""
-    if len(quoted) > 160:
-        quoted = f"{quoted[:160]}…"
-    return TemplateError(
-        f"The template failed{place}: {cause.rstrip('.')}. Change the template or the conversation."
-        + f"\nLine {line}: {quoted}" * bool(quoted),
-        line,
-    )
+    def _failure(self, reply: Mapping[str, Any]) -> TemplateError:
+        cause, line = clean(reply["error"])[0].rstrip("."), reply["line"]
+        place = f" on line {line}" if line else ""
+        message = f"The template failed{place}: {cause}. Change the template or the conversation."
+        if line and (quote := "".join(self._source.split("\n")[line - 1 : line]).strip()):
+            ellipsis = "…" if len(quote) > _LONGEST_QUOTE else ""
+            message += f"\nLine {line}: {quote[:_LONGEST_QUOTE]}{ellipsis}"
+        return TemplateError(message, line)
 
 
-_lock = threading.Lock()
-_places = threading.BoundedSemaphore(_AT_ONCE)
-_idle: list[Child] = []  # the most recently used is last; a spare has no source
+_pool = Pool[TemplateChild]("templates", at_once=8, kept=4)
 
 
 def warm() -> None:
     """Start a spare child, so that the next new template does not wait for Python."""
-    with _lock:
-        if all(child.source is not None for child in _idle):
-            _idle.append(Child())
+    _pool.warm(TemplateChild)
 
 
 @contextmanager
-def running(source: str) -> Iterator[Child]:
-    """A child that holds this template. All that is asked of it shares one time limit."""
-    seconds = limits.TEMPLATE_SECONDS.value
-    if not _places.acquire(timeout=2 * seconds):
-        raise TokcoreError("Too many templates are running on this server. Try again shortly.")
-    child, reusable = None, False
-    try:
-        child = _take(source)
-        if child.source is None:
-            child.wait_until_ready()
-        with child.deadline(seconds):
-            if child.source is None:
-                child.compile(source)
-            yield child
-        reusable = True
-    except TemplateError:
-        reusable = True
-        raise
-    finally:
-        _places.release()
-        if child and reusable and child.source is not None and child.alive:
-            _keep(child)
-        elif child:
-            child.stop()
-
-
-def _take(source: str) -> Child:
-    with _lock:
-        for wanted in (source, None):
-            for child in [child for child in _idle if child.source == wanted]:
-                _idle.remove(child)
-                if child.alive:
-                    return child
-                child.stop()
-    return Child()
-
-
-def _keep(child: Child) -> None:
-    with _lock:
-        _idle.append(child)
-        if len(_idle) > _KEPT_WARM:
-            _idle.pop(0).stop()
-
-
-@atexit.register
-def _stop_all() -> None:
-    while _idle:
-        _idle.pop().stop()
-
-
-if sys.platform != "win32":
-    # A forked process, as in `datasets.map`, would otherwise talk through its parent's pipes.
-    os.register_at_fork(after_in_child=_idle.clear)
+def running(source: str) -> Iterator[TemplateChild]:
+    """Lend a child that holds this template. All that is asked of it shares one time limit."""
+    with _pool.borrow(source, TemplateChild, 2 * limits.TEMPLATE_SECONDS.value) as child:
+        child.begin(source)
+        yield child

@@ -1,15 +1,11 @@
 """The child process that compiles and renders one chat template, as transformers would.
 
-It is run by path and imports only Jinja. A request is a line of JSON, and so is the reply to each
-of its jobs.
+It is run by path and imports only Jinja. `sandbox.py` is the parent's side.
 """
 
 import json
-import signal
-import sys
 import traceback
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from typing import Any, NoReturn
 
@@ -27,7 +23,7 @@ class OutputLimitError(Exception):
     pass
 
 
-class Progress:
+class Rendering:
     """What one rendering has done so far."""
 
     def __init__(self, messages: Sequence[object] = (), mark: str | None = None) -> None:
@@ -58,7 +54,7 @@ class Progress:
         return mark
 
 
-progress = Progress()
+rendering = Rendering()
 
 
 class Generation(Extension):
@@ -75,7 +71,7 @@ class Generation(Extension):
 
     def _record(self, caller: Callable[[], str]) -> str:
         text = caller()
-        progress.generated.append((progress.length, progress.length + len(text)))
+        rendering.generated.append((rendering.length, rendering.length + len(text)))
         return text
 
 
@@ -126,8 +122,8 @@ def compile_template(source: str) -> tuple[jinja2.Template, list[str]]:
     environment.globals["strftime_now"] = lambda pattern: datetime.now().strftime(pattern)
     environment.filters["tojson"] = tojson
     # No template can spell these names. Taking the context keeps Jinja from folding the calls.
-    environment.filters["enter loop"] = jinja2.pass_context(lambda _, *a: progress.enter(*a))
-    environment.filters["leave loop"] = jinja2.pass_context(lambda _, *a: progress.leave(*a))
+    environment.filters["enter loop"] = jinja2.pass_context(lambda _, *a: rendering.enter(*a))
+    environment.filters["leave loop"] = jinja2.pass_context(lambda _, *a: rendering.leave(*a))
     tree = MarkTurns().visit(environment.parse(source)).set_environment(environment)
     in_loops = (name for loop in tree.find_all(nodes.For) for name in loop.find_all(nodes.Name))
     # Jinja also lists a loop's own variables, where only one branch sets them.
@@ -136,29 +132,30 @@ def compile_template(source: str) -> tuple[jinja2.Template, list[str]]:
     return environment.from_string(tree), variables
 
 
-def render(template: jinja2.Template, request: Json, job: Any) -> Json:
-    global progress
-    numbers, variables, turn_mark = job
-    # Copies, because a message is told by its identity and could be there twice.
-    messages = [dict(request["messages"][number]) for number in numbers]
-    progress = Progress(messages, turn_mark)
-    parts, size, marks = [""], 0, progress.marks
-    context = {**request["variables"], **variables, "messages": messages}
-    for part in filter(None, template.generate(context)):
-        # A loop within a loop passes over many messages, and writes nothing for most.
-        if marks and part in marks and parts[-1] in marks:
-            size -= len(parts.pop())
-        parts.append(part)
-        progress.length += len(part)
-        size += len(part.encode(errors="replace"))
-        if size > request["output_bytes"]:
-            raise OutputLimitError
-    return {"text": "".join(parts), "generated": progress.generated if Generation.used else None}
+def render(template: jinja2.Template, context: Json, mark: str | None, output_bytes: int) -> Json:
+    """Return the text and its generation blocks, or else the template's error."""
+    global rendering
+    rendering = Rendering(context["messages"], mark)
+    parts, size, marks = [""], 0, rendering.marks
+    try:
+        for part in filter(None, template.generate(context)):
+            # A loop within a loop passes over many messages, and writes nothing for most.
+            if marks and part in marks and parts[-1] in marks:
+                size -= len(parts.pop())
+            parts.append(part)
+            rendering.length += len(part)
+            size += len(part.encode(errors="replace"))
+            if size > output_bytes:
+                raise OutputLimitError
+    except (MemoryError, OutputLimitError):
+        raise
+    except Exception as error:  # a template can raise anything; the parent reports it
+        return describe(error)
+    return {"text": "".join(parts), "generated": rendering.generated if Generation.used else None}
 
 
 def describe(error: Exception) -> Json:
-    if isinstance(error, MemoryError | OutputLimitError):
-        return {"limit": "memory" if isinstance(error, MemoryError) else "output"}
+    """Return an error's message, and the line of the template that raised it."""
     if isinstance(error, jinja2.TemplateSyntaxError):
         return {"error": str(error.message)[:500], "line": error.lineno}
     frames = traceback.walk_tb(error.__traceback__)
@@ -166,55 +163,29 @@ def describe(error: Exception) -> Json:
     return {"error": str(error)[:500] or type(error).__name__, "line": lines[-1] if lines else None}
 
 
-def confine(memory_bytes: int) -> None:
-    """Windows has no such limits, and macOS refuses or ignores the one on memory."""
-    if sys.platform != "win32":
-        import resource
-
-        kinds = (resource.RLIMIT_AS, resource.RLIMIT_CORE, resource.RLIMIT_FSIZE)
-        for kind, most in zip(kinds, (memory_bytes, 0, 0), strict=True):
-            with suppress(ValueError, OSError):
-                resource.setrlimit(kind, (most, most))
-
-
-def set_alarm(seconds: int) -> None:
-    """The parent keeps the time. This ends an endless template whose parent has died."""
-    if sys.platform != "win32":
-        signal.alarm(seconds)
+def render_jobs(template: jinja2.Template, request: str) -> Json:
+    """Return each job's result, unless one of them writes too much."""
+    messages, shared, jobs, output_bytes = json.loads(request)
+    results = []
+    for numbers, variables, mark in jobs:
+        # Copies, because a message is told by its identity and could be there twice.
+        context = {**shared, **variables, "messages": [dict(messages[n]) for n in numbers]}
+        try:
+            results.append(render(template, context, mark, output_bytes))
+        except OutputLimitError:
+            return {"too_long": True}
+    return {"jobs": results}
 
 
-def reply(work: Callable[..., Json], *arguments: object) -> bool:
-    """Whether the parent still waits for more: a limit ends the request."""
-    global progress
+def serve(requests: Iterator[str], reply: Callable[[Json], None]) -> None:
+    """Compile the first request, and render each later one. Running out of memory ends it."""
     try:
-        line = json.dumps(result := work(*arguments))
-    except Exception as error:  # a template can raise anything; the parent reports it
-        line = json.dumps(result := describe(error))
-    progress = Progress()
-    print(line)
-    return "limit" not in result
-
-
-def main() -> None:
-    """Running out of memory outside `reply` ends the process, which the parent reads as that."""
-    templates: list[jinja2.Template] = []
-
-    def prepare(request: Json) -> Json:
-        confine(request["memory_bytes"])
-        template, variables = compile_template(request["source"])
-        templates.append(template)
-        return {"variables": variables}
-
-    print("{}", flush=True)
-    for request in map(json.loads, sys.stdin.buffer):
-        set_alarm(request["seconds"] + 1)
-        if templates:
-            all(reply(render, templates[0], request, job) for job in request["jobs"])
-        else:
-            reply(prepare, request)
-        set_alarm(0)
-        sys.stdout.flush()
-
-
-if __name__ == "__main__":
-    main()
+        template, variables = compile_template(next(requests))
+    except MemoryError:
+        raise
+    except Exception as error:  # compiling works out constants, which can raise anything
+        reply(describe(error))
+        return
+    reply({"variables": variables})
+    for request in requests:
+        reply(render_jobs(template, request))

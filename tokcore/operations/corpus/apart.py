@@ -1,29 +1,17 @@
 """The map in a child process of low priority, for a server that has other visitors to answer.
 
 Starting an engine holds the GIL for up to a second, and its memory is hard to get back.
-Run as a module, this file is the child.
 """
 
-import os
-import pickle
-import sys
-from collections import deque
-from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
-from pathlib import Path
-from typing import IO
+import threading
+from collections.abc import Iterator, Sequence
+from queue import SimpleQueue
+from typing import Any
 
-from tokcore import child
 from tokcore.backends.base import Tokenizer
+from tokcore.child import Child, ChildEndedError, Reply
 from tokcore.errors import TokcoreError
 from tokcore.operations.corpus.workers import Done, Job, Threads, cores
-
-
-def _send(value: object, pipe: IO[bytes] | None) -> None:
-    assert pipe
-    pickle.dump(value, pipe)
-    pipe.flush()
 
 
 class Apart:
@@ -32,49 +20,44 @@ class Apart:
     def __init__(
         self, tokenizers: Sequence[Tokenizer], parse_special: bool, fast: Sequence[bool]
     ) -> None:
-        self._child = child.start(__name__)
-        # Pipes block, and the caller must stay free to report progress and to cancel.
-        self._sender, self._receiver = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
-        self._replies: deque[Future[Done]] = deque()
-        self._sender.submit(_send, (parse_special, fast), self._child.stdin)
-        for tokenizer in tokenizers:
-            self._sender.submit(_send, tokenizer, self._child.stdin)
+        self._child = Child(__name__, trusted=True, background=True)
+        self._child.send((parse_special, fast))
+        for tokenizer in tokenizers:  # one by one, since each is large
+            self._child.send(tokenizer)
 
     def submit(self, job: Job) -> None:
-        assert self._child.stdout
-        self._sender.submit(_send, job, self._child.stdin)
-        self._replies.append(self._receiver.submit(pickle.load, self._child.stdout))
+        self._child.send(job)
 
     def next(self, timeout: float | None) -> Done | None:
-        if wait([self._replies[0]], timeout).not_done:
-            return None
         try:
-            return self._replies.popleft().result()
-        except (EOFError, pickle.UnpicklingError):
+            done: Done = self._child.receive(timeout)
+        except TimeoutError:
+            return None
+        except ChildEndedError as ended:
             raise TokcoreError(
                 "Counting stopped, most likely for want of memory. Try fewer tokenizers at a time."
-            ) from None
+            ) from ended
+        return done
 
     def close(self) -> None:
-        self._child.kill()
-        for threads in (self._sender, self._receiver):
-            threads.shutdown(cancel_futures=True)
-        with suppress(OSError), self._child:  # closes the pipes, and waits
-            pass
+        self._child.stop()
 
 
-def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
-    with suppress(OSError, AttributeError):  # only Linux has both
-        os.nice(10)
-        Path("/proc/self/oom_score_adj").write_text("1000")  # rather this than the server
-    parse_special, fast = pickle.load(requests)
-    tokenizers = [pickle.load(requests) for _ in fast]
-    workers, replier = Threads(tokenizers, parse_special, fast, cores()), ThreadPoolExecutor(1)
-    while True:  # until the parent kills it, or its pipe closes
-        workers.submit(pickle.load(requests))
-        reply = replier.submit(lambda: _send(workers.next(None), replies))
-        reply.add_done_callback(lambda done: done.exception() and os._exit(1))
+def serve(requests: Iterator[Any], reply: Reply) -> None:
+    """In the child, reply to each job in turn, while another thread takes in the next ones."""
+    parse_special, fast = next(requests)
+    tokenizers = [next(requests) for _ in fast]
+    workers = Threads(tokenizers, parse_special, fast, cores())
+    submitted = SimpleQueue[bool]()
 
+    def submit_all() -> None:
+        try:
+            for job in requests:
+                workers.submit(job)
+                submitted.put(True)
+        finally:
+            submitted.put(False)
 
-if __name__ == "__main__":
-    _serve(sys.stdin.buffer, sys.stdout.buffer)
+    threading.Thread(target=submit_all).start()
+    while submitted.get():
+        reply(workers.next(None))

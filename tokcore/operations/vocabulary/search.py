@@ -131,7 +131,7 @@ def vocab(
     source = pa.concat_tables(tokens.table for tokens in indexes)
     found = np.concatenate(masks)
     if query and mode == "regex":  # all at once, under one limit
-        found &= pattern.matching(source["text"], query, ignore_case)
+        found &= np.frombuffer(pattern.matching(indexes, query, ignore_case), np.bool_)
     return Matches(source, np.flatnonzero(found))
 
 
