@@ -2,13 +2,16 @@
 
 import json
 import os
+import tarfile
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
 ROOT = Path(__file__).parents[2]
 SHARED = Path(os.environ.get("TOKCORE_TEST_DATA", ROOT.parent / "shared"))
+FAMILIES = ["deepseek_v3", "gemma3", "gptoss", "llama3_1", "qwen3"]
 
 
 def shared(name):
@@ -24,6 +27,19 @@ def flores():
     import pandas as pd
 
     return pd.read_parquet(shared("data/flores200-dev.parquet"))
+
+
+@cache
+def _scratch():
+    return TemporaryDirectory(prefix="tokcore-tests-")  # deleted when the process ends
+
+
+@cache
+def real_family(name) -> Path:
+    """The folder of one of `FAMILIES`, as its repo has it. Tests share it, so none may edit it."""
+    with tarfile.open(shared(f"data/real-tokenizers/{name}.tar.xz")) as archive:
+        archive.extractall(_scratch().name, filter="data")
+    return Path(_scratch().name, name)
 
 
 def cases(kind):
