@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from itertools import combinations, permutations
 from typing import Literal
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -62,7 +61,7 @@ def overlap(tokenizers: Tokenizers) -> Overlap:
     if len(chosen) < 2:
         raise TokcoreError("Overlap needs at least two tokenizers. Add another.")
     indexes = list(map(index, chosen))
-    shared, spelled = _shared(indexes, "bytes"), _shared(indexes, "piece")
+    shared, spelled = _in_common(indexes, "bytes"), _in_common(indexes, "piece")
     pa.default_memory_pool().release_unused()  # the hash tables
     return Overlap(
         [tokenizer.name for tokenizer in chosen],
@@ -80,20 +79,11 @@ def overlap(tokenizers: Tokenizers) -> Overlap:
     )
 
 
-def _shared(indexes: list[Index], column: str) -> dict[tuple[int, int], int]:
-    """The distinct values that each pair has in common."""
+def _in_common(indexes: list[Index], column: str) -> dict[tuple[int, int], int]:
+    """Return how many distinct values each pair has in common, and each with itself."""
     values = [tokens.distinct(column) for tokens in indexes]
-    # Filling a hash table costs more than asking it, so the largest vocabulary only asks. A value
-    # goes by its first place among the others, so the smallest need not ask.
-    smallest, *larger = order = sorted(range(len(values)), key=lambda n: len(values[n]))
-    known = pa.concat_arrays([values[n] for n in order[:-1]])
-    places = pc.index_in(pa.chunked_array([values[n] for n in larger]), known)
-    has = np.zeros((len(values), len(known)), np.bool_)
-    has[smallest, : len(values[smallest])] = True
-    for n in larger:
-        has[n, np.asarray(places[: len(values[n])].drop_null())] = True
-        places = places[len(values[n]) :]
     counts = {(n, n): len(own) for n, own in enumerate(values)}
     for a, b in combinations(range(len(values)), 2):
-        counts[a, b] = counts[b, a] = int(np.count_nonzero(has[a] & has[b]))
+        fewer, more = sorted((values[a], values[b]), key=len)
+        counts[a, b] = counts[b, a] = pc.is_in(more, value_set=fewer).true_count
     return counts

@@ -139,13 +139,13 @@ def _find(tokenizer: Tokenizer, tokens: Index, query: str, mode: str, ignore_cas
     if mode == "id":
         return _with_ids(np.asarray(tokens["id"]), query)
     if mode == "hex":
-        return _containing(tokens["bytes"], _from_hex(query))
+        return np.asarray(pc.match_substring(tokens["bytes"], _from_hex(query)))
     if mode == "piece":
         return np.asarray(pc.match_substring(tokens["piece"], query, ignore_case=ignore_case))
     data = tokens.folded if ignore_case else tokens["bytes"]
     needle = fold(query.encode()) if ignore_case else query.encode()
     if mode == "contains":
-        return _containing(data, needle)
+        return np.asarray(pc.match_substring(data, needle))
     # Where a space is only the mark of a word's edge, nobody should have to type it.
     starts = [b"", b" "] if tokenizer.marks_word_start and not needle.startswith(b" ") else [b""]
     ends = [b"", b" "] if tokenizer.marks_word_end and not needle.endswith(b" ") else [b""]
@@ -156,22 +156,6 @@ def _find(tokenizer: Tokenizer, tokens: Index, query: str, mode: str, ignore_cas
     else:
         found = [pc.equal(data, start + needle + end) for start in starts for end in ends]
     mask: Mask = np.logical_or.reduce(list(map(np.asarray, found)))
-    return mask
-
-
-def _containing(data: pa.Array, needle: bytes) -> Mask:
-    """One scan of all tokens' bytes, which beats Arrow's scan of each token in turn."""
-    offsets = np.frombuffer(data.buffers()[1], np.int32, len(data) + 1)
-    joined = np.frombuffer(data.buffers()[2], np.uint8, offsets[-1])
-    # From the last byte, since a character's first is shared by its whole script.
-    starts = np.flatnonzero(joined[len(needle) - 1 :] == needle[-1])
-    for place, byte in enumerate(needle[:-1]):
-        if not len(starts):
-            break
-        starts = starts[joined[starts + place] == byte]
-    rows = np.searchsorted(offsets, starts.astype(np.int32), "right") - 1
-    mask = np.zeros(len(data), np.bool_)
-    mask[rows[starts + len(needle) <= offsets[rows + 1]]] = True
     return mask
 
 
