@@ -22,15 +22,23 @@ from tokcore.operations.chat.marks import REASONING_KEYS, TURN_MARK, is_media, i
 from tokcore.operations.chat.sandbox import Span
 from tokcore.tokens import Tokenization
 
-# Goes around each text that a maker encodes on its own. No message can guess it.
+# A template can only write text, so Llama 4's puts this around each text that Meta encodes on its
+# own. No message can guess it.
 _APART = secrets.token_hex(8)
 RESERVED = ("messages", "tools", "add_generation_prompt")
+
+
+class MakerPart(NamedTuple):
+    """A stretch of text that a maker's format encodes on its own."""
+
+    text: str
+    is_control: bool  # otherwise a control token that is spelled out in it stays text
 
 
 class Rendered(NamedTuple):
     text: str
     generated: list[Span] | None = None  # None where there is no generation block
-    stretches: list[str] | None = None  # a maker's: control tokens and texts, in turn
+    parts: list[MakerPart] | None = None  # None where the text is encoded whole
     variables: list[str] | None = None  # those that a template reads
 
 
@@ -83,13 +91,12 @@ def prepared(chat_format: Format, conversation: Conversation) -> Conversation:
 
 
 def tokenized(tokenizer: Tokenizer, rendered: Rendered) -> Tokenization:
-    if rendered.stretches is None:
+    if rendered.parts is None:
         return tokenizer.tokenize(rendered.text)
     is_llama = tokenizer.info.origin.startswith("llama")
     done: dict[tuple[str, bool], Tokenization] = {}
     ids, starts, ends, position = [], [], [], 0
-    for n, stretch in enumerate(rendered.stretches):
-        is_control = n % 2 == 0
+    for stretch, is_control in rendered.parts:
         for text in llama_chat.cut(stretch) if is_llama else [stretch]:
             if not is_control or text.strip():
                 if (part := done.get((text, is_control))) is None:
@@ -128,10 +135,11 @@ def _run_template(
     for result in child.render(sent, shared, jobs):
         if isinstance(result, TokcoreError):
             results.append(result)
+        elif is_maker:
+            texts = enumerate(result[0].split(_APART))
+            results.append(_from_parts([MakerPart(text, n % 2 == 0) for n, text in texts]))
         else:
-            text, generated = result
-            own = _joined(text) if is_maker else Rendered(text, generated, None, child.variables)
-            results.append(own)
+            results.append(Rendered(*result, variables=child.variables))
     return results
 
 
@@ -152,17 +160,22 @@ def _run_maker(
             )
     except TokcoreError as error:
         return error
-    out, gap = [], ""
-    for message, parts in encoded:
-        out.append(TURN_MARK.format("" if message is None else message) * turns)
-        for part in parts:
-            if isinstance(part, str):
-                out += [gap, _APART, part, _APART]
+    parts: list[MakerPart] = []
+    after_text = False
+    for turn in encoded:
+        if turns:
+            mark = TURN_MARK.format("" if turn.message is None else turn.message)
+            parts.append(MakerPart(mark, is_control=True))
+        for part in turn.parts:
+            if isinstance(part, int):
+                parts.append(MakerPart(tokenizer.token(part).piece, is_control=True))
             else:
-                out.append(tokenizer.token(part).piece)
-            # Where one text follows another, its word-start mark decodes as a space.
-            gap = " " * (isinstance(part, str) and tokenizer.marks_word_start)
-    return _joined("".join(out))
+                # Where one text follows another, its word-start mark decodes as a space.
+                if after_text and tokenizer.marks_word_start:
+                    parts.append(MakerPart(" ", is_control=True))
+                parts.append(MakerPart(part, is_control=False))
+            after_text = isinstance(part, str)
+    return _from_parts(parts)
 
 
 def with_string_content(conversation: Conversation) -> Conversation:
@@ -176,9 +189,8 @@ def with_string_content(conversation: Conversation) -> Conversation:
     return replace(conversation, messages=messages)
 
 
-def _joined(text: str) -> Rendered:
-    stretches = text.split(_APART)
-    return Rendered("".join(stretches), None, stretches)
+def _from_parts(parts: list[MakerPart]) -> Rendered:
+    return Rendered("".join(part.text for part in parts), parts=parts)
 
 
 def _named_tokens(tokenizer: Tokenizer) -> dict[str, str]:
