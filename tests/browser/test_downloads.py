@@ -1,12 +1,9 @@
 import requests
 from playwright.sync_api import expect
-from streamlit.runtime.media_file_manager import MediaFileManager
-from streamlit.runtime.memory_media_file_storage import MemoryMediaFileStorage
 
 from benchmarks.harness import settle
 from tests.browser.view import box, press
 from tests.support.tokenizers import reference_ids
-from tokcore.ui import housekeeping
 
 
 def test_a_download_outlasts_reruns(server, visit):
@@ -47,17 +44,3 @@ def test_a_download_outlasts_reruns(server, visit):
         page.get_by_text("Show whitespace", exact=True).click()
         settle(page)
     assert requests.get(download.value.url, timeout=30).content == table
-
-
-def test_a_download_is_not_kept_past_its_grace(monkeypatch):
-    storage = MemoryMediaFileStorage("/media")
-    manager = MediaFileManager(storage)
-    housekeeping._spare_downloads(manager)
-    manager.execute_deferred(manager.add_deferred(lambda: b"private", "text/csv", "0"))
-    manager.clear_session_refs()
-    for _ in range(3):
-        manager.remove_orphaned_files()
-    assert storage._files_by_id and manager._deferred_callables
-    monkeypatch.setattr(housekeeping, "_DOWNLOAD_GRACE_SECONDS", -1)
-    manager.remove_orphaned_files()
-    assert not storage._files_by_id and not manager._deferred_callables

@@ -41,7 +41,7 @@ def run() -> None:
     st.html(Path(__file__).with_name("shell.css"))
     running = _running.set(True)
     try:
-        housekeeping.keep(page.url_path)
+        housekeeping.before_page(page.url_path)
         state.start()
         page.run()
     except TokcoreError as error:

@@ -59,5 +59,5 @@ def _charts(stats: Stats, metric: str) -> None:
 
 
 def _chart_file(stats: Stats, kind: str, metric: str, extension: str) -> bytes:
-    with housekeeping.ALTAIR_LOCK:
+    with housekeeping.altair_lock():
         return files.as_file(stats.chart(kind, metric), extension)
