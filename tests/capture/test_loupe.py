@@ -8,7 +8,7 @@ import pytest
 import tokcore
 from tests.support.model import EOS, generate, model_tokenizer, needs_torch
 from tests.support.tokenizers import GPT2, load
-from tokcore.operations.capture import load_capture, pacer, read_capture
+from tokcore.operations.capture import load_capture, read_capture
 
 
 @pytest.fixture(autouse=True)
@@ -149,7 +149,7 @@ def test_a_logits_processor_tells_a_new_prompt_and_swapped_rows():
 @pytest.fixture
 def patient(monkeypatch):
     """No waiting save falls due during the test."""
-    monkeypatch.setattr(pacer, "_PATIENCE", 10**7)
+    monkeypatch.setattr("tokcore.operations.capture.file._PATIENCE", 10**7)
 
 
 def test_steps_do_not_each_save(patient, saved):
@@ -180,8 +180,8 @@ def test_the_file_is_whole_as_soon_as_generate_returns(patient, tokenizer, saved
 def test_an_interrupted_program_saves_what_it_had(steps):
     start = "loupe.put(array([[1, 5]]))" if "put" in steps else "loupe(array([[1, 5]]), None)"
     script = (
-        "import tokcore; from numpy import array; from tokcore.operations.capture import pacer;"
-        f"pacer._PATIENCE = 10**7; loupe = tokcore.Loupe('mixtral-8x7b'); {start}; {steps};"
+        "import tokcore; from numpy import array; from tokcore.operations.capture import file;"
+        f"file._PATIENCE = 10**7; loupe = tokcore.Loupe('mixtral-8x7b'); {start}; {steps};"
         "raise KeyboardInterrupt"
     )
     subprocess.run([sys.executable, "-c", script], capture_output=True)

@@ -18,8 +18,7 @@ from tests.chat.support import (
     turns,
 )
 from tests.support.tokenizers import SMOLLM
-from tokcore.operations.chat.conversation import parse, split
-from tokcore.operations.chat.variables import variables
+from tokcore.operations.chat.conversation import parse, split, variables
 
 SHAREGPT = [{"from": "human", "value": "2+2?"}, {"from": "gpt", "value": "4"}]
 

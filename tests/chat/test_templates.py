@@ -29,7 +29,7 @@ from tests.support.data import cases
 from tests.support.tokenizers import GPT2, SMOLLM, load
 from tokcore.loading import TRUSTED, build, locate
 from tokcore.operations.chat import TemplateError, sandbox
-from tokcore.operations.chat.auto import auto_source, difference
+from tokcore.operations.chat.one_conversation import auto_source, difference
 
 AUTO = f"auto:{SMOLLM}"
 

@@ -20,11 +20,9 @@ from tokcore.cli.parser import refuse
 from tokcore.errors import TokcoreError
 from tokcore.loading import TRUSTED, build, locate
 from tokcore.operations.chat import Chat, chat, compare_chats
-from tokcore.operations.chat.auto import auto_source, difference
-from tokcore.operations.chat.conversation import Conversation, parse, split
+from tokcore.operations.chat.conversation import Conversation, parse, read_file, split, variable
 from tokcore.operations.chat.formats import own_templates
-from tokcore.operations.chat.single import read_file
-from tokcore.operations.chat.variables import variable
+from tokcore.operations.chat.one_conversation import auto_source, difference
 from tokcore.text import counted
 
 

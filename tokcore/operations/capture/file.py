@@ -1,14 +1,17 @@
 """The capture file: versioned JSON that holds its own tokens."""
 
+import atexit
 import json
 import os
+import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from time import perf_counter
 
 from tokcore import limits
 from tokcore.errors import TokcoreError, library_errors
-from tokcore.operations.capture.pacer import run_pending
 from tokcore.operations.capture.record import Capture, Sequence
 from tokcore.saving import OutputFile
 from tokcore.tokens import Kind, Token
@@ -17,6 +20,9 @@ FORMAT = "tokcore-capture"
 VERSION = 1
 VARIABLE = "TOKCORE_CAPTURE"
 _ADVICE = "Use the file that tokcore.Loupe saves."
+_PATIENCE = 20  # a save waits for this many times as long as the last one took
+
+_pending: set["Pacer"] = set()
 
 
 @dataclass
@@ -120,3 +126,43 @@ def _check_sequence(sequence: Sequence) -> None:
         raise ValueError("a sequence's padding does not fit it")
     if max(map(abs, sequence.ids), default=0) >= 2**53:
         raise ValueError("an id is too large")
+
+
+class Pacer:
+    """`save` may run on another thread, so what it reads is changed only under `lock`."""
+
+    def __init__(self, save: Callable[[], None]) -> None:
+        self.lock = threading.RLock()
+        self._save = save
+        self._seconds = 0.0
+        self._timer: threading.Timer | None = None
+
+    def now(self) -> None:
+        with self.lock:
+            started = perf_counter()
+            self._save()
+            self._seconds = perf_counter() - started
+            if self._timer:  # only now, so that a save that is interrupted stays due
+                self._timer.cancel()
+            self._timer = None
+            _pending.discard(self)
+
+    def soon(self) -> None:
+        with self.lock:
+            if self._timer is None:
+                _pending.add(self)
+                self._timer = threading.Timer(_PATIENCE * self._seconds, self.flush)
+                self._timer.daemon = True
+                self._timer.start()
+
+    def flush(self) -> None:
+        """Do a save that is waiting."""
+        with self.lock:
+            if self in _pending:
+                self.now()
+
+
+@atexit.register
+def run_pending() -> None:
+    for pacer in list(_pending):
+        pacer.flush()

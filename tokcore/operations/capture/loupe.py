@@ -1,20 +1,21 @@
 """A hook for transformers' `generate` that records ids and changes nothing."""
 
 import os
+import sys
+import weakref
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
+from traceback import walk_stack
 from typing import Any, Literal, TypeVar
 
 from tokcore.backends.base import Tokenizer
 from tokcore.errors import TokcoreError
 from tokcore.loading import load
-from tokcore.operations.capture import stack
-from tokcore.operations.capture.file import default_path, save_capture
-from tokcore.operations.capture.pacer import Pacer
-from tokcore.operations.capture.padding import find_padding
+from tokcore.operations.capture.file import Pacer, default_path, save_capture
 from tokcore.operations.capture.printer import Printer, write
-from tokcore.operations.capture.record import Capture, Sequence
+from tokcore.operations.capture.record import Capture, Sequence, find_padding
 from tokcore.operations.decode import Array, id_rows
 from tokcore.text import visible
 
@@ -82,7 +83,7 @@ class Loupe:
         items, run = value.tolist(), self._run
         flat = not any(isinstance(item, list) for item in items)
         # A `generate` that raised never called `end`, and the next prompt must not extend it.
-        fresh = not flat and stack.callers()[:1] == ["generate"]
+        fresh = not flat and _callers()[:1] == ["generate"]
         if run and run.route == "streamer" and not run.complete and not fresh:
             new = [[i] for i in items] if flat and len(run.rows) > 1 else id_rows(items)
             if len(new) == len(run.rows):
@@ -97,7 +98,7 @@ class Loupe:
 
     def __call__(self, input_ids: Array, scores: Scores) -> Scores:
         """The logits-processor hook: gets all the ids so far, and hands `scores` back untouched."""
-        callers = " ".join(stack.callers())
+        callers = " ".join(_callers())
         if "get_candidates" in callers:  # a draft model, whose ids may be another tokenizer's
             return scores
         rows, run = id_rows(input_ids), self._run
@@ -107,7 +108,7 @@ class Loupe:
         route = "drafts" if "assisted" in callers else route
         if run is None or run.complete or not self._follows(run, route, rows):
             self._start(route, rows)
-            stack.when_generate_returns(self._pacer.flush)
+            _when_generate_returns(self._pacer.flush)
         elif run.route == "processor":
             if _starts_with(rows, run.rows):
                 self._extend(run, [row[-1:] for row in rows])
@@ -233,3 +234,24 @@ def _starts_with(rows: Rows, starts: Rows) -> bool:
     return len(rows) == len(starts) and all(
         row[: len(start)] == start for row, start in zip(rows, starts, strict=True)
     )
+
+
+def _when_generate_returns(action: Callable[[], None]) -> None:
+    """A logits processor is not told of the end, but the list that calls it is dropped then."""
+    for frame, _ in walk_stack(sys._getframe()):
+        if frame.f_code.co_qualname == "LogitsProcessorList.__call__":
+            weakref.finalize(frame.f_locals["self"], action)
+            return
+
+
+def _callers() -> list[str]:
+    """The functions of transformers' generation code that led here, the nearest first.
+
+    A hook is told neither how tokens are being chosen nor when a call starts, and from the ids
+    alone a beam or a rejected draft looks like output.
+    """
+    return [
+        frame.f_code.co_name
+        for frame, _ in walk_stack(sys._getframe())
+        if frame.f_globals.get("__name__", "").startswith(("transformers.gen", "transformers_mod"))
+    ]

@@ -1,10 +1,8 @@
 """Exactly what a chat model receives: text, ids, assistant mask, and what goes silently wrong."""
 
-from tokcore.operations.chat.many import ChatCounts, count_chats
-from tokcore.operations.chat.overheads import Overheads, compare_chats
-from tokcore.operations.chat.result import Chat
+from tokcore.operations.chat.one_conversation import Chat, chat
 from tokcore.operations.chat.sandbox import TemplateError
-from tokcore.operations.chat.single import chat
+from tokcore.operations.chat.totals import ChatCounts, Overheads, compare_chats, count_chats
 from tokcore.operations.chat.warning import CODES, ChatWarning
 
 __all__ = [

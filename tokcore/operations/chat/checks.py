@@ -8,8 +8,8 @@ import numpy as np
 from tokcore.operations.chat.locate import shared_start
 from tokcore.operations.chat.marks import TOOLS, Piece
 from tokcore.operations.chat.probe import Probe, has_words, probe
-from tokcore.operations.chat.reading import ChatReading, Flags
 from tokcore.operations.chat.stopping import no_stop_token
+from tokcore.operations.chat.tracing import ChatReading, Flags
 from tokcore.operations.chat.warning import ChatWarning, listed, named, quoted
 
 _NEIGHBOURS = 8  # how many tokens on each side of a boundary can affect it

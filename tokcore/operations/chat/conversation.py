@@ -4,9 +4,11 @@ OpenAI-style messages reach the template as they are, as they would in `apply_ch
 """
 
 import json
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from tokcore.errors import TokcoreError
@@ -27,6 +29,9 @@ _SHAPE = (
     'or an object that holds one under "messages" or "conversations".'
 )
 _SPACE = re.compile(r"[\s\ufeff]*")
+_NEXT = re.compile(r"(?<![,\s])[,\s]+(?=[^\W\d]\w*\s*=)")
+# As text, Python's False would count as true.
+_PYTHON = {"true": True, "false": False, "none": None}
 _DEEPEST = 100
 
 
@@ -49,6 +54,18 @@ class Conversation:
         extras = {"tools": self.tools, "chat_template_kwargs": self.variables}
         value = {"messages": self.messages, **{k: v for k, v in extras.items() if v}}
         return json.dumps(value, ensure_ascii=False, indent=2)
+
+
+def as_conversation(given: object) -> Conversation:
+    """Only a `Path` names a file: a string is JSON, which may be a visitor's."""
+    return parse(read_file(Path(given)) if isinstance(given, os.PathLike) else given)
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise TokcoreError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
 
 
 def split(data: str | bytes) -> list[object]:
@@ -238,3 +255,27 @@ def _message(message: Json, place: str, notes: list[str]) -> Json:
     if not isinstance(content, str | list | None) and message["role"] != "tool":
         raise TokcoreError(f"{place} has content that is not text. Put it in quotes.")
     return message
+
+
+def variable(setting: str) -> tuple[str, object]:
+    """`name=value`, where the value is JSON or else text."""
+    name, equals, value = map(str.strip, setting.partition("="))
+    if not equals or not name.isidentifier():
+        raise TokcoreError(f"{setting[:80]} is not name=value. Write enable_thinking=false.")
+    if value.lower() in _PYTHON:
+        return name, _PYTHON[value.lower()]
+    try:
+        return name, json.loads(value)
+    except (ValueError, RecursionError):
+        return name, value[1:-1] if re.fullmatch("'.*'", value) else value
+
+
+def variables(text: str) -> Json:
+    """Several, as `a=1, b=2` or as a JSON object."""
+    text = text.strip().rstrip(",")
+    if not text.startswith("{"):
+        return dict(map(variable, _NEXT.split(text) if text else []))
+    _, value = variable(f"all={text}")
+    if not isinstance(value, dict):
+        raise TokcoreError('The variables are not valid JSON. Write {"enable_thinking": false}.')
+    return value

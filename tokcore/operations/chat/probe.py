@@ -11,8 +11,8 @@ from tokcore.operations.chat.conversation import Conversation, Json
 from tokcore.operations.chat.formats import Format
 from tokcore.operations.chat.locate import shared_end, shared_start
 from tokcore.operations.chat.marks import TAG
-from tokcore.operations.chat.reading import ChatReading
 from tokcore.operations.chat.stopping import no_stop_token
+from tokcore.operations.chat.tracing import ChatReading
 from tokcore.operations.chat.warning import ChatWarning
 
 _TURNS = [("user", "Hello"), ("assistant", "Hi"), ("user", "Thanks"), ("assistant", "Welcome")]

@@ -15,11 +15,10 @@ from tokcore.backends.base import Tokenizer
 from tokcore.backends.makers import llama as llama_chat
 from tokcore.backends.makers.turns import Encoder
 from tokcore.errors import TokcoreError, library_errors
-from tokcore.operations.chat import sandbox
 from tokcore.operations.chat.conversation import ROLES, Conversation, Json, function, plain
 from tokcore.operations.chat.formats import Format
 from tokcore.operations.chat.marks import REASONING_KEYS, TURN_MARK, is_media, is_text
-from tokcore.operations.chat.sandbox import Span
+from tokcore.operations.chat.sandbox import RenderJob, Span, TemplateChild, running
 from tokcore.tokens import Tokenization
 
 # A template can only write text, so Llama 4's puts this around each text that Meta encodes on its
@@ -56,7 +55,7 @@ def renderer(chat_format: Format) -> Iterator[Render]:
     if chat_format.template is None:
         yield lambda variants: [_run_maker(chat_format, *variant) for variant in variants]
         return
-    with sandbox.running(chat_format.template) as child:
+    with running(chat_format.template) as child:
         yield partial(_run_template, chat_format, child)
 
 
@@ -110,7 +109,7 @@ def tokenized(tokenizer: Tokenizer, rendered: Rendered) -> Tokenization:
 
 
 def _run_template(
-    chat_format: Format, child: sandbox.TemplateChild, variants: Sequence[Variant]
+    chat_format: Format, child: TemplateChild, variants: Sequence[Variant]
 ) -> list[Rendered | TokcoreError]:
     is_maker = chat_format.maker is not None
     # Most variants are the start of another, so each message is sent once.
@@ -123,7 +122,7 @@ def _run_template(
         **({"apart": _APART} if is_maker else {}),
     }
     jobs = [
-        sandbox.RenderJob(
+        RenderJob(
             [numbers[id(message)] for message in conversation.messages],
             {"tools": conversation.tools, "add_generation_prompt": conversation.generation_prompt},
             TURN_MARK if turns else None,

@@ -1,7 +1,7 @@
 """Every template is untrusted, so it runs in a child process with limits.
 
 A child serves one caller at a time, and only ever one template: a template can neither hold up
-another's caller nor leave anything behind for it. `worker.py` is what the child runs.
+another's caller nor leave anything behind for it. `sandbox_child.py` is what the child runs.
 """
 
 import json
@@ -48,7 +48,7 @@ class TemplateChild(Child):
 
     def __init__(self) -> None:
         memory_bytes = limits.TEMPLATE_MEMORY_MB.value * limits.MB
-        super().__init__(Path(__file__).with_name("worker.py"), memory_bytes=memory_bytes)
+        super().__init__(Path(__file__).with_name("sandbox_child.py"), memory_bytes=memory_bytes)
         self.variables: list[str] = []  # those that the template reads
         self._source = ""
         self._deadline = 0.0

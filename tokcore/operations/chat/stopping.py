@@ -5,7 +5,7 @@ from itertools import chain, compress
 
 import numpy as np
 
-from tokcore.operations.chat.reading import ChatReading, stop_ids
+from tokcore.operations.chat.tracing import ChatReading, stop_ids
 from tokcore.operations.chat.warning import ChatWarning, named, quoted
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import Literal, NamedTuple, get_args
 
-from tokcore.operations.chat.reading import ChatReading
+from tokcore.operations.chat.tracing import ChatReading
 from tokcore.text import visible
 
 # The gravest come first.

@@ -8,7 +8,7 @@ from time import monotonic
 import tokcore
 from tokcore.backends.base import Tokenizer
 from tokcore.errors import TokcoreError
-from tokcore.operations.chat.many import ChatCounts
+from tokcore.operations.chat.totals import ChatCounts
 from tokcore.operations.corpus.read import Corpus
 from tokcore.operations.corpus.results import Failure, Progress
 from tokcore.operations.corpus.run import Run

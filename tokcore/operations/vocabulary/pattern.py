@@ -25,7 +25,7 @@ _BYTES_PER_TEXT = 100  # for a string in a list, apart from its characters
 _pool = Pool[Child]("regular expressions", at_once=2, kept=2)
 
 
-def matching(indexes: Sequence["Index"], pattern: str, ignore_case: bool) -> bytes:
+def match_texts(indexes: Sequence["Index"], pattern: str, ignore_case: bool) -> bytes:
     """Return a byte for each token of each vocabulary: 1 if its text matches, and otherwise 0."""
     seconds = limits.REGEX_SECONDS.value
     key = list(map(weakref.ref, indexes))  # an idle child must not keep a vocabulary loaded

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from tokcore.backends.base import Tokenizer
 from tokcore.errors import TokcoreError
 from tokcore.loading import Tokenizers, as_tokenizers
-from tokcore.operations.vocabulary import pattern
 from tokcore.operations.vocabulary.index import KINDS, Index, fold, index
+from tokcore.operations.vocabulary.pattern import match_texts
 from tokcore.operations.vocabulary.scripts import LABELS
 from tokcore.table import Row, Table, to_csv
 from tokcore.text import clean, counted, readable
@@ -131,7 +131,7 @@ def vocab(
     source = pa.concat_tables(tokens.table for tokens in indexes)
     found = np.concatenate(masks)
     if query and mode == "regex":  # all at once, under one limit
-        found &= np.frombuffer(pattern.matching(indexes, query, ignore_case), np.bool_)
+        found &= np.frombuffer(match_texts(indexes, query, ignore_case), np.bool_)
     return Matches(source, np.flatnonzero(found))
 
 

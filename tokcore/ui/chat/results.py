@@ -12,9 +12,8 @@ from tokcore.backends.base import Tokenizer
 from tokcore.charts import chat as charts
 from tokcore.errors import LimitError, TokcoreError
 from tokcore.operations.chat import Chat, Overheads, chat, compare_chats
-from tokcore.operations.chat.auto import auto_source, difference
-from tokcore.operations.chat.conversation import Conversation
-from tokcore.operations.chat.variables import variables
+from tokcore.operations.chat.conversation import Conversation, variables
+from tokcore.operations.chat.one_conversation import auto_source, difference
 from tokcore.table import Row, ratio, to_csv
 from tokcore.text import percent, visible
 from tokcore.ui import cache, picker, state, tables, view, visitor, widgets

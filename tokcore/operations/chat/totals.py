@@ -1,4 +1,4 @@
-"""Many conversations through one format."""
+"""Totals: of many conversations in one format, and of one conversation in many formats."""
 
 import os
 from array import array
@@ -10,13 +10,13 @@ import numpy as np
 
 from tokcore.backends.base import Tokenizer
 from tokcore.errors import LimitError, TokcoreError
-from tokcore.loading import TokenizerLike, as_tokenizer
+from tokcore.loading import TokenizerLike, Tokenizers, as_tokenizer, as_tokenizers
 from tokcore.operations.chat.checks import check
-from tokcore.operations.chat.conversation import parse, plain
+from tokcore.operations.chat.conversation import as_conversation, parse, plain
 from tokcore.operations.chat.formats import Format
-from tokcore.operations.chat.reading import ChatReading
+from tokcore.operations.chat.one_conversation import chat, window_of
 from tokcore.operations.chat.rendering import renderer
-from tokcore.operations.chat.single import window_of
+from tokcore.operations.chat.tracing import ChatReading
 from tokcore.operations.chat.warning import CODES, ChatWarning, Code
 from tokcore.table import Row, Table, ratio
 from tokcore.text import counted
@@ -130,3 +130,54 @@ def count_chats(
     for number, item in enumerate(conversations, 1):
         counts.add(item, f"conversation {number:,}")
     return counts
+
+
+@dataclass(frozen=True, repr=False)
+class Overheads(Table):
+    """A row for each tokenizer. One that cannot render the conversation says why in `problem`."""
+
+    entries: list[Row]
+
+    columns = ("tokenizer", "tokens", "content", "overhead", "overhead_share", "dropped", "problem")
+
+    def rows(self) -> list[Row]:
+        return self.entries
+
+    def __repr__(self) -> str:
+        return f"<Overheads of {counted(len(self.entries), 'tokenizer')}>"
+
+
+def compare_chats(
+    tokenizers: Tokenizers,
+    conversation: object,
+    *,
+    template: str | None = None,
+    generation_prompt: bool | None = None,
+    variables: Mapping[str, object] | None = None,
+) -> Overheads:
+    """What each tokenizer's format spends on one conversation, and whether it drops any of it."""
+    given = as_conversation(conversation)
+    rows: list[Row] = []
+    for tokenizer in as_tokenizers(tokenizers):
+        row: Row = {**dict.fromkeys(Overheads.columns), "tokenizer": tokenizer.name}
+        try:
+            result = chat(
+                tokenizer,
+                given,
+                template=template,
+                generation_prompt=generation_prompt,
+                variables=variables,
+            )
+        except TokcoreError as error:
+            rows.append({**row, "problem": str(error)})
+            continue
+        codes = [warning.code for warning in result.warnings]
+        measures: Row = {
+            "tokens": result.count,
+            "content": result.content,
+            "overhead": result.overhead,
+            "overhead_share": ratio(result.overhead, result.count),
+            "dropped": "dropped-input" in codes or result.tokens.lost > 0,
+        }
+        rows.append({**row, **measures})
+    return Overheads(rows)
