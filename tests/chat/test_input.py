@@ -18,7 +18,7 @@ from tests.chat.support import (
     turns,
 )
 from tests.support.tokenizers import SMOLLM
-from tokcore.operations.chat.conversation import parse, split, variables
+from tokcore.operations.chat.conversation import parse, parse_variables, split_conversations
 
 SHAREGPT = [{"from": "human", "value": "2+2?"}, {"from": "gpt", "value": "4"}]
 
@@ -146,17 +146,24 @@ def test_any_json_gives_a_result_or_a_message(value, name, template):
 def test_any_bytes_give_conversations_or_a_message(noise, place):
     data = json.dumps(SUM).encode()
     try:
-        assert all(parse(found).messages for found in split(data[:place] + noise + data[place:]))
+        assert all(
+            parse(found).messages
+            for found in split_conversations(data[:place] + noise + data[place:])
+        )
     except tokcore.TokcoreError as error:
         assert str(error).endswith(".")
 
 
 def test_variables():
     typed = "enable_thinking=False, date=26 Jul 2024 list=[1, 2]"
-    assert variables(typed) == {"enable_thinking": False, "date": "26 Jul 2024", "list": [1, 2]}
-    assert variables('{"a": null}') == {"a": None} and variables(" ") == {}
+    assert parse_variables(typed) == {
+        "enable_thinking": False,
+        "date": "26 Jul 2024",
+        "list": [1, 2],
+    }
+    assert parse_variables('{"a": null}') == {"a": None} and parse_variables(" ") == {}
     with pytest.raises(tokcore.TokcoreError, match="not name=value"):
-        variables("enable_thinking")
+        parse_variables("enable_thinking")
 
 
 def test_command_json(cli, tmp_path):

@@ -29,7 +29,7 @@ from tests.support.data import cases
 from tests.support.tokenizers import GPT2, SMOLLM, load
 from tokcore.loading import TRUSTED, build, locate
 from tokcore.operations.chat import TemplateError, sandbox
-from tokcore.operations.chat.one_conversation import auto_source, difference
+from tokcore.operations.chat.one_conversation import auto_difference, auto_source
 
 AUTO = f"auto:{SMOLLM}"
 
@@ -244,8 +244,8 @@ def test_a_difference_from_auto_is_found():
     other = build(auto_source(locate(SMOLLM, TRUSTED)))
     messages = turns("a    1")
     expected = auto().apply_chat_template(messages)["input_ids"]
-    assert f"gives {len(expected)} ids" in difference(run(messages), other)
-    assert difference(run(), other) is None
+    assert f"gives {len(expected)} ids" in auto_difference(run(messages), other)
+    assert auto_difference(run(), other) is None
     assert auto_source(locate("llama-3", TRUSTED)) is auto_source(locate(AUTO, TRUSTED)) is None
 
 

@@ -20,9 +20,15 @@ from tokcore.cli.parser import refuse
 from tokcore.errors import TokcoreError
 from tokcore.loading import TRUSTED, build, locate
 from tokcore.operations.chat import Chat, chat, compare_chats
-from tokcore.operations.chat.conversation import Conversation, parse, read_file, split, variable
+from tokcore.operations.chat.conversation import (
+    Conversation,
+    parse,
+    parse_variable,
+    read_file,
+    split_conversations,
+)
 from tokcore.operations.chat.formats import own_templates
-from tokcore.operations.chat.one_conversation import auto_source, difference
+from tokcore.operations.chat.one_conversation import auto_difference, auto_source
 from tokcore.text import counted
 
 
@@ -48,7 +54,7 @@ def run(args: Namespace) -> int:
     if comparing:
         refuse(args, ["--context-window", "--tokens", "--check-auto"], "with several -t")
     conversation = _conversation(args.path or args.file or "-", args.number)
-    variables = options.by_name(map(variable, args.var), "--var")
+    variables = options.by_name(map(parse_variable, args.var), "--var")
     conversation = replace(
         conversation,
         variables={**conversation.variables, **variables},
@@ -85,7 +91,7 @@ def run(args: Namespace) -> int:
 def _conversation(path: str, number: int | None) -> Conversation:
     if path.lstrip().startswith(("[{", '{"')):
         raise TokcoreError("FILE is a path. Send JSON text through standard input instead.")
-    found = split(options.read_text(path) if path == "-" else read_file(Path(path)))
+    found = split_conversations(options.read_text(path) if path == "-" else read_file(Path(path)))
     if not 1 <= (number or 0) <= len(found) and (number is not None or len(found) > 1):
         raise TokcoreError(
             f"The file holds {counted(len(found), 'conversation')}. Choose one with --number N, "
@@ -95,6 +101,7 @@ def _conversation(path: str, number: int | None) -> Conversation:
 
 
 def _template(given: str | None, tokenizer: Tokenizer) -> str | None:
+    """Return --template's file as text, or as it is if it names one of the tokenizer's own."""
     if given is None or (given in own_templates(tokenizer) and not Path(given).is_file()):
         return given
     return options.read_template(given)
@@ -104,7 +111,7 @@ def _auto_note(result: Chat) -> str:
     source = auto_source(locate(result.tokenizer, TRUSTED))
     if source is None:
         return "AutoTokenizer has no other reading of this tokenizer."
-    return difference(result, build(source)) or "AutoTokenizer gives the same ids."
+    return auto_difference(result, build(source)) or "AutoTokenizer gives the same ids."
 
 
 def _summary(result: Chat) -> str:
@@ -112,14 +119,14 @@ def _summary(result: Chat) -> str:
     return (
         f"{counted(result.count, 'token')}{f' of {window:,}' if window else ''} with "
         f"{result.format}: {result.content:,} content, {result.overhead:,} overhead, "
-        f"{result.trained:,} trained on{' (a derived mask)' * result.mask_derived}.\n"
+        f"{result.trained:,} trained on{' (a derived mask)' if result.mask_derived else ''}.\n"
         f"Generation stops at: {', '.join(result.stop_tokens) or 'no token'}"
     )
 
 
 def _warnings(result: Chat) -> list[str]:
-    return [
-        f"\n{warning.code}{f' (at {warning.where})' * bool(warning.tokens)}: {warning.message}\n"
-        f"Fix: {warning.fix}"
-        for warning in result.warnings
-    ]
+    lines = []
+    for warning in result.warnings:
+        where = f" (at {warning.where})" if warning.tokens else ""
+        lines.append(f"\n{warning.code}{where}: {warning.message}\nFix: {warning.fix}")
+    return lines

@@ -2,6 +2,6 @@
 
 from tokcore.operations.capture.file import default_path, load_capture, read_capture
 from tokcore.operations.capture.loupe import Loupe
-from tokcore.operations.capture.record import Capture, Sequence
+from tokcore.operations.capture.record import Capture, CapturedSequence
 
-__all__ = ["Capture", "Loupe", "Sequence", "default_path", "load_capture", "read_capture"]
+__all__ = ["Capture", "CapturedSequence", "Loupe", "default_path", "load_capture", "read_capture"]

@@ -12,7 +12,7 @@ from time import perf_counter
 
 from tokcore import limits
 from tokcore.errors import TokcoreError, library_errors
-from tokcore.operations.capture.record import Capture, Sequence
+from tokcore.operations.capture.record import Capture, CapturedSequence
 from tokcore.saving import OutputFile
 from tokcore.tokens import Kind, Token
 
@@ -22,33 +22,34 @@ VARIABLE = "TOKCORE_CAPTURE"
 _ADVICE = "Use the file that tokcore.Loupe saves."
 _PATIENCE = 20  # a save waits for this many times as long as the last one took
 
-_pending: set["Pacer"] = set()
+_pending: set["SavePacer"] = set()
 
 
 @dataclass
-class _Token:
+class _StoredToken:
     piece: str
     bytes: str  # hex
     kind: Kind
 
 
 @dataclass
-class _File:
+class _StoredCapture:
     tokenizer: str
     created: datetime
     complete: bool
     notes: list[str]
-    sequences: list[Sequence]
-    tokens: dict[int, _Token]
+    sequences: list[CapturedSequence]
+    tokens: dict[int, _StoredToken]
 
 
 def default_path() -> Path:
+    """Return where the loupe saves, and the dashboard looks, unless told otherwise."""
     cache = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
     return Path(os.environ.get(VARIABLE) or f"{cache}/tokcore/last-capture.json").expanduser()
 
 
 def save_capture(capture: Capture, path: Path) -> None:
-    """It holds a prompt, so only its owner may read it."""
+    """Write a capture file. It holds a prompt, so only its owner may read it."""
     content = {
         "format": FORMAT,
         "version": VERSION,
@@ -67,7 +68,7 @@ def save_capture(capture: Capture, path: Path) -> None:
 
 def load_capture(path: str | os.PathLike[str] | None = None) -> Capture:
     """Read a capture file; by default, the one that the loupe last saved."""
-    run_pending()
+    save_pending()
     file = default_path() if path is None else Path(path)
     try:
         if not file.is_file():  # reading a pipe or a device might never end
@@ -83,6 +84,7 @@ def _check_size(size: int) -> None:
 
 
 def read_capture(data: bytes) -> Capture:
+    """Return the capture in a file's bytes, checked, since it may be a visitor's upload."""
     from pydantic import TypeAdapter, ValidationError  # here, so that recording does without it
 
     _check_size(len(data))
@@ -98,7 +100,7 @@ def read_capture(data: bytes) -> Capture:
     with library_errors("This capture is damaged", "Capture it again."):
         try:
             # As JSON again, for which strict checking takes a list for a tuple and text for a date.
-            file = TypeAdapter(_File).validate_json(json.dumps(content), strict=True)
+            file = TypeAdapter(_StoredCapture).validate_json(json.dumps(content), strict=True)
         except ValidationError as error:
             fault = error.errors()[0]
             raise ValueError(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
@@ -116,7 +118,7 @@ def read_capture(data: bytes) -> Capture:
     return Capture(file.tokenizer, file.created, file.sequences, tokens, file.complete, file.notes)
 
 
-def _check_sequence(sequence: Sequence) -> None:
+def _check_sequence(sequence: CapturedSequence) -> None:
     before, between, after = padding = sequence.padding
     if (
         min(padding) < 0
@@ -128,8 +130,11 @@ def _check_sequence(sequence: Sequence) -> None:
         raise ValueError("an id is too large")
 
 
-class Pacer:
-    """`save` may run on another thread, so what it reads is changed only under `lock`."""
+class SavePacer:
+    """Saves as often as can be afforded, since saving all ids at every step is quadratic.
+
+    `save` may run on another thread, so what it reads is changed only under `lock`.
+    """
 
     def __init__(self, save: Callable[[], None]) -> None:
         self.lock = threading.RLock()
@@ -138,6 +143,7 @@ class Pacer:
         self._timer: threading.Timer | None = None
 
     def now(self) -> None:
+        """Save at once, in place of any save that is waiting."""
         with self.lock:
             started = perf_counter()
             self._save()
@@ -148,6 +154,7 @@ class Pacer:
             _pending.discard(self)
 
     def soon(self) -> None:
+        """Save after a wait that grows with the time that saving takes."""
         with self.lock:
             if self._timer is None:
                 _pending.add(self)
@@ -163,6 +170,7 @@ class Pacer:
 
 
 @atexit.register
-def run_pending() -> None:
+def save_pending() -> None:
+    """Do every save that is waiting."""
     for pacer in list(_pending):
         pacer.flush()

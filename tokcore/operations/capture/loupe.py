@@ -13,9 +13,9 @@ from typing import Any, Literal, TypeVar
 from tokcore.backends.base import Tokenizer
 from tokcore.errors import TokcoreError
 from tokcore.loading import load
-from tokcore.operations.capture.file import Pacer, default_path, save_capture
-from tokcore.operations.capture.printer import Printer, write
-from tokcore.operations.capture.record import Capture, Sequence, find_padding
+from tokcore.operations.capture.file import SavePacer, default_path, save_capture
+from tokcore.operations.capture.printer import TokenPrinter, write
+from tokcore.operations.capture.record import Capture, CapturedSequence, find_padding
 from tokcore.operations.decode import Array, id_rows
 from tokcore.text import visible
 
@@ -35,7 +35,7 @@ _UNFINISHED: dict[Route, str] = {
 
 
 @dataclass
-class _Run:
+class _Recording:
     """One call of `generate`."""
 
     route: Route
@@ -65,39 +65,39 @@ class Loupe:
         self.show = show
         self.save = save
         self.path = (default_path() if path is None else Path(path).expanduser()).absolute()
-        self._printer = Printer(self.tokenizer)
-        self._run: _Run | None = None
+        self._printer = TokenPrinter(self.tokenizer)
+        self._run: _Recording | None = None
         self._seen: Rows = []  # by the logits processor, when it was last called
-        self._pacer = Pacer(self._save)
+        self._pacer = SavePacer(self._save)
         self._save_failed = False
 
     def __repr__(self) -> str:
         return f"<Loupe for {self.tokenizer.name!r}>"
 
     def __deepcopy__(self, memo: object) -> "Loupe":
-        """Hosts copy their arguments, and a copy would record where nobody looks."""
+        """Return this loupe. Hosts copy their arguments, and a copy would record unseen."""
         return self
 
     def put(self, value: Array) -> None:
-        """The streamer hook: first the prompts, then each step's tokens."""
+        """Record what a streamer is given: first the prompts, then each step's tokens."""
         items, run = value.tolist(), self._run
-        flat = not any(isinstance(item, list) for item in items)
+        is_one_list = not any(isinstance(item, list) for item in items)
         # A `generate` that raised never called `end`, and the next prompt must not extend it.
-        fresh = not flat and _callers()[:1] == ["generate"]
-        if run and run.route == "streamer" and not run.complete and not fresh:
-            new = [[i] for i in items] if flat and len(run.rows) > 1 else id_rows(items)
+        is_prompt = not is_one_list and _callers()[:1] == ["generate"]
+        if run and run.route == "streamer" and not run.complete and not is_prompt:
+            new = [[i] for i in items] if is_one_list and len(run.rows) > 1 else id_rows(items)
             if len(new) == len(run.rows):
                 self._extend(run, new)
                 return
         self._start("streamer", id_rows(items))
 
     def end(self) -> None:
-        """The streamer hook's last call."""
+        """Complete the capture. This is a streamer's last call."""
         if self._run and not self._run.complete:
             self._complete(self._run)
 
     def __call__(self, input_ids: Array, scores: Scores) -> Scores:
-        """The logits-processor hook: gets all the ids so far, and hands `scores` back untouched."""
+        """Record all the ids so far, as a logits processor, and return `scores` untouched."""
         callers = " ".join(_callers())
         if "get_candidates" in callers:  # a draft model, whose ids may be another tokenizer's
             return scores
@@ -119,8 +119,8 @@ class Loupe:
         self._seen = rows
         return scores
 
-    def _follows(self, run: _Run, route: Route, rows: Rows) -> bool:
-        """Whether a logits processor's call belongs to the same `generate` as the one before."""
+    def _follows(self, run: _Recording, route: Route, rows: Rows) -> bool:
+        """Return whether a logits processor's call is of the same `generate` as the last."""
         if run.route == "streamer" or len(rows) != len(self._seen) or len(rows[0]) <= run.width:
             return False
         if route == "drafts":
@@ -174,24 +174,24 @@ class Loupe:
                 "The prompt has no text. What goes to an encoder, or comes as embeddings, "
                 "does not pass through generate's hooks."
             )
-        sequences = list(map(Sequence, prompts, generated, padding))
+        sequences = list(map(CapturedSequence, prompts, generated, padding))
         return Capture(tokenizer.name, run.started, sequences, tokens, run.complete, notes)
 
-    def _current(self) -> _Run:
+    def _current(self) -> _Recording:
         if self._run is None:
             raise TokcoreError("Nothing is captured yet. Pass the loupe to generate first.")
         return self._run
 
     def _start(self, route: Route, prompts: Rows) -> None:
         with self._pacer.lock:
-            self._run = _Run(route, [list(row) for row in prompts], len(prompts[0]))
+            self._run = _Recording(route, [list(row) for row in prompts], len(prompts[0]))
         if self.show:
             if route != "streamer":
                 write(f"\n{_UNFINISHED[route]}")
             self._printer.sequences(self.capture, "prompt")
         self._pacer.now()
 
-    def _extend(self, run: _Run, new: Rows) -> None:
+    def _extend(self, run: _Recording, new: Rows) -> None:
         with self._pacer.lock:
             for row, ids in zip(run.rows, new, strict=True):
                 row += ids
@@ -200,7 +200,7 @@ class Loupe:
         if self.show:
             self._printer.step(new)
 
-    def _complete(self, run: _Run) -> None:
+    def _complete(self, run: _Recording) -> None:
         run.complete = True
         if self.show:
             capture = self.capture
@@ -231,13 +231,17 @@ def _as_tokenizer(tokenizer: object) -> Tokenizer:
 
 
 def _starts_with(rows: Rows, starts: Rows) -> bool:
+    """Return whether each row starts with its counterpart in `starts`."""
     return len(rows) == len(starts) and all(
         row[: len(start)] == start for row, start in zip(rows, starts, strict=True)
     )
 
 
 def _when_generate_returns(action: Callable[[], None]) -> None:
-    """A logits processor is not told of the end, but the list that calls it is dropped then."""
+    """Run `action` when the `generate` that called this hook returns.
+
+    A logits processor is not told of the end, but the list that calls it is dropped then.
+    """
     for frame, _ in walk_stack(sys._getframe()):
         if frame.f_code.co_qualname == "LogitsProcessorList.__call__":
             weakref.finalize(frame.f_locals["self"], action)
@@ -245,7 +249,7 @@ def _when_generate_returns(action: Callable[[], None]) -> None:
 
 
 def _callers() -> list[str]:
-    """The functions of transformers' generation code that led here, the nearest first.
+    """Return the functions of transformers' generation code that led here, the nearest first.
 
     A hook is told neither how tokens are being chosen nor when a call starts, and from the ids
     alone a beam or a rejected draft looks like output.

@@ -11,12 +11,12 @@ from tokcore.text import counted, visible
 
 
 def write(text: str) -> None:
-    """To stderr, which leaves stdout to the program. A terminal's trouble must not stop a model."""
+    """Write to stderr, leaving stdout to the program. A failure must not stop the model."""
     with suppress(OSError, ValueError):
         print(text, end="", file=sys.stderr, flush=True)
 
 
-class Printer:
+class TokenPrinter:
     """One sequence runs along a line; a batch gets a line for each step."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
@@ -38,7 +38,9 @@ class Printer:
             ids = sequence.of(role)
             label = f"{role} {number}" if len(capture.sequences) > 1 else role
             padding = sum(sequence.padding[:2]) if role == "prompt" else sequence.padding[2]
-            size = counted(len(ids), "token") + f" and {padding:,} of padding" * bool(padding)
+            size = counted(len(ids), "token")
+            if padding:
+                size += f" and {padding:,} of padding"
             write(f"\n{label} ({size}): {self._painted(ids)}")
 
     def step(self, rows: list[list[int]]) -> None:
@@ -46,7 +48,8 @@ class Printer:
         if len(rows) > 1:
             write(f"\nstep {self._steps}: {'| '.join(map(self._painted, rows))}")
         else:
-            write("\ngenerated: " * (self._steps == 1) + self._painted(rows[0]))
+            label = "\ngenerated: " if self._steps == 1 else ""
+            write(label + self._painted(rows[0]))
 
     def end(self, capture: Capture) -> None:
         write(f"\n{counted(capture.count('generated'), 'token')} generated\n")

@@ -24,7 +24,7 @@ class Padding(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sequence:
+class CapturedSequence:
     """One row of a batch. Padding is marked, and never taken out of the ids."""
 
     prompt: list[int]
@@ -50,14 +50,17 @@ class Sequence:
         return [(role, ids) for role, ids in parts if ids]
 
     def of(self, role: Role) -> list[int]:
+        """Return the ids that have this role."""
         return [i for part, ids in self.parts if part == role for i in ids]
 
 
 @dataclass(frozen=True, repr=False)
 class Capture(Table):
+    """What one `generate` received and produced. Its table has a row for each id."""
+
     tokenizer: str  # only a label: the tokens below make loading it needless
     created: datetime
-    sequences: list[Sequence]
+    sequences: list[CapturedSequence]
     tokens: Mapping[int, Token]  # each id that occurs, unless it has no token
     complete: bool  # whether the generation's end was seen
     notes: list[str]
@@ -72,7 +75,7 @@ class Capture(Table):
 
     @property
     def ids(self) -> list[list[int]]:
-        """As `generate` returns them."""
+        """The ids of each sequence, with their padding, as `generate` returns them."""
         return [sequence.ids for sequence in self.sequences]
 
     def count(self, role: Role) -> int:
@@ -88,6 +91,7 @@ class Capture(Table):
 
 
 def find_padding(prompts: list[list[int]], generated: list[list[int]], info: Info) -> list[Padding]:
+    """Return each row's padding. Neither hook gets the attention mask, so the ids must tell."""
     roles = info.roles
     stops = {*info.stop_ids, *(roles[role] for role in ("eos",) if role in roles)}
     # transformers pads with EOS where there is no padding token, and many people choose to.
@@ -95,8 +99,8 @@ def find_padding(prompts: list[list[int]], generated: list[list[int]], info: Inf
     meaningful = stops | {roles.get("bos")}
 
     def padded(rows: Iterable[list[int]]) -> list[int]:
-        """The run of one filler that each row starts with, less what is part of the text."""
-        runs = [(_run(row, fillers), row) for row in rows]
+        """Return how many fillers each row starts with, less those that belong to the text."""
+        runs = [(_leading_fillers(row, fillers), row) for row in rows]
         # The longest prompt needs no padding, so what every row has is a real BOS or EOS.
         shared = min(run for run, _ in runs)
         return [
@@ -105,8 +109,8 @@ def find_padding(prompts: list[list[int]], generated: list[list[int]], info: Inf
         ]
 
     def after_end(row: list[int]) -> int:
-        """Rows that end early are filled up. Where the filler is EOS, the first one is real."""
-        run = _run(row[::-1], fillers) if len(generated) > 1 else 0
+        """Return how many fillers end a row that stopped early. A first EOS is no filler."""
+        run = _leading_fillers(row[::-1], fillers) if len(generated) > 1 else 0
         stopped_before = run < len(row) and row[-run - 1] in stops
         return run - 1 if run and row[-1] in stops and not stopped_before else run
 
@@ -115,5 +119,6 @@ def find_padding(prompts: list[list[int]], generated: list[list[int]], info: Inf
     return list(map(Padding, before, between, map(after_end, generated)))
 
 
-def _run(row: list[int], fillers: set[int]) -> int:
+def _leading_fillers(row: list[int], fillers: set[int]) -> int:
+    """Return how many times a row starts with one and the same filler."""
     return sum(1 for _ in takewhile(lambda i: i == row[0] and i in fillers, row))

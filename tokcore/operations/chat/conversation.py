@@ -22,21 +22,32 @@ _SHAREGPT_ROLES = {
     **dict.fromkeys(("gpt", "chatgpt", "bing", "bard", "model", "function_call"), "assistant"),
     **dict.fromkeys(("observation", "function_response", "function"), "tool"),
 }
-_LISTS = ("messages", "conversations", "conversation")
-_KEYS = {*_LISTS, "role", "content", "from", "value", "system", "tools", "tool_calls"}
-_SHAPE = (
+_MESSAGE_LIST_KEYS = ("messages", "conversations", "conversation")
+_KNOWN_KEYS = {
+    *_MESSAGE_LIST_KEYS,
+    "role",
+    "content",
+    "from",
+    "value",
+    "system",
+    "tools",
+    "tool_calls",
+}
+_SHAPE_ADVICE = (
     'Give a list such as [{"role": "user", "content": "Hi"}], '
     'or an object that holds one under "messages" or "conversations".'
 )
 _SPACE = re.compile(r"[\s\ufeff]*")
-_NEXT = re.compile(r"(?<![,\s])[,\s]+(?=[^\W\d]\w*\s*=)")
+_BETWEEN_VARIABLES = re.compile(r"(?<![,\s])[,\s]+(?=[^\W\d]\w*\s*=)")
 # As text, Python's False would count as true.
-_PYTHON = {"true": True, "false": False, "none": None}
+_PYTHON_WORDS = {"true": True, "false": False, "none": None}
 _DEEPEST = 100
 
 
 @dataclass(frozen=True)
 class Conversation:
+    """Messages that have been checked, with all else that a template is given."""
+
     messages: list[Json]
     tools: list[Json] | None = None
     variables: Json = field(default_factory=dict)  # for the template
@@ -48,6 +59,7 @@ class Conversation:
         return [message["role"] for message in self.messages]
 
     def first(self, count: int, generation_prompt: bool = False) -> "Conversation":
+        """Return this conversation, cut to its first `count` messages."""
         return replace(self, messages=self.messages[:count], generation_prompt=generation_prompt)
 
     def to_json(self) -> str:
@@ -57,7 +69,10 @@ class Conversation:
 
 
 def as_conversation(given: object) -> Conversation:
-    """Only a `Path` names a file: a string is JSON, which may be a visitor's."""
+    """Return the conversation in a value, or in the file that a `Path` names.
+
+    A string is always JSON and never a path, since it may be a visitor's.
+    """
     return parse(read_file(Path(given)) if isinstance(given, os.PathLike) else given)
 
 
@@ -68,15 +83,18 @@ def read_file(path: Path) -> bytes:
         raise TokcoreError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
 
 
-def split(data: str | bytes) -> list[object]:
-    """The conversations in a text or file, not yet checked: one, a list, or one on each line."""
-    values = _json_values(decoded(data) if isinstance(data, bytes) else data)
+def split_conversations(data: str | bytes) -> list[object]:
+    """Return the conversations in a text or file, not yet checked.
+
+    It may hold one, a list of them, or one on each line.
+    """
+    values = _json_values(decode_file(data) if isinstance(data, bytes) else data)
     if len(values) == 1 and isinstance(values[0], list) and values[0]:
         values = values[0]
     return values if any(map(_holds_messages, values)) else [values]
 
 
-def decoded(data: bytes) -> str:
+def decode_file(data: bytes) -> str:
     try:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
@@ -86,27 +104,27 @@ def decoded(data: bytes) -> str:
 
 
 def parse(value: object) -> Conversation:
-    """One conversation, from JSON text or from lists and dicts."""
+    """Return one checked conversation, from JSON text or from lists and dicts."""
     if isinstance(value, Conversation):
         return value
     if isinstance(value, str | bytes):
-        found = split(value)
+        found = split_conversations(value)
         if len(found) > 1:
             raise TokcoreError(f"This is {counted(len(found), 'conversation')}. Give one of them.")
         value = found[0]
-    value, notes = plain(value)
+    value, notes = json_copy(value)
     record = _lower_keys(value) if isinstance(value, dict) else {"messages": value}
-    turns = next((record[key] for key in _LISTS if record.get(key) is not None), None)
-    turns = _embedded(turns, "messages")
+    turns = next((record[key] for key in _MESSAGE_LIST_KEYS if record.get(key) is not None), None)
+    turns = _unpacked(turns, "messages")
     if not isinstance(turns, list):
-        raise TokcoreError(f"There is no list of messages here. {_SHAPE}")
+        raise TokcoreError(f"There is no list of messages here. {_SHAPE_ADVICE}")
     if not turns:
         raise TokcoreError("The conversation has no messages. Add one.")
     messages = _messages(turns, notes)
     if system := record.get("system"):
         given = _message({"role": "system", "content": system}, "The system prompt", notes)
         messages = messages if messages[0] == given else [given, *messages]
-    variables = _embedded(record.get("chat_template_kwargs"), "template variables") or {}
+    variables = _unpacked(record.get("chat_template_kwargs"), "template variables") or {}
     if not isinstance(variables, dict):
         raise TokcoreError('The template variables are not an object. Write {"name": value}.')
     if record.get("documents"):
@@ -117,7 +135,8 @@ def parse(value: object) -> Conversation:
 
 
 def parse_tools(value: object) -> list[Json] | None:
-    tools = _embedded(value, "tools")
+    """Return a checked list of tools, from a list or from JSON text."""
+    tools = _unpacked(value, "tools")
     if tools is None:
         return None
     if not isinstance(tools, list) or not all(map(_is_function, tools)):
@@ -128,14 +147,14 @@ def parse_tools(value: object) -> list[Json] | None:
     return tools
 
 
-def function(item: Json) -> Json:
-    """A tool's or a call's function, which some data sets leave unwrapped."""
+def function_of(item: Json) -> Json:
+    """Return a tool's or a call's function, which some data sets leave unwrapped."""
     inner = item.get("function")
     return inner if isinstance(inner, dict) else item
 
 
-def plain(value: object) -> tuple[Any, list[str]]:
-    """A copy in JSON's own types, with lone surrogates replaced; and a note if any were."""
+def json_copy(value: object) -> tuple[Any, list[str]]:
+    """Return a copy in JSON's own types, and a note if lone surrogates had to be replaced."""
     replaced = 0
 
     def copy(item: object, depth: int) -> Any:
@@ -160,6 +179,7 @@ def plain(value: object) -> tuple[Any, list[str]]:
 
 
 def _json_values(text: str, what: str = "conversation") -> list[Any]:
+    """Return the JSON values that follow each other in a text."""
     values: list[Any] = []
     decoder, position = json.JSONDecoder(strict=False), 0
     while (space := _SPACE.match(text, position)) and space.end() < len(text):
@@ -178,48 +198,51 @@ def _json_values(text: str, what: str = "conversation") -> list[Any]:
             ) from None
         values.append(value)
     if not values:
-        raise TokcoreError(f"The {what} is empty. {_SHAPE}")
+        raise TokcoreError(f"The {what} is empty. {_SHAPE_ADVICE}")
     return values
 
 
-def _embedded(value: object, what: str) -> Any:
-    """Data sets often hold a list as JSON text within a field."""
+def _unpacked(value: object, what: str) -> Any:
+    """Return a field's value, parsed if it is JSON text, as it is in many data sets."""
     if not isinstance(value, str):
         return value
     if not value.strip():
         return None
     values = _json_values(value, what)
-    return plain(values[0] if len(values) == 1 else values)[0]
+    return json_copy(values[0] if len(values) == 1 else values)[0]
 
 
 def _holds_messages(value: object) -> bool:
     if isinstance(value, dict):
-        return any(key.strip().lower() in _LISTS for key in value)
+        return any(key.strip().lower() in _MESSAGE_LIST_KEYS for key in value)
     return isinstance(value, list)
 
 
 def _lower_keys(record: Json) -> Json:
-    return {k.strip().lower() if k.strip().lower() in _KEYS else k: v for k, v in record.items()}
+    return {
+        k.strip().lower() if k.strip().lower() in _KNOWN_KEYS else k: v for k, v in record.items()
+    }
 
 
 def _is_function(item: object) -> bool:
-    return isinstance(item, dict) and isinstance(function(item).get("name"), str)
+    return isinstance(item, dict) and isinstance(function_of(item).get("name"), str)
 
 
 def _messages(turns: list[Any], notes: list[str]) -> list[Json]:
+    """Return checked OpenAI-style messages, from turns in that style or in ShareGPT's."""
     messages = []
     calls, waiting = 0, list[str]()
     for number, turn in enumerate(turns, 1):
         place = f"Message {number}"
         if not isinstance(turn, dict):
-            raise TokcoreError(f"{place} is not an object. {_SHAPE}")
+            raise TokcoreError(f"{place} is not an object. {_SHAPE_ADVICE}")
         # transformers drops these too: many templates would write "None".
         turn = {key: value for key, value in _lower_keys(turn).items() if value is not None}
         if "role" not in turn and isinstance(turn.get("from"), str):
             speaker = turn.pop("from").strip().lower()
             turn = {"role": _SHAREGPT_ROLES.get(speaker, speaker), **turn}
             if speaker == "function_call":
-                called = _embedded(turn.pop("value", None), f"call in message {number}")
+                called = _unpacked(turn.pop("value", None), f"call in message {number}")
                 called = called if isinstance(called, list) else [called]
                 # ShareGPT has no ids, and Mistral's format needs nine letters or digits.
                 waiting = [f"call{calls + n:05}" for n in range(1, len(called) + 1)]
@@ -238,9 +261,10 @@ def _messages(turns: list[Any], notes: list[str]) -> list[Json]:
 
 
 def _message(message: Json, place: str, notes: list[str]) -> Json:
+    """Check one message, and return it with its role spelled as templates expect."""
     role, content = message.get("role"), message.get("content")
     if not isinstance(role, str) or not role.strip():
-        raise TokcoreError(f'{place} has no "role" (in ShareGPT, "from"). {_SHAPE}')
+        raise TokcoreError(f'{place} has no "role" (in ShareGPT, "from"). {_SHAPE_ADVICE}')
     if role not in ROLES and role.strip().lower() in ROLES:
         message["role"] = role.strip().lower()
         notes.append(f"Read the role {role!r} as {message['role']!r}. Templates would not.")
@@ -257,25 +281,25 @@ def _message(message: Json, place: str, notes: list[str]) -> Json:
     return message
 
 
-def variable(setting: str) -> tuple[str, object]:
-    """`name=value`, where the value is JSON or else text."""
+def parse_variable(setting: str) -> tuple[str, object]:
+    """Return the two sides of `name=value`. The value is JSON, or else text."""
     name, equals, value = map(str.strip, setting.partition("="))
     if not equals or not name.isidentifier():
         raise TokcoreError(f"{setting[:80]} is not name=value. Write enable_thinking=false.")
-    if value.lower() in _PYTHON:
-        return name, _PYTHON[value.lower()]
+    if value.lower() in _PYTHON_WORDS:
+        return name, _PYTHON_WORDS[value.lower()]
     try:
         return name, json.loads(value)
     except (ValueError, RecursionError):
         return name, value[1:-1] if re.fullmatch("'.*'", value) else value
 
 
-def variables(text: str) -> Json:
-    """Several, as `a=1, b=2` or as a JSON object."""
+def parse_variables(text: str) -> Json:
+    """Return the template variables in `a=1, b=2`, or in a JSON object."""
     text = text.strip().rstrip(",")
     if not text.startswith("{"):
-        return dict(map(variable, _NEXT.split(text) if text else []))
-    _, value = variable(f"all={text}")
+        return dict(map(parse_variable, _BETWEEN_VARIABLES.split(text) if text else []))
+    _, value = parse_variable(f"all={text}")
     if not isinstance(value, dict):
         raise TokcoreError('The variables are not valid JSON. Write {"enable_thinking": false}.')
     return value

@@ -22,6 +22,7 @@ _MAKERS = {
 
 
 def own_templates(tokenizer: Tokenizer) -> dict[str, str]:
+    """Return the Jinja templates that come with a tokenizer, by name."""
     maker = _maker(tokenizer)
     if maker and not maker.backend:
         file = files("tokcore") / "data" / f"{tokenizer.info.origin}.jinja"
@@ -34,15 +35,20 @@ def _maker(tokenizer: Tokenizer) -> _Maker | None:
 
 
 @dataclass(frozen=True)
-class Format:
+class ChatFormat:
+    """How conversations become text. With no `template`, the maker's encoder writes them."""
+
     tokenizer: Tokenizer
     label: str
     template: str | None
     maker: _Maker | None = None
 
     @classmethod
-    def choose(cls, tokenizer: Tokenizer, template: str | None, with_tools: bool) -> "Format":
-        """`template` is a template's text, or the name of one of the tokenizer's own."""
+    def choose(cls, tokenizer: Tokenizer, template: str | None, with_tools: bool) -> "ChatFormat":
+        """Return the format of `template`, or by default the tokenizer's own.
+
+        `template` is a template's text, or the name of one of the tokenizer's own.
+        """
         own, maker = own_templates(tokenizer), _maker(tokenizer)
         if template is not None and not template.strip():
             raise TokcoreError("The template is empty. Write one, or use the tokenizer's own.")

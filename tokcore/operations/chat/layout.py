@@ -8,32 +8,34 @@ from dataclasses import dataclass, replace
 
 from tokcore.errors import TokcoreError
 from tokcore.operations.chat.conversation import Conversation
-from tokcore.operations.chat.formats import Format
+from tokcore.operations.chat.formats import ChatFormat
 from tokcore.operations.chat.locate import Located, locate, shared_end, shared_start
-from tokcore.operations.chat.marks import Marker, Piece, is_media
+from tokcore.operations.chat.marks import Marker, Passage, is_media
 from tokcore.operations.chat.rendering import (
     Render,
     Rendered,
-    Variant,
-    attempt,
-    prepared,
+    RenderRequest,
+    adapt_to_format,
     renderer,
     text_of,
+    try_render,
 )
 from tokcore.operations.chat.sandbox import Span
 
 Prefix = tuple[int, bool]  # how many messages, and whether with the generation prompt
 
 # A text's first line, or failing that its whole words and tags.
-_WHOLE = re.compile(r"\s*\S[^\n]*\n+|.*[\s>\]:]|", re.DOTALL)
+_LINE_OR_WHOLE_WORDS = re.compile(r"\s*\S[^\n]*\n+|.*[\s>\]:]|", re.DOTALL)
 
 
 @dataclass(frozen=True)
 class Layout:
+    """A rendered conversation and the spans of its parts. The dicts are by message."""
+
     rendered: Rendered
     turns: dict[int, Span]
-    found: list[tuple[Piece, Span]]
-    missing: list[Piece]
+    found: list[tuple[Passage, Span]]
+    missing: list[Passage]
     answers: dict[int, Span]  # what the model would write, after the prompt for it
     tools: Span | None
     prompt_start: int  # where the generation prompt begins; the text's end without one
@@ -42,14 +44,15 @@ class Layout:
     media_dropped: bool
 
 
-def lay_out(chat_format: Format, conversation: Conversation) -> Layout:
-    conversation = prepared(chat_format, conversation)
+def lay_out(chat_format: ChatFormat, conversation: Conversation) -> Layout:
+    """Render a conversation, and return where each of its parts lies in the text."""
+    conversation = adapt_to_format(chat_format, conversation)
     marker = Marker(conversation)
     wanted = [] if chat_format.template is None else _usual_prefixes(conversation)
-    variants = [Variant(conversation), Variant(marker.marked, turns=True)]
+    requests = [RenderRequest(conversation), RenderRequest(marker.marked, turns=True)]
     with renderer(chat_format) as render:
         rendered, marked, *shorter = render(
-            variants + [Variant(conversation.first(*prefix)) for prefix in wanted]
+            requests + [RenderRequest(conversation.first(*prefix)) for prefix in wanted]
         )
         if isinstance(rendered, TokcoreError):
             raise rendered
@@ -57,9 +60,9 @@ def lay_out(chat_format: Format, conversation: Conversation) -> Layout:
         located = locate(render, marker, text, text_of(marked))
         known = dict(zip(wanted, map(text_of, shorter), strict=True))
         prefixes = _Prefixes(render, conversation, text, known)
-        turns = located.turns if chat_format.maker else prefixes.mend(located)
+        turns = located.turns if chat_format.maker else prefixes.complete_turns(located)
         answers = prefixes.answers(turns, located.starts)
-        media = [n for n, m in enumerate(conversation.messages) if _media(m.get("content"))]
+        media = [n for n, m in enumerate(conversation.messages) if _has_media(m.get("content"))]
         return Layout(
             rendered,
             turns,
@@ -70,12 +73,12 @@ def lay_out(chat_format: Format, conversation: Conversation) -> Layout:
             prefixes.end(len(conversation.messages)),
             None if chat_format.maker else prefixes.differs_at(max(answers, default=0)),
             media,
-            bool(media) and attempt(render, _without_media(conversation)) == text,
+            bool(media) and try_render(render, _without_media(conversation)) == text,
         )
 
 
 def _usual_prefixes(conversation: Conversation) -> list[Prefix]:
-    """Those that `_Prefixes` nearly always asks for, to go with the first trip to the template."""
+    """Return the prefixes that are nearly always needed, so that they go with the first trip."""
     count = len(conversation.messages)
     answers = [n for n, role in enumerate(conversation.roles) if n and role == "assistant"]
     wanted = {(count, False)}
@@ -95,18 +98,19 @@ class _Prefixes:
         self._texts = {**known, (len(self._roles), conversation.generation_prompt): text}
 
     def _first(self, count: int, prompt: bool = False) -> str | None:
+        """Return the text of the first `count` messages, or None if the format refuses them."""
         if count and (count, prompt) not in self._texts:
             shorter = self._conversation.first(count, prompt)
-            self._texts[count, prompt] = attempt(self._render, shorter)
+            self._texts[count, prompt] = try_render(self._render, shorter)
         return self._texts.get((count, prompt))
 
     def end(self, count: int) -> int:
-        """Where the first messages end in the whole text."""
+        """Return where the first `count` messages end in the whole text."""
         whole = self._text if count == len(self._roles) else ""  # if it needs a generation prompt
         return shared_start(self._first(count) or whole, self._text)
 
-    def mend(self, located: Located) -> dict[int, Span]:
-        """Where no loop shows a message's turn, it is what that message adds to the text."""
+    def complete_turns(self, located: Located) -> dict[int, Span]:
+        """Return the turns. One that no loop shows is what its message adds to the text."""
         turns, starts = dict(located.turns), located.starts
         for index, role in enumerate(self._roles):
             if index in turns or (located.turns and index not in starts):
@@ -123,6 +127,7 @@ class _Prefixes:
         return turns
 
     def answers(self, turns: dict[int, Span], starts: dict[int, int]) -> dict[int, Span]:
+        """Return what the model writes of each assistant's turn: all that follows its prompt."""
         answers, count = {}, len(self._roles)
         prompts: dict[bool, tuple[str, str]] = {}  # it can differ after a tool's result
         for index, (start, end) in sorted(turns.items()):
@@ -136,14 +141,16 @@ class _Prefixes:
             if index == count - 1 and not (header and self._text.startswith(header, end)):
                 end = self.end(count)
             opening = self._text[start : starts.get(index, end)]
-            start -= len(lead) * self._text.endswith(lead, 0, start)
+            if self._text.endswith(lead, 0, start):
+                start -= len(lead)
             answers[index] = start + _header_length(opening, header), end
         return answers
 
     def _prompt(self, index: int, start: int) -> tuple[str, str]:
-        """How far an answer's prompt reaches into its turn, and any space that it stops short by.
+        """Return the part of an answer's turn that its prompt holds, and any space before it.
 
-        A turn can open with more than a header, such as what closes the tools' results.
+        The space is what the prompt stops short of the turn by. A turn can open with more than a
+        header, such as what closes the tools' results.
         """
         # An opening answer has no prompt, but the whole conversation's has the header.
         prompt = self._first(index or len(self._roles), True) or ""
@@ -155,7 +162,7 @@ class _Prefixes:
         return prompt[shared_start(prompt, bare) :], ""
 
     def differs_at(self, index: int) -> int | None:
-        """Where the prompt for an answer stops being the start of the text that holds it."""
+        """Return where an answer's prompt stops being the start of the text that holds both."""
         prompt, whole = self._first(index, True), self._first(index + 1) if index else None
         if prompt is None or whole is None or whole.startswith(prompt):
             return None
@@ -163,16 +170,16 @@ class _Prefixes:
 
 
 def _header_length(opening: str, header: str) -> int:
-    """To the end of the generation prompt, or of the part of it that names the speaker."""
+    """Return how far into `opening` the header reaches, or its part that names the speaker."""
     if header in opening:
         return opening.index(header) + len(header)
-    shared = _WHOLE.match(opening, 0, shared_start(opening, header))
+    shared = _LINE_OR_WHOLE_WORDS.match(opening, 0, shared_start(opening, header))
     return shared.end() if shared else 0
 
 
 def _tools(render: Render, conversation: Conversation, text: str) -> Span | None:
-    """What the tools add to the text, with the instructions that come with them."""
-    without = attempt(render, replace(conversation, tools=None)) if conversation.tools else None
+    """Return the span that the tools add to the text, with any instructions about them."""
+    without = try_render(render, replace(conversation, tools=None)) if conversation.tools else None
     if without is None or without == text:
         return None
     start = shared_start(text, without)
@@ -183,14 +190,14 @@ def _tools(render: Render, conversation: Conversation, text: str) -> Span | None
     return start, end
 
 
-def _media(content: object) -> bool:
+def _has_media(content: object) -> bool:
     return isinstance(content, list) and any(map(is_media, content))
 
 
 def _without_media(conversation: Conversation) -> Conversation:
     messages = [
         {**message, "content": [part for part in message["content"] if not is_media(part)]}
-        if _media(message.get("content"))
+        if _has_media(message.get("content"))
         else message
         for message in conversation.messages
     ]

@@ -11,12 +11,12 @@ import secrets
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
-from tokcore.operations.chat.conversation import Conversation, Json, function
+from tokcore.operations.chat.conversation import Conversation, Json, function_of
 
 Field = Literal["text", "reasoning", "tool call", "tool"]
 
 REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
-TOOLS = -1  # the owner of the tools' pieces
+TOOLS = -1  # the owner of the tools' passages
 
 _STEM = f"zq{secrets.token_hex(3)}"
 TURN_MARK = _STEM + "t{}z"
@@ -26,7 +26,7 @@ _UNIT = re.compile(rf"{TAG.pattern}|\s+|\S")
 _MOST_TAGS = 16
 
 
-class Piece(NamedTuple):
+class Passage(NamedTuple):
     """A marked stretch of a text, with the tags and whitespace on either side of it."""
 
     owner: int  # a message's index, or TOOLS
@@ -37,7 +37,7 @@ class Piece(NamedTuple):
     after: str
 
     def widened(self, rendered: str, start: int, end: int) -> tuple[int, int]:
-        """Its span, with as much of what surrounded it as was rendered too."""
+        """Return its span, widened by as much of what surrounded it as was rendered too."""
         for unit in reversed(_UNIT.findall(self.before)):
             if not rendered.endswith(unit, 0, start):
                 break
@@ -49,24 +49,26 @@ class Piece(NamedTuple):
         return start, end
 
 
-class Mark(NamedTuple):
-    kind: str  # t: a turn begins; s and e: a piece starts and ends
+class FoundMark(NamedTuple):
+    """A mark in a rendered text. Its number is a message's or a passage's."""
+
+    kind: str  # t: a turn begins; s and e: a passage starts and ends
     number: int | None
     position: int
 
 
-def read_marks(marked: str) -> tuple[str, list[Mark]]:
-    """The text without its marks, and where they were."""
+def read_marks(marked: str) -> tuple[str, list[FoundMark]]:
+    """Return the text without its marks, and the marks with their places in it."""
     parts = _MARK.split(marked)
     marks, position = [], 0
     for text, kind, number in zip(parts[::3], parts[1::3], parts[2::3], strict=False):
         position += len(text)
-        marks.append(Mark(kind.lower(), int(number) if number else None, position))
+        marks.append(FoundMark(kind.lower(), int(number) if number else None, position))
     return "".join(parts[::3]), marks
 
 
 def is_text(part: object) -> bool:
-    """Whether one part of a message's content is text, rather than an image or a sound."""
+    """Return whether one part of a message's content is text, and not an image or a sound."""
     return isinstance(part, str) or (isinstance(part, dict) and isinstance(part.get("text"), str))
 
 
@@ -76,9 +78,11 @@ def is_media(part: object) -> bool:
 
 
 class Marker:
+    """Makes `marked`, a copy of a conversation with marks around each of its `passages`."""
+
     def __init__(self, conversation: Conversation) -> None:
         self.conversation = conversation
-        self.pieces: list[Piece] = []
+        self.passages: list[Passage] = []
         self.marked = replace(
             conversation,
             messages=[self._message(*item) for item in enumerate(conversation.messages)],
@@ -101,7 +105,7 @@ class Marker:
         return marked
 
     def _function(self, item: Json, detail: str, owner: int, field: Field) -> Json:
-        inner = function(item)
+        inner = function_of(item)
         name = str(inner.get("name"))
         marked = inner | {
             key: self._value(inner[key], owner, field, name)
@@ -111,6 +115,7 @@ class Marker:
         return marked if inner is item else {**item, "function": marked}
 
     def _value(self, value: Any, owner: int, field: Field, name: str = "") -> Any:
+        """Return a JSON value with every text in it marked, and record those passages."""
         if isinstance(value, list):
             return [self._value(item, owner, field, name) for item in value]
         if isinstance(value, dict) and not is_media(value):
@@ -125,13 +130,15 @@ class Marker:
         marked = [value[: spans[0][0]]]
         for n, (start, end) in enumerate(spans):
             before, after = value[bounds[2 * n] : start], value[end : bounds[2 * n + 3]]
-            number = len(self.pieces)
-            self.pieces.append(Piece(owner, field, name, value[start:end], before, after))
+            number = len(self.passages)
+            self.passages.append(Passage(owner, field, name, value[start:end], before, after))
             marked += [f"{_STEM}s{number}z", value[start:end], f"{_STEM}e{number}z", after]
         return "".join(marked)
 
 
 def _stretches(text: str) -> list[tuple[int, int]]:
+    """Return the spans to mark: what lies between tags, without its outer whitespace."""
+
     def trimmed(start: int, end: int) -> tuple[int, int]:
         part = text[start:end]
         return end - len(part.lstrip()), start + len(part.rstrip())

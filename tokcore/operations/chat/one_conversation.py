@@ -16,19 +16,19 @@ from tokcore.operations.chat.conversation import (
     ROLES,
     Conversation,
     as_conversation,
+    json_copy,
     parse_tools,
-    plain,
 )
-from tokcore.operations.chat.formats import Format
+from tokcore.operations.chat.formats import ChatFormat
 from tokcore.operations.chat.marks import TOOLS
 from tokcore.operations.chat.rendering import RESERVED
-from tokcore.operations.chat.tracing import PROMPT, TEMPLATE, ChatReading, stop_ids
+from tokcore.operations.chat.tracing import PROMPT, TEMPLATE, TracedChat, stop_ids
 from tokcore.operations.chat.warning import ChatWarning
 from tokcore.table import Row, Table
 from tokcore.text import counted, percent
 from tokcore.tokens import Tokenization
 
-_PARTS = {TEMPLATE: "template", TOOLS: "tools", PROMPT: "generation prompt"}
+_OWNER_NAMES = {TEMPLATE: "template", TOOLS: "tools", PROMPT: "generation prompt"}
 
 
 class Stretch(NamedTuple):
@@ -44,7 +44,7 @@ class Stretch(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Chat(Table):
-    """Its table has a row for each message, and for what belongs to none."""
+    """What a model receives. Its table has a row for each message, and for what is in none."""
 
     tokenizer: str
     format: str  # what rendered it, in words
@@ -75,7 +75,7 @@ class Chat(Table):
 
     @cached_property
     def assistant_mask(self) -> list[int]:
-        return list(b"".join(bytes([s.trained]) * (s.end - s.start) for s in self.stretches))
+        return [int(s.trained) for s in self.stretches for _ in range(s.start, s.end)]
 
     @property
     def content(self) -> int:
@@ -91,14 +91,17 @@ class Chat(Table):
 
     def rows(self) -> list[Row]:
         sources = [
-            *((None, _PARTS[owner]) for owner in (TEMPLATE, TOOLS)),
+            *((None, _OWNER_NAMES[owner]) for owner in (TEMPLATE, TOOLS)),
             *((n, str(m["role"])) for n, m in enumerate(self.conversation.messages, 1)),
-            (None, _PARTS[PROMPT]),
+            (None, _OWNER_NAMES[PROMPT]),
         ]
         counts = {source: dict.fromkeys(self.columns[2:], 0) for source in sources}
         for start, end, message, role, content, trained in self.stretches:
-            for column in ["tokens", "content" if content else "overhead", *["trained"] * trained]:
-                counts[message, role][column] += end - start
+            row = counts[message, role]
+            row["tokens"] += end - start
+            row["content" if content else "overhead"] += end - start
+            if trained:
+                row["trained"] += end - start
         return [
             {"message": message, "role": role, **row}
             for (message, role), row in counts.items()
@@ -120,7 +123,7 @@ class Chat(Table):
         ]
 
     def record(self) -> dict[str, object]:
-        """Everything, in JSON's types."""
+        """Return the whole result in JSON's types."""
         return {
             "tokenizer": self.tokenizer,
             "format": self.format,
@@ -147,20 +150,21 @@ class Chat(Table):
         )
 
 
-def stretches(reading: ChatReading, warnings: list[ChatWarning]) -> list[Stretch]:
-    owners = reading.owners.copy()
+def _stretches(traced: TracedChat, warnings: list[ChatWarning]) -> list[Stretch]:
+    """Return the runs of tokens that have one owner, and are alike in content and training."""
+    owners = traced.owners.copy()
     # An inserted system prompt is often written in the first message's turn, but is not its cost.
     for warning in warnings:
         if warning.code == "inserted-system":
             owners[warning.tokens] = TEMPLATE
-            owners[reading.owners == TOOLS] = TOOLS
-    changes = np.diff(4 * owners + 2 * reading.content + reading.trained)
+            owners[traced.owners == TOOLS] = TOOLS
+    changes = np.diff([owners, traced.content, traced.trained]).any(axis=0)
     bounds = [0, *(np.flatnonzero(changes) + 1).tolist(), len(owners)] if len(owners) else [0]
     result = []
     for start, end in pairwise(bounds):
         owner = int(owners[start])
-        role = _PARTS.get(owner) or reading.conversation.messages[owner]["role"]
-        flags = bool(reading.content[start]), bool(reading.trained[start])
+        role = _OWNER_NAMES.get(owner) or traced.conversation.messages[owner]["role"]
+        flags = bool(traced.content[start]), bool(traced.trained[start])
         result.append(Stretch(start, end, owner + 1 if owner >= 0 else None, role, *flags))
     return result
 
@@ -175,7 +179,7 @@ def chat(
     variables: Mapping[str, object] | None = None,
     context_window: int | None = None,
 ) -> Chat:
-    """What a chat model receives: the text, ids, assistant mask, counts and warnings.
+    """Return what a chat model receives: the text, ids, assistant mask, counts and warnings.
 
     `conversation` is OpenAI-style or ShareGPT: a list of messages, an object that holds one,
     JSON text, or a `Path` to a file. `template` is a Jinja template, or the name of one of the
@@ -185,62 +189,64 @@ def chat(
     given = as_conversation(conversation)
     given = replace(
         given,
-        tools=given.tools if tools is None else parse_tools(plain(tools)[0]),
-        variables={**given.variables, **plain(variables or {})[0]},
+        tools=given.tools if tools is None else parse_tools(json_copy(tools)[0]),
+        variables={**given.variables, **json_copy(variables or {})[0]},
         generation_prompt=given.generation_prompt
         if generation_prompt is None
         else generation_prompt,
     )
-    chat_format = Format.choose(tokenizer, template, given.tools is not None)
-    window = window_of(tokenizer, context_window)
-    reading = ChatReading(chat_format, given)
-    warnings = check(reading, window)
-    rendered = reading.layout.rendered
+    chat_format = ChatFormat.choose(tokenizer, template, given.tools is not None)
+    window = context_window_of(tokenizer, context_window)
+    traced = TracedChat(chat_format, given)
+    warnings = check(traced, window)
+    rendered = traced.layout.rendered
     return Chat(
         tokenizer.name,
         chat_format.label,
         given,
-        reading.tokens,
-        stretches(reading, warnings),
+        traced.tokens,
+        _stretches(traced, warnings),
         rendered.generated is None,
         window,
         [tokenizer.token(i).piece for i in stop_ids(tokenizer)],
         warnings,
-        [*given.notes, *dict.fromkeys(_notes(reading))],
+        [*given.notes, *dict.fromkeys(_notes(traced))],
         [v for v in rendered.variables or [] if v not in RESERVED and not v.endswith("_token")],
     )
 
 
-def window_of(tokenizer: Tokenizer, given: int | None) -> int | None:
+def context_window_of(tokenizer: Tokenizer, given: int | None) -> int | None:
+    """Return the given context window, checked, or else the model's if that is known."""
     if given is not None and given < 1:
         raise TokcoreError(f"The context window is {given}. Give a number of tokens above 0.")
     return given or tokenizer.info.context_window
 
 
-def _notes(reading: ChatReading) -> Iterator[str]:
-    conversation, layout, label = reading.conversation, reading.layout, reading.format.label
-    if reading.refusal:
+def _notes(traced: TracedChat) -> Iterator[str]:
+    """Yield what the user should know of this rendering, short of a warning."""
+    conversation, layout, label = traced.conversation, traced.layout, traced.format.label
+    if traced.refusal:
         yield (
-            f"The template fails on line {reading.refusal.line} where content is null or a list, "
+            f"The template fails on line {traced.refusal.line} where content is null or a list, "
             "as it would in apply_chat_template. This is the result with content as plain text."
         )
     for name in conversation.variables:
         if name not in (layout.rendered.variables or []):
             yield f"The variable {name} changes nothing: {label} does not read it."
-    if conversation.generation_prompt and layout.prompt_start == len(reading.text):
+    if conversation.generation_prompt and layout.prompt_start == len(traced.text):
         yield f"The generation prompt adds nothing with {label}."
     if layout.media and not layout.media_dropped:
         yield "Images and sounds count only as their placeholders: a processor expands those."
-    if lost := reading.tokens.lost_share:
+    if lost := traced.tokens.lost_share:
         yield f"The tokenizer loses {percent(lost)} of this text: it is unknown or dropped."
     for message in conversation.messages:
         if message["role"] not in (*ROLES, "developer"):
             yield f"The role {message['role']!r} is not a usual one. Only 'assistant' is an answer."
-    for piece, (start, end) in layout.found:
+    for passage, (start, end) in layout.found:
         if (
-            piece.field == "tool call"
-            and piece.text.startswith('{"')
-            and reading.text.startswith('"{\\"', start - 1, end)
+            passage.field == "tool call"
+            and passage.text.startswith('{"')
+            and traced.text.startswith('"{\\"', start - 1, end)
         ):
             yield (
                 "A call's arguments are JSON text, which the template quotes and escapes again. "
@@ -249,13 +255,18 @@ def _notes(reading: ChatReading) -> Iterator[str]:
 
 
 def auto_source(source: Source) -> Source | None:
-    """The `auto:` reading of the same files; None where there is no other."""
+    """Return the same files as `AutoTokenizer` reads them, or None if that cannot differ."""
     if source.auto or "tokenizer.json" not in source.files or len(source.files) == 1:
         return None
     return replace(source, auto=True)
 
 
-def difference(result: Chat, auto: Tokenizer) -> str | None:
+def auto_difference(result: Chat, auto: Tokenizer) -> str | None:
+    """Return a message if `apply_chat_template` would give other ids, and otherwise None.
+
+    `AutoTokenizer` rebuilds some pipelines. Loading `auto` imports transformers, which is why this
+    is not among the warnings.
+    """
     ids = auto.encode(result.text)
     if ids == result.ids:
         return None

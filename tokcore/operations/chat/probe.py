@@ -8,11 +8,11 @@ from weakref import WeakKeyDictionary
 from tokcore.backends.base import Tokenizer
 from tokcore.errors import LimitError, TokcoreError
 from tokcore.operations.chat.conversation import Conversation, Json
-from tokcore.operations.chat.formats import Format
+from tokcore.operations.chat.formats import ChatFormat
 from tokcore.operations.chat.locate import shared_end, shared_start
 from tokcore.operations.chat.marks import TAG
 from tokcore.operations.chat.stopping import no_stop_token
-from tokcore.operations.chat.tracing import ChatReading
+from tokcore.operations.chat.tracing import TracedChat
 from tokcore.operations.chat.warning import ChatWarning
 
 _TURNS = [("user", "Hello"), ("assistant", "Hi"), ("user", "Thanks"), ("assistant", "Welcome")]
@@ -28,7 +28,8 @@ _KEPT = 4
 _known = WeakKeyDictionary[Tokenizer, dict[tuple[str, str, int], Probe]]()
 
 
-def probe(chat_format: Format, variables: Json) -> Probe:
+def probe(chat_format: ChatFormat, variables: Json) -> Probe:
+    """Return what a format does by itself with these variables. The latest few are kept."""
     template = chat_format.template or ""
     now = int(time.time()) if "strftime_now" in template else 0  # it may write the time
     key = template, json.dumps(variables), now
@@ -40,34 +41,35 @@ def probe(chat_format: Format, variables: Json) -> Probe:
     return known[key]
 
 
-def _probe(chat_format: Format, variables: Json) -> Probe:
+def _probe(chat_format: ChatFormat, variables: Json) -> Probe:
     messages = [{"role": role, "content": content} for role, content in _TURNS]
     try:
-        reading = ChatReading(chat_format, Conversation(messages, variables=variables))
+        traced = TracedChat(chat_format, Conversation(messages, variables=variables))
     except LimitError:
         raise
     except TokcoreError:  # as from a template that insists on a system message
         return Probe("", [])
-    no_stop = [warning._replace(tokens=[]) for warning in no_stop_token(reading)]
-    return Probe(_inserted(reading), no_stop)
+    no_stop = [warning._replace(tokens=[]) for warning in no_stop_token(traced)]
+    return Probe(_inserted(traced), no_stop)
 
 
-def _inserted(reading: ChatReading) -> str:
-    """What comes before the first user's text and not before a later one's."""
-    spans = {piece.owner: span for piece, span in reading.layout.found}
+def _inserted(traced: TracedChat) -> str:
+    """Return the template's own system prompt: what precedes only the first user's text."""
+    spans = {passage.owner: span for passage, span in traced.layout.found}
     if not {0, 2} <= set(spans):
         return ""
-    header = reading.text[reading.layout.turns.get(2, spans[0])[0] : spans[2][0]]
-    opening = reading.text[: spans[0][0]]
+    header = traced.text[traced.layout.turns.get(2, spans[0])[0] : spans[2][0]]
+    opening = traced.text[: spans[0][0]]
     inserted = opening[: len(opening) - shared_end(opening, header)]
     # A header that varies, as with a turn's number, still begins like the later one.
-    after_bos = reading.tokens.ends[0] if reading.ids[0] in reading.tokenizer.prefix else 0
+    after_bos = traced.tokens.ends[0] if traced.ids[0] in traced.tokenizer.prefix else 0
     start = after_bos + shared_start(inserted[after_bos:], header)
-    tokens = map(reading.tokenizer.token, reading.ids[reading.over((start, len(inserted)))])
+    tokens = map(traced.tokenizer.token, traced.ids[traced.tokens_over((start, len(inserted)))])
     words = "".join(token.text for token in tokens if token.kind not in ("special", "added"))
     # A control token that this vocabulary lacks is spelled out, and is no prompt either.
     return inserted if has_words(words) and has_words(inserted) else ""
 
 
 def has_words(text: str) -> bool:
+    """Return whether a text has letters outside its tags."""
     return any(map(str.isalpha, TAG.sub("", text)))

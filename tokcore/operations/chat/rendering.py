@@ -15,8 +15,8 @@ from tokcore.backends.base import Tokenizer
 from tokcore.backends.makers import llama as llama_chat
 from tokcore.backends.makers.turns import Encoder
 from tokcore.errors import TokcoreError, library_errors
-from tokcore.operations.chat.conversation import ROLES, Conversation, Json, function, plain
-from tokcore.operations.chat.formats import Format
+from tokcore.operations.chat.conversation import ROLES, Conversation, Json, function_of, json_copy
+from tokcore.operations.chat.formats import ChatFormat
 from tokcore.operations.chat.marks import REASONING_KEYS, TURN_MARK, is_media, is_text
 from tokcore.operations.chat.sandbox import RenderJob, Span, TemplateChild, running
 from tokcore.tokens import Tokenization
@@ -35,41 +35,50 @@ class MakerPart(NamedTuple):
 
 
 class Rendered(NamedTuple):
+    """A conversation's text, with what the format tells of it."""
+
     text: str
     generated: list[Span] | None = None  # None where there is no generation block
     parts: list[MakerPart] | None = None  # None where the text is encoded whole
     variables: list[str] | None = None  # those that a template reads
 
 
-class Variant(NamedTuple):
+class RenderRequest(NamedTuple):
+    """A conversation to render: the user's, or a marked or shortened copy."""
+
     conversation: Conversation
     turns: bool = False  # whether to write turn marks
 
 
 # Takes several at once, as each trip to a template's process costs more than a rendering does.
-Render = Callable[[Sequence[Variant]], list[Rendered | TokcoreError]]
+Render = Callable[[Sequence[RenderRequest]], list[Rendered | TokcoreError]]
 
 
 @contextmanager
-def renderer(chat_format: Format) -> Iterator[Render]:
+def renderer(chat_format: ChatFormat) -> Iterator[Render]:
+    """Lend a function that renders in this format. A template's calls share one time limit."""
     if chat_format.template is None:
-        yield lambda variants: [_run_maker(chat_format, *variant) for variant in variants]
+        yield lambda requests: [_run_maker(chat_format, *request) for request in requests]
         return
     with running(chat_format.template) as child:
         yield partial(_run_template, chat_format, child)
 
 
 def text_of(result: Rendered | TokcoreError) -> str | None:
-    """None where the format refuses a variant, which the user never asked for."""
+    """Return a rendering's text, or None if the format refused it."""
     return result.text if isinstance(result, Rendered) else None
 
 
-def attempt(render: Render, conversation: Conversation, turns: bool = False) -> str | None:
-    return text_of(render([Variant(conversation, turns)])[0])
+def try_render(render: Render, conversation: Conversation, turns: bool = False) -> str | None:
+    """Return the text of a copy that the user never asked for, or None if it is refused."""
+    return text_of(render([RenderRequest(conversation, turns)])[0])
 
 
-def prepared(chat_format: Format, conversation: Conversation) -> Conversation:
-    """Refuse what the format has no words for. The makers take arguments as objects."""
+def adapt_to_format(chat_format: ChatFormat, conversation: Conversation) -> Conversation:
+    """Return the conversation as the format takes it, or raise if it has no words for it.
+
+    The makers take a call's arguments as an object.
+    """
     if taken := [name for name in RESERVED if name in conversation.variables]:
         raise TokcoreError(f"{taken[0]} has a setting of its own. Take it out of the variables.")
     if not chat_format.maker:
@@ -82,14 +91,19 @@ def prepared(chat_format: Format, conversation: Conversation) -> Conversation:
                 f"does not know. Use one of: {', '.join(ROLES)}."
             )
         calls = [
-            {"id": call.get("id"), "name": function(call)["name"], "arguments": _object(call)}
+            {
+                "id": call.get("id"),
+                "name": function_of(call)["name"],
+                "arguments": _parsed_arguments(call),
+            }
             for call in message.get("tool_calls", [])
         ]
         messages.append({**message, "tool_calls": calls})
     return replace(conversation, messages=messages)
 
 
-def tokenized(tokenizer: Tokenizer, rendered: Rendered) -> Tokenization:
+def tokenize_rendered(tokenizer: Tokenizer, rendered: Rendered) -> Tokenization:
+    """Return a rendered text's tokens, encoding it in parts where its maker does."""
     if rendered.parts is None:
         return tokenizer.tokenize(rendered.text)
     is_llama = tokenizer.info.origin.startswith("llama")
@@ -109,16 +123,16 @@ def tokenized(tokenizer: Tokenizer, rendered: Rendered) -> Tokenization:
 
 
 def _run_template(
-    chat_format: Format, child: TemplateChild, variants: Sequence[Variant]
+    chat_format: ChatFormat, child: TemplateChild, requests: Sequence[RenderRequest]
 ) -> list[Rendered | TokcoreError]:
     is_maker = chat_format.maker is not None
-    # Most variants are the start of another, so each message is sent once.
-    messages = {id(m): m for conversation, _ in variants for m in conversation.messages}
+    # Most requests are the start of another, so each message is sent once.
+    messages = {id(m): m for conversation, _ in requests for m in conversation.messages}
     numbers = {key: number for number, key in enumerate(messages)}
     shared = {
         **_named_tokens(chat_format.tokenizer),
         "documents": None,
-        **variants[0].conversation.variables,
+        **requests[0].conversation.variables,
         **({"apart": _APART} if is_maker else {}),
     }
     jobs = [
@@ -127,9 +141,9 @@ def _run_template(
             {"tools": conversation.tools, "add_generation_prompt": conversation.generation_prompt},
             TURN_MARK if turns else None,
         )
-        for conversation, turns in variants
+        for conversation, turns in requests
     ]
-    sent = list(map(_text_only if is_maker else _aliased, messages.values()))
+    sent = list(map(_text_only if is_maker else _with_reasoning_aliases, messages.values()))
     results: list[Rendered | TokcoreError] = []
     for result in child.render(sent, shared, jobs):
         if isinstance(result, TokcoreError):
@@ -143,7 +157,7 @@ def _run_template(
 
 
 def _run_maker(
-    chat_format: Format, conversation: Conversation, turns: bool
+    chat_format: ChatFormat, conversation: Conversation, turns: bool
 ) -> Rendered | TokcoreError:
     assert chat_format.maker
     tokenizer = chat_format.tokenizer
@@ -154,7 +168,7 @@ def _run_maker(
             encoded = encode(
                 tokenizer,
                 list(map(_text_only, conversation.messages)),
-                list(map(function, conversation.tools or [])),
+                list(map(function_of, conversation.tools or [])),
                 conversation.generation_prompt,
             )
     except TokcoreError as error:
@@ -178,7 +192,7 @@ def _run_maker(
 
 
 def with_string_content(conversation: Conversation) -> Conversation:
-    """Missing content becomes "", and a list that holds only text is joined."""
+    """Return a copy in which missing content is "", and a list of only text is joined."""
     messages = []
     for message in conversation.messages:
         content = message.get("content", [])
@@ -193,14 +207,14 @@ def _from_parts(parts: list[MakerPart]) -> Rendered:
 
 
 def _named_tokens(tokenizer: Tokenizer) -> dict[str, str]:
-    """`bos_token` and its like, as transformers hands them to a template."""
+    """Return `bos_token` and its like, as transformers hands them to a template."""
     info = tokenizer.info
     roles = {f"{role}_token": tokenizer.token(i).piece for role, i in info.roles.items()}
     return {name: piece for name, piece in {**roles, **info.named_tokens}.items() if piece}
 
 
-def _aliased(message: Json) -> Json:
-    """transformers offers reasoning under both of the names that templates read."""
+def _with_reasoning_aliases(message: Json) -> Json:
+    """Return a message with its reasoning under both usual names, as transformers does."""
     key = next(filter(message.__contains__, REASONING_KEYS), None)
     if key is None:
         return message
@@ -208,6 +222,7 @@ def _aliased(message: Json) -> Json:
 
 
 def _text_only(message: Json) -> Json:
+    """Return a message as the makers take it: its content is a list of texts, with no media."""
     content = message.get("content", "")
     parts = content if isinstance(content, list) else [content]
     if message["role"] == "tool" and not any(is_text(p) or is_media(p) for p in parts):
@@ -216,11 +231,11 @@ def _text_only(message: Json) -> Json:
     return {"tool_calls": [], **message, "content": texts}
 
 
-def _object(call: Json) -> object:
-    """OpenAI sends arguments as JSON text."""
-    arguments = function(call).get("arguments") or {}
+def _parsed_arguments(call: Json) -> object:
+    """Return a call's arguments, parsed if they are a JSON object in text, as OpenAI's are."""
+    arguments = function_of(call).get("arguments") or {}
     try:
         parsed = json.loads(arguments) if isinstance(arguments, str) else arguments
     except (ValueError, RecursionError):
         return arguments
-    return plain(parsed)[0] if isinstance(parsed, dict) else arguments
+    return json_copy(parsed)[0] if isinstance(parsed, dict) else arguments

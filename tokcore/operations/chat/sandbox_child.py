@@ -23,7 +23,7 @@ class OutputLimitError(Exception):
     pass
 
 
-class Rendering:
+class RenderState:
     """What one rendering has done so far."""
 
     def __init__(self, messages: Sequence[object] = (), mark: str | None = None) -> None:
@@ -35,7 +35,10 @@ class Rendering:
         self._loops: dict[int, int] = {}  # each open loop over messages, and its current one
 
     def enter(self, loop: int, item: object, indexed: object) -> str:
-        """A message that the template made itself gets the number after the last."""
+        """Return the mark to write as a loop moves on to `item`, if that is or indexes a message.
+
+        A message that the template made itself gets the number after the last.
+        """
         if not self._mark:
             return ""
         if isinstance(item, int) and isinstance(indexed, list) and 0 <= item < len(indexed):
@@ -46,6 +49,7 @@ class Rendering:
         return self._turn()
 
     def leave(self, loop: int) -> str:
+        """Return the mark to write as a loop ends, if it was over messages."""
         return "" if self._loops.pop(loop, None) is None else self._turn()
 
     def _turn(self) -> str:
@@ -54,7 +58,7 @@ class Rendering:
         return mark
 
 
-rendering = Rendering()
+state = RenderState()
 
 
 class Generation(Extension):
@@ -71,7 +75,7 @@ class Generation(Extension):
 
     def _record(self, caller: Callable[[], str]) -> str:
         text = caller()
-        rendering.generated.append((rendering.length, rendering.length + len(text)))
+        state.generated.append((state.length, state.length + len(text)))
         return text
 
 
@@ -107,14 +111,14 @@ def tojson(
     separators: tuple[str, str] | None = None,
     sort_keys: bool = False,
 ) -> str:
-    """Jinja's own would escape HTML and sort keys."""
+    """Return JSON as transformers' filter does. Jinja's own would escape HTML and sort keys."""
     return json.dumps(
         value, ensure_ascii=ensure_ascii, indent=indent, separators=separators, sort_keys=sort_keys
     )
 
 
 def compile_template(source: str) -> tuple[jinja2.Template, list[str]]:
-    """The template, and the variables that it reads."""
+    """Return the compiled template, and the variables that it reads."""
     environment = ImmutableSandboxedEnvironment(
         trim_blocks=True, lstrip_blocks=True, extensions=[Generation, loopcontrols]
     )
@@ -122,8 +126,8 @@ def compile_template(source: str) -> tuple[jinja2.Template, list[str]]:
     environment.globals["strftime_now"] = lambda pattern: datetime.now().strftime(pattern)
     environment.filters["tojson"] = tojson
     # No template can spell these names. Taking the context keeps Jinja from folding the calls.
-    environment.filters["enter loop"] = jinja2.pass_context(lambda _, *a: rendering.enter(*a))
-    environment.filters["leave loop"] = jinja2.pass_context(lambda _, *a: rendering.leave(*a))
+    environment.filters["enter loop"] = jinja2.pass_context(lambda _, *a: state.enter(*a))
+    environment.filters["leave loop"] = jinja2.pass_context(lambda _, *a: state.leave(*a))
     tree = MarkTurns().visit(environment.parse(source)).set_environment(environment)
     in_loops = (name for loop in tree.find_all(nodes.For) for name in loop.find_all(nodes.Name))
     # Jinja also lists a loop's own variables, where only one branch sets them.
@@ -134,16 +138,16 @@ def compile_template(source: str) -> tuple[jinja2.Template, list[str]]:
 
 def render(template: jinja2.Template, context: Json, mark: str | None, output_bytes: int) -> Json:
     """Return the text and its generation blocks, or else the template's error."""
-    global rendering
-    rendering = Rendering(context["messages"], mark)
-    parts, size, marks = [""], 0, rendering.marks
+    global state
+    state = RenderState(context["messages"], mark)
+    parts, size, marks = [""], 0, state.marks
     try:
         for part in filter(None, template.generate(context)):
             # A loop within a loop passes over many messages, and writes nothing for most.
             if marks and part in marks and parts[-1] in marks:
                 size -= len(parts.pop())
             parts.append(part)
-            rendering.length += len(part)
+            state.length += len(part)
             size += len(part.encode(errors="replace"))
             if size > output_bytes:
                 raise OutputLimitError
@@ -151,7 +155,7 @@ def render(template: jinja2.Template, context: Json, mark: str | None, output_by
         raise
     except Exception as error:  # a template can raise anything; the parent reports it
         return describe(error)
-    return {"text": "".join(parts), "generated": rendering.generated if Generation.used else None}
+    return {"text": "".join(parts), "generated": state.generated if Generation.used else None}
 
 
 def describe(error: Exception) -> Json:

@@ -12,11 +12,11 @@ from tokcore.backends.base import Tokenizer
 from tokcore.errors import LimitError, TokcoreError
 from tokcore.loading import TokenizerLike, Tokenizers, as_tokenizer, as_tokenizers
 from tokcore.operations.chat.checks import check
-from tokcore.operations.chat.conversation import as_conversation, parse, plain
-from tokcore.operations.chat.formats import Format
-from tokcore.operations.chat.one_conversation import chat, window_of
+from tokcore.operations.chat.conversation import as_conversation, json_copy, parse
+from tokcore.operations.chat.formats import ChatFormat
+from tokcore.operations.chat.one_conversation import chat, context_window_of
 from tokcore.operations.chat.rendering import renderer
-from tokcore.operations.chat.tracing import ChatReading
+from tokcore.operations.chat.tracing import TracedChat
 from tokcore.operations.chat.warning import CODES, ChatWarning, Code
 from tokcore.table import Row, Table, ratio
 from tokcore.text import counted
@@ -45,19 +45,22 @@ class ChatCounts(Table):
         self.warnings = Counter[Code]()
         self.examples: dict[Code, tuple[str, ChatWarning]] = {}  # the first of each, and its place
         self.failures: list[tuple[str, str]] = []  # the first few: each one's place and cause
-        self.context_window = window_of(self.tokenizer, self.context_window)
-        self.variables = plain(self.variables)[0]
-        self._formats = [Format.choose(self.tokenizer, self.template, t) for t in (False, True)]
+        self.context_window = context_window_of(self.tokenizer, self.context_window)
+        self.variables = json_copy(self.variables)[0]
+        self._formats = [ChatFormat.choose(self.tokenizer, self.template, t) for t in (False, True)]
         with renderer(self._formats[0]):  # a template that does not compile stops everything
             pass
 
     def add(self, conversation: object, place: str) -> None:
-        """One that cannot be read or rendered is counted as failed. A limit stops the run."""
+        """Count one more conversation, as failed if it cannot be read or rendered.
+
+        A limit raises, and so stops the run.
+        """
         try:
             given = parse(conversation)
             given = replace(given, variables={**given.variables, **self.variables})
-            reading = ChatReading(self._formats[given.tools is not None], given)
-            warnings = check(reading, self.context_window)
+            traced = TracedChat(self._formats[given.tools is not None], given)
+            warnings = check(traced, self.context_window)
         except LimitError as error:
             raise LimitError(f"{place}: {error}") from None
         except TokcoreError as error:
@@ -65,17 +68,17 @@ class ChatCounts(Table):
             if len(self.failures) < _FAILURES_KEPT:
                 self.failures.append((place, str(error)))
             return
-        self.lengths.append(len(reading.ids))
-        self.content += int(reading.content.sum())
-        self.trained += int(reading.trained.sum())
-        self.untrained += not reading.trained.any()
+        self.lengths.append(len(traced.ids))
+        self.content += int(traced.content.sum())
+        self.trained += int(traced.trained.sum())
+        self.untrained += not traced.trained.any()
         for warning in warnings:
             self.warnings[warning.code] += 1
             self.examples.setdefault(warning.code, (place, warning))
 
     @property
     def conversations(self) -> int:
-        """Those that were counted, so without the failed ones."""
+        """The number that were counted, which leaves out those that failed."""
         return len(self.lengths)
 
     @property
@@ -98,7 +101,7 @@ class ChatCounts(Table):
         return [dict(zip(self.columns, values, strict=True))]
 
     def notes(self) -> list[str]:
-        """Each warning with its count, first place and fix; then the first failures."""
+        """Return each warning with its count, first place and fix; then the first failures."""
         name = self.tokenizer.name
         raised = [(code, *self.examples[code]) for code in CODES if code in self.examples]
         return [
@@ -123,7 +126,7 @@ def count_chats(
     variables: Mapping[str, object] | None = None,
     context_window: int | None = None,
 ) -> ChatCounts:
-    """Lengths, the share of tokens trained on, and how many conversations raise each warning."""
+    """Return lengths, the share trained on, and how many conversations raise each warning."""
     if isinstance(conversations, str | bytes | Mapping | os.PathLike):
         raise TokcoreError("Pass a list of conversations. For files, use tokcore.stats.")
     counts = ChatCounts(as_tokenizer(tokenizer), template, variables or {}, context_window)
@@ -155,7 +158,7 @@ def compare_chats(
     generation_prompt: bool | None = None,
     variables: Mapping[str, object] | None = None,
 ) -> Overheads:
-    """What each tokenizer's format spends on one conversation, and whether it drops any of it."""
+    """Return what each tokenizer's format spends on a conversation, and if it drops any of it."""
     given = as_conversation(conversation)
     rows: list[Row] = []
     for tokenizer in as_tokenizers(tokenizers):

@@ -13,13 +13,17 @@ from tokcore.table import Row, Table
 from tokcore.tokens import Token
 
 
-class Size(NamedTuple):
+class CardSize(NamedTuple):
+    """One of the numbers that go by the name of a vocabulary's size."""
+
     label: str
     value: int | None
     meaning: str
 
 
-class Special(NamedTuple):
+class CardToken(NamedTuple):
+    """A special token, or one that has a role such as `eos`."""
+
     id: int
     piece: str
     kind: str
@@ -29,9 +33,9 @@ class Special(NamedTuple):
 @dataclass(frozen=True)
 class Card(Table):
     name: str
-    sizes: list[Size] = field(repr=False)
+    sizes: list[CardSize] = field(repr=False)
     facts: dict[str, str] = field(repr=False)
-    special: list[Special] = field(repr=False)  # those with a role first
+    special: list[CardToken] = field(repr=False)  # those with a role first
     missing_bytes: list[int] = field(repr=False)  # byte values that no token stands for alone
 
     columns = ("section", "property", "value")
@@ -46,12 +50,12 @@ class Card(Table):
 
 
 def card(tokenizer: TokenizerLike) -> Card:
-    """Algorithm, source, sizes, special tokens, pipeline and missing bytes."""
+    """Return a tokenizer's algorithm, source, sizes, special tokens, pipeline and missing bytes."""
     tokenizer = as_tokenizer(tokenizer)
     info, tokens, steps = tokenizer.info, index(tokenizer), tokenizer.describe()
     data = tokens["bytes"]
-    single = data.filter(pc.equal(pc.binary_length(data), 1)).to_pylist()
-    missing = sorted(set(range(256)) - {value[0] for value in single})
+    one_byte = data.filter(pc.equal(pc.binary_length(data), 1)).to_pylist()
+    missing = sorted(set(range(256)) - {value[0] for value in one_byte})
     if steps.spells_bytes:
         gaps = f"{len(missing)}: {bytes(missing).hex(' ')}" if missing else "none"
     else:
@@ -74,23 +78,23 @@ def card(tokenizer: TokenizerLike) -> Card:
 
 
 def named(tokenizer: Tokenizer, *ids: int) -> str:
-    """Tokens as the vocabulary spells them, each with its id."""
+    """Return a list in words of these tokens, as the vocabulary spells them and with their ids."""
     return ", ".join(f"{tokenizer.token(i).piece} ({i})" for i in ids) or "nothing"
 
 
-def _sizes(tokenizer: Tokenizer) -> list[Size]:
+def _sizes(tokenizer: Tokenizer) -> list[CardSize]:
     tokens = index(tokenizer)
     total, ordinary = len(tokens.table), tokens.of_kind("normal", "byte").true_count
     return [
-        Size("Tokens", total, "Ids that have a token, special and added ones included."),
-        Size("Ordinary", ordinary, "Tokens that are not special, added or unknown."),
-        Size("Special and added", total - ordinary, "Control, unknown and added tokens."),
-        Size(
+        CardSize("Tokens", total, "Ids that have a token, special and added ones included."),
+        CardSize("Ordinary", ordinary, "Tokens that are not special, added or unknown."),
+        CardSize("Special and added", total - ordinary, "Control, unknown and added tokens."),
+        CardSize(
             "Highest id + 1",
             tokens["id"][-1].as_py() + 1,
             "The fewest rows that an embedding needs. Larger than Tokens where ids have gaps.",
         ),
-        Size(
+        CardSize(
             "Embedding rows",
             tokenizer.info.model_vocab_size,
             "`vocab_size` in the model's config.json, if there is one. Often padded with ids "
@@ -99,11 +103,11 @@ def _sizes(tokenizer: Tokenizer) -> list[Size]:
     ]
 
 
-def _special(tokenizer: Tokenizer) -> list[Special]:
+def _special(tokenizer: Tokenizer) -> list[CardToken]:
     roles: dict[int, list[str]] = {}
     stops = (("stop", token_id) for token_id in tokenizer.info.stop_ids)
     for role, token_id in (*tokenizer.info.roles.items(), *stops):
         roles.setdefault(token_id, []).append(role)
     ids = dict.fromkeys([*sorted(roles), *vocab(tokenizer, kinds=CONTROL_KINDS).ids])
     tokens: list[Token] = list(map(tokenizer.token, ids))
-    return [Special(t.id, t.piece, t.kind, ", ".join(roles.get(t.id, []))) for t in tokens]
+    return [CardToken(t.id, t.piece, t.kind, ", ".join(roles.get(t.id, []))) for t in tokens]

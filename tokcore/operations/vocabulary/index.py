@@ -21,6 +21,8 @@ _FOLDED_AT_ONCE = 10_000
 
 
 class Index:
+    """A vocabulary as a table, with a row for each id. `index[column]` is one Arrow array."""
+
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.table: pa.Table = pa.concat_tables(
             _describe(some, tokenizer) for some in tokenizer.entries()
@@ -33,31 +35,36 @@ class Index:
 
     @cached_property
     def folded(self) -> pa.Array:
-        """The bytes without case."""
+        """Each token's bytes, with their case folded."""
         batches = self.table.select(["bytes"]).to_batches(_FOLDED_AT_ONCE)
         return pa.concat_arrays(
             [pa.array(map(fold, batch[0].to_pylist()), pa.binary()) for batch in batches]
         )
 
     def distinct(self, column: str) -> pa.Array:
+        """Return a column's distinct values, which are worked out once."""
         if column not in self._distinct:
             found = self[column].unique()
             self._distinct[column] = self[column] if len(found) == len(self.table) else found
         return self._distinct[column]
 
     def of_kind(self, *kinds: str) -> pa.Array:
+        """Return whether each token is of one of these kinds."""
         return pc.is_in(self["kind"], pa.array(kinds, pa.string()))
 
 
 def index(tokenizer: Tokenizer) -> Index:
+    """Return a tokenizer's table, which is built on first use and goes with the tokenizer."""
     return tokenizer.derived(Index)
 
 
 def fold(data: bytes) -> bytes:
+    """Return UTF-8 with its case folded. Part of a character stays as it is."""
     return data.decode(errors="surrogateescape").casefold().encode(errors="surrogateescape")
 
 
 def _describe(entries: Entries, tokenizer: Tokenizer) -> pa.Table:
+    """Return the table's rows for these entries. In `text`, a stray byte is `PARTIAL`."""
     ids, pieces, data, names = entries
     kinds = np.fromiter(map(_CODES.__getitem__, names), np.int8, len(ids))
     characters = data.copy()

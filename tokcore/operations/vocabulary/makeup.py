@@ -15,7 +15,7 @@ from tokcore.table import Row, Table
 
 @dataclass(frozen=True)
 class Makeup(Table):
-    """`value` is a script, a kind or a length in characters."""
+    """Counts of each tokenizer's tokens by `value`: a script, a kind or a length in characters."""
 
     by: str
     counts: list[Row] = field(repr=False)
@@ -40,7 +40,7 @@ class Overlap(Table):
 
 
 def makeup(tokenizers: Tokenizers, by: Literal["script", "kind", "length"] = "script") -> Makeup:
-    """How many tokens each tokenizer has of each script, kind or length."""
+    """Return how many tokens each tokenizer has of each script, kind or length."""
     if by not in ("script", "kind", "length"):
         raise TokcoreError(f"Tokens cannot be counted by {by!r}. Choose script, kind or length.")
     rows: list[Row] = []
@@ -56,7 +56,7 @@ def makeup(tokenizers: Tokenizers, by: Literal["script", "kind", "length"] = "sc
 
 
 def overlap(tokenizers: Tokenizers) -> Overlap:
-    """How many tokens each pair shares by bytes, and how many by raw spelling."""
+    """Return how many tokens each pair shares by bytes, and how many by raw spelling."""
     chosen = as_tokenizers(tokenizers)
     if len(chosen) < 2:
         raise TokcoreError("Overlap needs at least two tokenizers. Add another.")

@@ -37,7 +37,10 @@ LABELS = (*_NAMES, "Mixed", SPECIAL)
 
 
 def scripts(texts: pa.Array) -> NDArray[np.int8]:
-    """Each text's place in `LABELS`. Each class of character is a bit, and a text their union."""
+    """Return each text's script, as its place in `LABELS`.
+
+    Each class of character is a bit, and a text is labelled by the union of its characters' bits.
+    """
     points = Texts(texts.cast(pa.large_string())).code_points()
     filled = points.lengths > 0  # `reduceat` cannot take an empty stretch
     unions = np.full(len(texts), _bit(ord(" ")), np.uint64)

@@ -73,7 +73,9 @@ class Matches(Table):
             "bytes": map(bytes.hex, data),
             "boundary": map(_boundary, data, found["marked"].to_pylist()),
         }
-        columns = [cells.get(name) or _plain(found[name]).to_pylist() for name in self.columns]
+        columns = [
+            cells.get(name) or _decoded_column(found[name]).to_pylist() for name in self.columns
+        ]
         return [dict(zip(self.columns, row, strict=True)) for row in zip(*columns, strict=True)]
 
     def to_csv(self) -> str:
@@ -84,7 +86,7 @@ class Matches(Table):
 
     def sorted(self, by: str, descending: bool = False) -> "Matches":
         _choice(by, SORTS, "a sort order")
-        keys = _plain(self.source["bytes" if by == "text" else by].take(self.order))
+        keys = _decoded_column(self.source["bytes" if by == "text" else by].take(self.order))
         places = pc.array_sort_indices(keys, "descending" if descending else "ascending")
         return replace(self, order=self.order[np.asarray(places)])
 
@@ -101,14 +103,14 @@ def vocab(
     max_length: int | None = None,
     not_in: Tokenizers = (),
 ) -> Matches:
-    """The tokens that match, by tokenizer and id. With no query, all of them.
+    """Return the tokens that match, by tokenizer and id. With no query, all match.
 
     Lengths count characters. `not_in` leaves out tokens whose bytes those tokenizers have too.
     """
     mode = _choice(mode, MODES, "a search mode")
     wanted = {
-        "kind": [_choice(kind, KINDS, "a kind of token") for kind in _listed(kinds)],
-        "script": [_choice(script, LABELS, "a script") for script in _listed(scripts)],
+        "kind": [_choice(kind, KINDS, "a kind of token") for kind in _as_collection(kinds)],
+        "script": [_choice(script, LABELS, "a script") for script in _as_collection(scripts)],
     }
     query = clean(str(query))[0]
     chosen = as_tokenizers(tokenizers)
@@ -136,6 +138,7 @@ def vocab(
 
 
 def _find(tokenizer: Tokenizer, tokens: Index, query: str, mode: str, ignore_case: bool) -> Mask:
+    """Return whether each token matches the query, in any mode but `regex`."""
     if mode == "id":
         return _with_ids(np.asarray(tokens["id"]), query)
     if mode == "hex":
@@ -160,6 +163,7 @@ def _find(tokenizer: Tokenizer, tokens: Index, query: str, mode: str, ignore_cas
 
 
 def _with_ids(ids: NDArray[np.int64], query: str) -> Mask:
+    """Return whether each of the sorted `ids` is among the query's ids and ranges."""
     mask = np.zeros(len(ids), np.bool_)
     for item in re.findall(r"[^\s,;\[\]()]+", _RANGE_SIGN.sub("-", " ".join(query.split()))):
         match = _ID_RANGE.fullmatch(item)
@@ -182,18 +186,20 @@ def _from_hex(query: str) -> bytes:
     return bytes.fromhex(digits)
 
 
-def _listed(values: Collection[str]) -> Collection[str]:
+def _as_collection(values: Collection[str]) -> Collection[str]:
     return [values] if isinstance(values, str) else values
 
 
 def _choice(value: str, choices: Sequence[str], what: str) -> str:
+    """Return the choice that `value` spells in any case, or raise with the choices."""
     for choice in choices:
         if choice.lower() == value.lower():
             return choice
     raise TokcoreError(f"{value!r} is not {what}. Choose from: {', '.join(choices)}.")
 
 
-def _plain(column: pa.ChunkedArray) -> pa.Array:
+def _decoded_column(column: pa.ChunkedArray) -> pa.Array:
+    """Return a column as one array of its values, even if it is dictionary-encoded."""
     plain = column.cast(pa.string()) if pa.types.is_dictionary(column.type) else column
     return plain.combine_chunks()
 

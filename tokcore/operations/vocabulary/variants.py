@@ -13,6 +13,8 @@ from tokcore.tokens import Token
 
 
 class Variant(NamedTuple):
+    """One form of a word, with the tokens that one tokenizer has for it."""
+
     tokenizer: str
     text: str
     tokens: list[Token]  # none where the tokenizer cannot spell it without a word-start mark
@@ -46,7 +48,10 @@ class Variants(Table):
         ]
 
     def logit_bias(self, bias: float = -100, tokenizer: str | None = None) -> dict[str, float]:
-        """Only the variants that are one token: biasing part of a word would hit other words."""
+        """Return the bias by id, for the variants that are one token.
+
+        Biasing part of a word would hit other words too.
+        """
         names = {variant.tokenizer for variant in self.variants}
         if not (tokenizer in names if tokenizer else len(names) == 1):
             raise TokcoreError(
@@ -62,7 +67,7 @@ class Variants(Table):
 
 
 def variants(tokenizers: Tokenizers, word: str) -> Variants:
-    """`word` as typed, in lower case, capitalised and in capitals, with and without a space."""
+    """Return the tokens of `word` as typed and in each case, with and without a space before it."""
     word = clean(word)[0].strip()
     if not word:
         raise TokcoreError("There is no word to look up. Type one.")
@@ -79,7 +84,7 @@ def variants(tokenizers: Tokenizers, word: str) -> Variants:
 
 
 def _spellings(tokenizer: Tokenizer, text: str) -> list[list[int]]:
-    """Each token that is exactly this text, since a model can emit any; or else its split."""
+    """Return each token that is exactly this text, since a model can emit any; or its split."""
     data = text.encode()
     exact = [i for i in vocab(tokenizer, text, "exact").ids if tokenizer.token(i).bytes == data]
     if exact:

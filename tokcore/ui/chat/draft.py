@@ -10,7 +10,14 @@ import streamlit as st
 
 from tokcore import limits
 from tokcore.errors import TokcoreError
-from tokcore.operations.chat.conversation import Conversation, Json, decoded, parse, plain, split
+from tokcore.operations.chat.conversation import (
+    Conversation,
+    Json,
+    decode_file,
+    json_copy,
+    parse,
+    split_conversations,
+)
 
 _EXAMPLE = [
     ("system", "You are a terse travel guide."),
@@ -44,30 +51,34 @@ class Draft:
     def text(self) -> str:
         return self.conversation.to_json() if self.typed is None else self.typed
 
-    def type(self, text: str) -> None:
+    def set_json(self, text: str) -> None:
+        """Take the JSON box's text. If it cannot be read, keep it and say why in `problem`."""
         self.typed, self.problem = text, None
         try:
             _check_size(text)
-            self.choices, self.number = split(text), 1
+            self.choices, self.number = split_conversations(text), 1
             self._adopt(parse(self.choices[0]))
         except TokcoreError as error:
             self.problem = str(error)
 
     def upload(self, data: bytes) -> None:
-        """A file that cannot be read leaves the conversation as it was."""
+        """Take a file's conversations. One that cannot be read leaves the draft as it was."""
         self.upload_problem = None
         try:
             limits.CHAT_FILE_MB.check(len(data) / limits.MB, "The file", "Upload its first lines.")
-            self.choices = split(decoded(data))
+            self.choices = split_conversations(decode_file(data))
         except TokcoreError as error:
             self.upload_problem = str(error)
         else:
             self.choose(1)
 
     def choose(self, number: int) -> None:
+        """Edit another of the conversations that were given, counting from 1."""
         choices = self.choices
         try:
-            self.type(json.dumps(plain(choices[number - 1])[0], ensure_ascii=False, indent=2))
+            self.set_json(
+                json.dumps(json_copy(choices[number - 1])[0], ensure_ascii=False, indent=2)
+            )
         except TokcoreError as error:
             self.problem = str(error)
         self.choices, self.number = choices, number
@@ -97,18 +108,20 @@ class Draft:
             self.templates[tokenizer] = template
 
     def template(self, tokenizer: str) -> str | None:
+        """Return the visitor's template for this tokenizer, or None to use its own."""
         text = self.templates.get(tokenizer, "")
         return text if text.strip() else None
 
     def checked(self) -> Conversation:
+        """Return the conversation, or raise if it is too long or its JSON cannot be read."""
         if self.problem:
             raise TokcoreError(self.problem)
         _check_size(json.dumps(self.conversation.messages, ensure_ascii=False))
         return self.conversation
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
-        """One rendering at a time, or each key typed in an endless template would start one."""
+    def one_at_a_time(self) -> Iterator[None]:
+        """Wait for this visitor's last rendering, or each key typed would start another."""
         with self._busy:
             current()  # a run that a newer one has replaced ends at any use of the session
             yield
@@ -126,6 +139,7 @@ def _check_size(text: str) -> None:
 
 
 def current() -> Draft:
+    """Return this visitor's draft, which starts as an example."""
     if "chat_draft" not in st.session_state:
         st.session_state.chat_draft = Draft()
     draft: Draft = st.session_state.chat_draft

@@ -7,7 +7,7 @@ import streamlit as st
 
 from tokcore import limits, settings
 from tokcore.backends.base import Tokenizer
-from tokcore.operations.chat.conversation import ROLES, Json, function
+from tokcore.operations.chat.conversation import ROLES, Json, function_of
 from tokcore.operations.chat.formats import own_templates
 from tokcore.text import counted, visible
 from tokcore.ui import widgets
@@ -17,13 +17,14 @@ from tokcore.ui.view.box import box
 _MOST_SHOWN = 30
 
 
-class Settings(NamedTuple):
+class ChatSettings(NamedTuple):
     generation_prompt: bool
     variables: str
     context_window: int | None
 
 
-def show(draft: Draft, tokenizer: Tokenizer | None) -> Settings:
+def show(draft: Draft, tokenizer: Tokenizer | None) -> ChatSettings:
+    """Draw the editor, which changes `draft`, and return the settings above it."""
     chosen = _settings(tokenizer)
     messages, json, template = st.tabs(
         ["Messages", "JSON and tools", "Template"], key="chat_input", on_change="rerun"
@@ -77,7 +78,7 @@ def _message(draft: Draft, index: int, message: Json) -> None:
             else:
                 st.caption("Its content has parts: see “JSON and tools”.")
             if calls := message.get("tool_calls"):
-                st.text(f"Calls {visible(', '.join(function(call)['name'] for call in calls))}")
+                st.text(f"Calls {visible(', '.join(function_of(call)['name'] for call in calls))}")
         st.button(
             f"Remove message {number}",  # for screen readers; shell.css leaves only the icon
             icon=":material/close:",
@@ -99,7 +100,9 @@ def _json(draft: Draft) -> None:
     with st.container():  # one slot, so that the box keeps its place
         if draft.upload_problem:
             widgets.problem(draft.upload_problem)
-    box("Conversation as JSON", draft.text, draft.type, f"chat_json_{draft.revision}", code=True)
+    box(
+        "Conversation as JSON", draft.text, draft.set_json, f"chat_json_{draft.revision}", code=True
+    )
     st.caption("OpenAI-style (`messages`, `tools`, `tool_calls`) or ShareGPT (`conversations`).")
 
 
@@ -150,7 +153,7 @@ def _template(draft: Draft, tokenizer: Tokenizer) -> None:
         st.button("Undo my changes", icon=":material/undo:", on_click=replace_with, args=(None,))
 
 
-def _settings(tokenizer: Tokenizer | None) -> Settings:
+def _settings(tokenizer: Tokenizer | None) -> ChatSettings:
     known = tokenizer and tokenizer.info.context_window
     prompt = st.toggle(
         "Generation prompt",
@@ -171,4 +174,4 @@ def _settings(tokenizer: Tokenizer | None) -> Settings:
             f"{known:,}" if known else "Not known",
             "Set it to your training length to see what would be cut.",
         )
-    return Settings(prompt, variables, window)
+    return ChatSettings(prompt, variables, window)

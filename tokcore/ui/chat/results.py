@@ -12,13 +12,13 @@ from tokcore.backends.base import Tokenizer
 from tokcore.charts import chat as charts
 from tokcore.errors import LimitError, TokcoreError
 from tokcore.operations.chat import Chat, Overheads, chat, compare_chats
-from tokcore.operations.chat.conversation import Conversation, variables
-from tokcore.operations.chat.one_conversation import auto_source, difference
+from tokcore.operations.chat.conversation import Conversation, parse_variables
+from tokcore.operations.chat.one_conversation import auto_difference, auto_source
 from tokcore.table import Row, ratio, to_csv
 from tokcore.text import percent, visible
 from tokcore.ui import cache, picker, state, tables, view, visitor, widgets
 from tokcore.ui.chat.draft import Draft
-from tokcore.ui.chat.editor import Settings
+from tokcore.ui.chat.editor import ChatSettings
 from tokcore.ui.view.plain import plain
 
 _TOKENS = "All that the model receives."
@@ -26,17 +26,18 @@ _OVERHEAD = "Tokens that the format adds around the text of messages, calls and 
 _TRAINED = "The assistant mask: the tokens on which the loss is computed."
 
 
-def compute(draft: Draft, tokenizer: Tokenizer, settings: Settings) -> Chat:
+def compute(draft: Draft, tokenizer: Tokenizer, settings: ChatSettings) -> Chat:
+    """Return the draft's rendering. One that ran into a limit fails again with no wait."""
     conversation = draft.checked()
     conversation = replace(
         conversation,
         generation_prompt=settings.generation_prompt,
-        variables={**conversation.variables, **variables(settings.variables)},
+        variables={**conversation.variables, **parse_variables(settings.variables)},
     )
     template = draft.template(tokenizer.name)
     limits.EDITOR_CHARACTERS.check(len(template or ""), "The template", "Shorten it.")
     inputs = (tokenizer.info.fingerprint, conversation, template)
-    with draft.turn():
+    with draft.one_at_a_time():
         if draft.too_costly and draft.too_costly[0] == inputs:
             raise LimitError(draft.too_costly[1])
         try:
@@ -52,13 +53,13 @@ def compute(draft: Draft, tokenizer: Tokenizer, settings: Settings) -> Chat:
 
 
 def keep_tab() -> None:
-    """The tabs go while an edit has an error, and Streamlit would forget which one was open."""
+    """Keep the open tab, which Streamlit would forget while an error hides the tabs."""
     if "chat_output" in st.session_state:
         st.session_state.chat_output = st.session_state.chat_output
 
 
 def summary(result: Chat | None) -> None:
-    """With no result the counts keep their room, so that the editor does not move mid-edit."""
+    """Draw the counts. With no result they keep their room, so the editor does not move."""
 
     def share(count: int, whole: int, noun: str) -> str:
         return f"{percent(ratio(count, whole) or 0)} of {noun}"
@@ -80,7 +81,7 @@ def summary(result: Chat | None) -> None:
 def warnings(result: Chat) -> None:
     with st.container(border=True, key="chat_warnings"):
         for warning in result.warnings:
-            where = f" See {warning.where}." * bool(warning.tokens)
+            where = f" See {warning.where}." if warning.tokens else ""
             text = f"{warning.message}{where}\nFix: {warning.fix}"
             widgets.message(warning.code, text, "orange")
         if not result.warnings:
@@ -128,7 +129,7 @@ def _marks(result: Chat) -> Iterator[view.Mark]:
 
 def _facts(result: Chat) -> None:
     stops = ", ".join(map(visible, result.stop_tokens)) or "no token"
-    reads = f" It reads: {', '.join(result.variables)}." * bool(result.variables)
+    reads = f" It reads: {', '.join(result.variables)}." if result.variables else ""
     st.text(f"Written by {result.format}.{reads}\nGeneration stops at {stops}.")
     with st.container(horizontal=True):
         widgets.download(
@@ -160,7 +161,7 @@ def _compare(conversation: Conversation, draft: Draft) -> None:
     rows: list[Row] = []
     for tokenizer in picker.load(names, "chat_compare"):
         template = draft.template(tokenizer.name)
-        with draft.turn():
+        with draft.one_at_a_time():
             rows += compare_chats([tokenizer], conversation, template=template).rows()
     if any(row["problem"] is None for row in rows):
         chart = charts.overhead(Overheads(rows).to_dataframe(), names)
@@ -173,7 +174,7 @@ def _compare(conversation: Conversation, draft: Draft) -> None:
 
 
 def auto_check(result: Chat, draft: Draft) -> None:
-    """The first call imports transformers, so it comes after all else is on the page."""
+    """Say if `AutoTokenizer` gives other ids. It imports transformers, so call it last."""
     name = result.tokenizer
     source = auto_source(visitor.source(name))
     if source is None:
@@ -181,7 +182,7 @@ def auto_check(result: Chat, draft: Draft) -> None:
     if source.fingerprint not in draft.unchecked:
         try:
             with st.spinner("Checking against AutoTokenizer…"):
-                found = difference(result, cache.tokenizer(source))
+                found = auto_difference(result, cache.tokenizer(source))
         except TokcoreError as error:
             draft.unchecked[source.fingerprint] = str(error)
     if cause := draft.unchecked.get(source.fingerprint):

@@ -8,7 +8,13 @@ import streamlit as st
 
 from tokcore import limits, settings
 from tokcore.errors import LoadError
-from tokcore.operations.capture import Capture, Sequence, default_path, load_capture, read_capture
+from tokcore.operations.capture import (
+    Capture,
+    CapturedSequence,
+    default_path,
+    load_capture,
+    read_capture,
+)
 from tokcore.operations.segments import from_ids
 from tokcore.text import counted
 from tokcore.tokens import Token
@@ -95,7 +101,7 @@ def _capture(capture: Capture, source: str) -> None:
         widgets.download(capture.to_csv, "capture", "csv", "capture_csv")
 
 
-def _marks(sequence: Sequence) -> Iterator[view.Mark]:
+def _marks(sequence: CapturedSequence) -> Iterator[view.Mark]:
     start = 0
     for role, ids in sequence.parts:
         stop = start + len(ids)
