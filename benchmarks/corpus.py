@@ -21,6 +21,7 @@ import tokcore
 from benchmarks.corpus_baseline import CORES, read
 from benchmarks.harness import TOKCORE
 from tokcore.backends.traits import Bpe
+from tokcore.counting.reference import Reference
 from tokcore.ragged import Texts
 
 BPE = ("openai-community/gpt2", "o200k_base", "llama-3", "mixtral-8x7b")
@@ -73,14 +74,14 @@ def speed(path: Path, names: tuple[str, ...], target: int, *options: str) -> flo
 
 def bare_seconds(path: Path) -> float:
     """gigatoken alone on every core: built beforehand, with the text already in memory."""
-    from tokcore.counting.gigatoken import Gigatoken
+    from tokcore.counting.bpe import BpeEngine
 
     texts = Texts(pa.array(read(path), pa.large_string()))
     total = 0.0
     for tokenizer in map(tokcore.load, BPE):
         shortcut = tokenizer.traits.shortcut
         assert isinstance(shortcut, Bpe)
-        engine = Gigatoken(tokenizer, shortcut, CORES)
+        engine = BpeEngine(Reference(tokenizer, threads=CORES), shortcut)
         start = time.perf_counter()
         engine.encode(texts)
         total += time.perf_counter() - start

@@ -26,7 +26,14 @@ ADDED = [
     *("\n", "\n\n", "  ", "▁▁", " ", "\t", "\r\n", ".\n", "\n<", ", ", "。字", "x\nx", "<\u200b>"),
 ]
 FLAGS = ("special", "normalized", "lstrip", "rstrip", "single_word")
-PATTERNS = [*SCHEMES, r"\S+|\s+", r" ?\p{L}+|\s+|.", r"\p{L}+ ?|[^\p{L}]", r"\w+", r"[\s\S]{1,3}"]
+PATTERNS = [
+    *(one[-1] for one in SCHEMES),
+    r"\S+|\s+",
+    r" ?\p{L}+|\s+|.",
+    r"\p{L}+ ?|[^\p{L}]",
+    r"\w+",
+    r"[\s\S]{1,3}",
+]
 
 
 @cache
@@ -139,6 +146,8 @@ class Maker:
                 ("bytes", composing, [byte_level(self.maybe(0.8), self.maybe(0.3))]),
                 ("bytes", composing, [digits, byte_level(True)]),
                 ("bytes", composing, [split(self.pick(PATTERNS)), byte_level(False)]),
+                ("bytes", composing, [*map(split, self.pick([*SCHEMES])), byte_level(False)]),
+                ("fallback", [MARK], [split(" ", "MergedWithPrevious", "String")]),
                 ("fallback", [PREPEND, MARK][self.maybe() :], []),
                 ("fallback", [], [self.metaspace()]),
                 ("WordPiece", [bert], [step("BertPreTokenizer")]),

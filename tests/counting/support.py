@@ -52,11 +52,12 @@ def generated(count, length=30, seed=0, special=True):
 
 
 def _split(scheme):
-    pattern = next(pattern for pattern, name in SCHEMES.items() if name == scheme)
+    known = (patterns for patterns, name in SCHEMES.items() if name == scheme)
     steps = [
-        {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False},
-        {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True, "use_regex": False},
+        {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}
+        for pattern in next(known, [scheme])
     ]
+    steps.append(_PREFIXED | {"add_prefix_space": False, "use_regex": False})
     return {"pre_tokenizer": {"type": "Sequence", "pretokenizers": steps}}
 
 
@@ -73,6 +74,8 @@ VARIANTS = {
     "like GPT-4o": (real.GPT2, _split("o200k")),
     "like Tekken": (real.GPT2, _split("nemotron")),
     "like Qwen": (real.GPT2, _split("qwen2") | {"normalizer": {"type": "NFC"}}),
+    "like Qwen 3.5": (real.GPT2, _split("qwen35") | {"normalizer": {"type": "NFC"}}),
+    "with a new pattern": (real.GPT2, _split(r"(?i:'s)| ?\p{Lu}*\p{Ll}+|\p{N}{1,2}|\s+(?!\S)")),
     "with a prefix space": (real.GPT2, {"pre_tokenizer": _PREFIXED}),
     "like Llama 2": ("mixtral-8x7b", {}),
     "like Gemma": ("mixtral-8x7b", {"normalizer": _MARK}),

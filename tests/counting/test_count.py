@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from tests.counting.support import batch, everything, generated, load, streamed
 from tests.support.tokenizers import BERT, GPT2, T5, T5_MODEL, reference_ids
-from tokcore.counting import encoder, gigatoken, words
+from tokcore.counting import bpe, words
 from tokcore.errors import TokcoreError
 from tokcore.operations.corpus.count import count, count_text
 from tokcore.operations.corpus.metrics import Report
@@ -87,19 +87,19 @@ def test_small_input_starts_no_engine():
 
 
 def test_without_gigatoken_the_reference_runs(tiny, monkeypatch):
-    monkeypatch.setattr(encoder, "find_spec", lambda name: None)
+    monkeypatch.setitem(sys.modules, "gigatoken", None)
     assert count([batch(LINES)], [load(GPT2)])[0].engine == "reference"
 
 
 def test_an_engine_is_renewed_and_then_released(tiny, monkeypatch):
-    engines, original = [], gigatoken.Gigatoken._renew
+    engines, original = [], bpe.BpeEngine._renew
 
     def spy(engine):
         engines.append(weakref.ref(engine))
-        original(engine)
+        return original(engine)
 
-    monkeypatch.setattr(gigatoken.Gigatoken, "_renew", spy)
-    monkeypatch.setattr(gigatoken, "LIFETIME", 15_000)
+    monkeypatch.setattr(bpe.BpeEngine, "_renew", spy)
+    monkeypatch.setattr(bpe, "LIFETIME", 15_000)
     gc.disable()
     try:
         (result,) = count(streamed(TEXT, 999), [load(GPT2)])
@@ -111,9 +111,7 @@ def test_an_engine_is_renewed_and_then_released(tiny, monkeypatch):
 
 
 @pytest.mark.parametrize("how", ["lies", "lies later", "crashes"])
-@pytest.mark.parametrize(
-    ("name", "engine"), [(GPT2, gigatoken.Gigatoken), (T5, words.DistinctWords)]
-)
+@pytest.mark.parametrize(("name", "engine"), [(GPT2, bpe.BpeEngine), (T5, words.DistinctWords)])
 def test_a_faulty_engine_is_caught(tiny, monkeypatch, name, engine, how):
     honest, calls = engine.encode, []
 

@@ -10,7 +10,7 @@ from tests.counting.support import VARIANTS, batch, flat, generated, load, unfla
 from tests.support import tokenizers as real
 from tests.support.data import flores
 from tokcore.backends import cuts
-from tokcore.counting import gigatoken, words
+from tokcore.counting import bpe, words
 from tokcore.counting.encoder import Encoder
 from tokcore.counting.reference import Reference
 
@@ -81,8 +81,8 @@ def test_typed_special_tokens_as_text(name):
 
 
 def test_recent_characters_are_doubted_even_if_python_knows_them(monkeypatch):
-    monkeypatch.setattr(gigatoken, "unicodedata", SimpleNamespace(category=lambda _: "Lo"))
-    monkeypatch.setattr(gigatoken, "_unsettled", gigatoken._unsettled.__wrapped__)
+    monkeypatch.setattr(bpe, "unicodedata", SimpleNamespace(category=lambda _: "Lo"))
+    monkeypatch.setattr(bpe, "_unsettled", bpe._unsettled.__wrapped__)
     texts = [f"a{c}B{c}1 {c}'s.{c}{c}  {c}\n" for c in "\u088f\u0c5c\U00010940"]  # of Unicode 17
     found = encode(Encoder(Reference(load(real.GPT2)), fast=True), texts)
     assert_same_ids(real.GPT2, texts, found.ids)

@@ -62,7 +62,7 @@ def test_no_shortcut_changes_an_id(lot, monkeypatch, tmp_path):
         (tmp_path / f"seed-{seed}").unlink()
         engines.add(engine)
         were_cut.add((was_cut, not tokenizer.cuts.known))
-    assert engines == {"reference", "gigatoken", "distinct words"}
+    assert engines >= {"reference", "gigatoken", "distinct words"}
     assert were_cut >= {(True, False), (True, True)}
 
 

@@ -53,17 +53,17 @@ def test_shrinking_keeps_only_the_cause(before, between, after):
 
 @pytest.mark.parametrize("lies", [False, True])
 def test_a_large_corpus_gives_the_same_on_the_engines(lies, monkeypatch):
-    from tokcore.counting.gigatoken import Gigatoken
+    from tokcore.counting.bpe import BpeEngine
 
     pair, texts = (load(GPT2), load(SMOLLM)), [f"the word {n}" for n in range(300)] + ["the"] * 9
-    calls, honest = [], Gigatoken.encode
+    calls, honest = [], BpeEngine.encode
 
     def encode(engine, texts):
         calls.append(len(texts))
         ids, lost = honest(engine, texts)
         return ids._replace(values=ids.values + lies), lost
 
-    monkeypatch.setattr(Gigatoken, "encode", encode)
+    monkeypatch.setattr(BpeEngine, "encode", encode)
     slow = tokcore.diff(*pair, texts)
     assert not calls
     monkeypatch.setattr("tokcore.operations.diff.behaviour.LOT", 3_000)

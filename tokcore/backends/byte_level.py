@@ -35,8 +35,10 @@ _UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]
 _SPACES = r"\s*[\r\n]+|\s+(?!\S)|\s+"
 
 
-def _by_letters(digits: str) -> str:
-    return rf"{_CONTRACTION}|{_OTHER}\p{{L}}+|{digits}| ?[^\s\p{{L}}\p{{N}}]+[\r\n]*|{_SPACES}"
+def _by_letters(digits: str, marks: str = "") -> str:
+    word = rf"[\p{{L}}{marks}]" if marks else r"\p{L}"
+    signs = rf" ?[^\s\p{{L}}{marks}\p{{N}}]+[\r\n]*"
+    return f"{_CONTRACTION}|{_OTHER}{word}+|{digits}|{signs}|{_SPACES}"
 
 
 def _by_case(ending: str, digits: str) -> str:
@@ -51,12 +53,27 @@ CL100K = (
 )
 O200K = _by_case(f"{_CONTRACTION}?", r"\p{N}{1,3}")
 
-# Those that the tests of the engines cover, under gigatoken's names for them.
-SCHEMES = {
-    R50K: "gpt2",
-    CL100K: "gpt4",
-    _by_letters(r"\p{N}{1,3}"): "olmo3",
-    _by_letters(r"\p{N}"): "qwen2",
-    O200K: "o200k",
-    _by_case("", r"\p{N}"): "nemotron",
+_DEEPSEEK = (
+    r"\p{N}{1,3}",
+    "[一-龥぀-ゟ゠-ヿ]+",
+    r"""[!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+"""
+    rf"|[^\r\n\p{{L}}\p{{P}}\p{{S}}]?[\p{{L}}\p{{M}}]+| ?[\p{{P}}\p{{S}}]+[\r\n]*|{_SPACES}",
+)
+
+# The patterns that split a text one after another, under gigatoken's names for them. The tests
+# of the engines cover each.
+SCHEMES: dict[tuple[str, ...], str] = {
+    (R50K,): "gpt2",
+    (CL100K,): "gpt4",
+    (_by_letters(r"\p{N}{1,3}"),): "olmo3",
+    (_by_letters(r"\p{N}"),): "qwen2",
+    (_by_letters(r"\p{N}", marks=r"\p{M}"),): "qwen35",
+    (O200K,): "o200k",
+    (_by_case("", r"\p{N}"),): "nemotron",
+    _DEEPSEEK: "deepseek_v3",
 }
+
+
+def scheme_of(*patterns: str) -> str | None:
+    """Return the name of these patterns, whether they hold their line ends or escape them."""
+    return SCHEMES.get(tuple(p.replace("\r", r"\r").replace("\n", r"\n") for p in patterns))

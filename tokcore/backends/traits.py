@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
+from tokcore.backends.config import Json
 from tokcore.backends.cuts import CHECKABLE, SEAM, USUAL_CUTS, Cut, spanned, touched
 
 
@@ -11,10 +12,19 @@ class BpeFile(NamedTuple):
     """A BPE tokenizer without its added tokens, in a form that an engine reads."""
 
     form: Literal["tokenizer.json", "ranks", "sentencepiece"]
-    data: bytes
+    data: Json | bytes  # the first form is JSON that is not yet written
     scheme: str | None = None  # a rank file's pattern
-    ids: Sequence[int] | None = None  # the real id of each rank, where they differ
+    ids: Sequence[int] = ()  # the real id of each of a rank file's ranks
     probes: Sequence[str] = ()  # texts on which the engine must be tried first
+
+
+class PlainToken(NamedTuple):
+    """An added token that is matched just as it is written, whatever stands beside it."""
+
+    id: int
+    content: str
+    special: bool
+    normalized: bool = False  # such a token is looked for after the others
 
 
 @dataclass(frozen=True)
@@ -22,10 +32,12 @@ class Bpe:
     """A BPE engine gives this tokenizer's ids."""
 
     file: Callable[[], BpeFile]  # raises ValueError for a vocabulary that no engine runs exactly
+    plain_tokens: Sequence[PlainToken] = ()  # an engine can match these by itself
     # Where a pattern splits the text: whether the library's version of Unicode has a character.
     knows: Callable[[str], bool] | None = None
     composes: bool = False  # the file leaves out an NFC normaliser
     splits_digits: bool = False  # and a step that sets each digit apart before the pattern runs
+    familiar: bool = True  # false where the engine must run a pattern that it has no name for
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,13 @@
 """One tokenizer during one run: which texts go to which engine, and the check on the engine."""
 
 import re
-from importlib.util import find_spec
 from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyarrow.compute as pc
 
 from tokcore.backends.traits import ByWords
+from tokcore.counting.bpe import BpeEngine
 from tokcore.counting.loss import Loss
 from tokcore.counting.reference import SLICE, Reference
 from tokcore.counting.words import DistinctWords
@@ -21,9 +21,10 @@ FIRST_SAMPLE, SAMPLE = 32_000, 4_000
 
 class Engine(Protocol):
     name: str
+    matches: frozenset[str]  # the special and added tokens that it finds by itself
 
     def doubts(self, texts: Texts) -> Mask:
-        """The texts that it may get wrong, besides those with a special or added token."""
+        """Return the texts that it may get wrong, besides those with any other added token."""
 
     def encode(self, texts: Texts) -> tuple[Lists, Lists | None]:
         """The ids, and the lost code points if it knows them."""
@@ -46,8 +47,9 @@ class Encoder:
         self._reference = reference
         self._traits = reference.tokenizer.traits
         self._loss = Loss(reference)
-        self._typed = "|".join(map(_any_spelling, sorted(self._traits.typed)))
         self._engine = self._start() if fast else None
+        unmatched = set(self._traits.typed).difference(self._engine.matches if self._engine else ())
+        self._typed = "|".join(map(_any_spelling, sorted(unmatched)))
         self._sample = FIRST_SAMPLE
         self._random = np.random.default_rng(0)
 
@@ -65,14 +67,12 @@ class Encoder:
         shortcut = self._traits.shortcut
         if isinstance(shortcut, ByWords):
             return DistinctWords(self._reference, shortcut, self._loss)
-        if shortcut is None or not find_spec("gigatoken"):
+        if shortcut is None:
             return None
         try:
-            with library_errors("gigatoken", ""):
-                from tokcore.counting.gigatoken import Gigatoken
-
-                return Gigatoken(self._reference.tokenizer, shortcut, self._reference.threads)
-        except TokcoreError:  # it refuses this vocabulary; the result names what ran instead
+            with library_errors("The engine", ""):
+                return BpeEngine(self._reference, shortcut)
+        except TokcoreError:  # it is not installed, or refuses this vocabulary
             return None
 
     def _encode(self, texts: Texts) -> Encoded:

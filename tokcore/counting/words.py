@@ -19,6 +19,7 @@ _CONTROLS = bytes(byte for byte in [*range(0x20), 0x7F] if byte not in b"\t\n\r"
 
 class DistinctWords:
     name = "distinct words"
+    matches = frozenset[str]()
 
     def __init__(self, reference: Reference, shortcut: ByWords, loss: Loss) -> None:
         self._reference = reference

@@ -1,16 +1,18 @@
 """Which shortcuts are safe, read from a pipeline's settings and never from its name."""
 
+import re
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import orjson
 import tokenizers
 
-from tokcore.backends.byte_level import BYTE_OF_CHARACTER, SCHEMES
+from tokcore.backends.byte_level import BYTE_OF_CHARACTER, scheme_of
 from tokcore.backends.config import Json
 from tokcore.backends.cuts import CHECKABLE, USUAL_CUTS, touched
 from tokcore.backends.huggingface.pipeline import Pipeline, types
-from tokcore.backends.traits import Bpe, BpeFile, ByWords, Traits
+from tokcore.backends.traits import Bpe, BpeFile, ByWords, PlainToken, Traits
 
 _LOCAL_NORMALISERS = {
     *("BertNormalizer", "Precompiled", "Lowercase", "StripAccents"),
@@ -18,6 +20,31 @@ _LOCAL_NORMALISERS = {
 }
 _MARK = {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}
 _PREPEND = {"type": "Prepend", "prepend": "▁"}
+# Gemma has this after `_MARK`, which has left it no space to split at.
+_IDLE_SPLIT = {
+    "type": "Split",
+    "pattern": {"String": " "},
+    "behavior": "MergedWithPrevious",
+    "invert": False,
+}
+# What regular expressions' dialects read differently: anchors, classes by letter, repeats of
+# repeats, sets within sets, and flags or lookbehind.
+_DIALECT = re.compile(r"(?<!\[)\^|\$|\\[^pPsSrnt\W]|[*+?}]\+|&&|\[:|\(\?(?!i?:|[!=])")
+_PROBE_PARTS = (
+    "ab",
+    "C",
+    "12345",
+    " ",
+    "  ",
+    "\n",
+    "\r\n",
+    "\t",
+    "'S",
+    "./",
+    "é\u0301",
+    "猫",
+    "\0",
+)
 _DROP_UNASSIGNED = tokenizers.normalizers.Replace(tokenizers.Regex(r"\p{Cn}"), "")
 
 
@@ -76,16 +103,41 @@ def _byte_level(pipeline: Pipeline, plain: Traits) -> Traits:
         splits = kinds == ["ByteLevel"] and last["use_regex"]
         return replace(plain, cuts=frozenset({"space"})) if splits else plain
     digits = kinds == ["Digits", "ByteLevel"] and first["individual_digits"]
+    patterns = [_isolated_pattern(step) for step in splitters[:-1]]
     scheme = None
     if last["use_regex"] and (digits or kinds == ["ByteLevel"]):
         scheme = "gpt2"
-    elif not last["use_regex"] and kinds == ["Split", "ByteLevel"]:
-        isolates = first["behavior"] == "Isolated" and not first["invert"]
-        scheme = SCHEMES.get(first["pattern"].get("Regex")) if isolates else None
-    if scheme is None:
-        return plain
+    elif not last["use_regex"] and all(patterns):
+        scheme = scheme_of(*patterns)
     file = partial(_engine_file, pipeline, [], [last] if digits else splitters, [*missing])
-    return plain.with_pattern(scheme, Bpe(file, _knows, bool(pipeline.normalisers), digits))
+    tokens = [t for t in _plain_tokens(pipeline) if not (digits and re.search(r"\d", t.content))]
+    shortcut = Bpe(file, tokens, _knows, bool(pipeline.normalisers), digits)
+    if scheme:
+        return plain.with_pattern(scheme, shortcut)
+    if patterns and all(patterns) and not any(map(_DIALECT.search, patterns)):
+        probes = list(map("".join, product(_PROBE_PARTS, repeat=3)))
+        tried = replace(shortcut, file=lambda: file()._replace(probes=probes), familiar=False)
+        return replace(plain, shortcut=tried)
+    return plain
+
+
+def _isolated_pattern(step: Json) -> str:
+    """Return the pattern of a step that sets its matches apart; "" for any other step."""
+    isolates = step["type"] == "Split" and step["behavior"] == "Isolated" and not step["invert"]
+    return step["pattern"].get("Regex", "") if isolates else ""
+
+
+def _plain_tokens(pipeline: Pipeline) -> list[PlainToken]:
+    def is_plain(token: tokenizers.AddedToken) -> bool:
+        text = token.content
+        has_other_forms = token.normalized and (pipeline.normalise(text) != text or "▁" in text)
+        return not (token.lstrip or token.rstrip or token.single_word or has_other_forms)
+
+    return [
+        PlainToken(token_id, token.content, token.special, token.normalized)
+        for token_id, token in pipeline.added.items()
+        if is_plain(token)
+    ]
 
 
 def _knows(character: str) -> bool:
@@ -94,7 +146,7 @@ def _knows(character: str) -> bool:
 
 def _converted_sentencepiece(pipeline: Pipeline, plain: Traits) -> Traits:
     normalisers, splitters, model = pipeline.normalisers, pipeline.splitters, pipeline.model
-    older = normalisers in ([_MARK], [_PREPEND, _MARK]) and not splitters
+    older = normalisers in ([_MARK], [_PREPEND, _MARK]) and splitters in ([], [_IDLE_SPLIT])
     newer = not normalisers and types(splitters) == ["Metaspace"]
     if not (
         (older or (newer and splitters[0]["replacement"] == "▁"))
@@ -104,8 +156,10 @@ def _converted_sentencepiece(pipeline: Pipeline, plain: Traits) -> Traits:
     ):
         return plain
     marks_start = _PREPEND in normalisers or (newer and splitters[0]["prepend_scheme"] != "never")
-    file = partial(_engine_file, pipeline, normalisers, splitters, [])
-    return plain.with_byte_fallback(list(pipeline.native.get_vocab()), marks_start, Bpe(file))
+    file = partial(_engine_file, pipeline, normalisers, splitters if newer else [], [])
+    # Whether the text after an added token gets a start's mark is left to the library.
+    shortcut = Bpe(file, () if marks_start or newer else _plain_tokens(pipeline))
+    return plain.with_byte_fallback(list(pipeline.native.get_vocab()), marks_start, shortcut)
 
 
 def _engine_file(
@@ -120,7 +174,7 @@ def _engine_file(
         "pre_tokenizer": _sequence("pretokenizers", splitters),
         "model": model,
     }
-    return BpeFile("tokenizer.json", orjson.dumps(spec))
+    return BpeFile("tokenizer.json", spec)
 
 
 def _sequence(key: str, steps: list[Json]) -> Json | None:
@@ -137,7 +191,8 @@ def _by_words(pipeline: Pipeline, plain: Traits) -> Traits:
     if kinds == ["Metaspace"] and marks_words and splitters[0]["split"]:
         # Whitespace makes tokens here, so words do not stand alone; but each space starts afresh.
         local = all(s["type"] in _LOCAL_NORMALISERS or _tidies_spaces(s) for s in normalisers)
-        return replace(plain, cuts=frozenset({"space"})) if local else plain
+        adds_spaces = "BertNormalizer" in types(normalisers)  # around Han characters
+        return replace(plain, cuts=frozenset({"space"})) if local and not adds_spaces else plain
     if (
         kinds[: len(kinds) - marks_words]
         not in (["BertPreTokenizer"], ["WhitespaceSplit"], ["Whitespace"])

@@ -23,15 +23,13 @@ def parse_ranks(data: bytes) -> Ranks:
 
 
 def engine_file(ranks: Ranks, pattern: str, scheme: str) -> BpeFile:
-    import orjson
-
     # gigatoken's reader of rank files panics on Llama 3's, which was added to after training.
     if scheme == "olmo3":
-        return BpeFile("tokenizer.json", orjson.dumps(as_tokenizer_json(ranks, pattern)))
+        return BpeFile("tokenizer.json", as_tokenizer_json(ranks, pattern))
     # It wants ranks from 0 without gaps.
     tokens, ids = sorted(ranks, key=ranks.__getitem__), sorted(ranks.values())
     lines = (b"%s %d\n" % (b2a_base64(t, newline=False), n) for n, t in enumerate(tokens))
-    return BpeFile("ranks", b"".join(lines), scheme, None if ids[-1] == len(ids) - 1 else ids)
+    return BpeFile("ranks", b"".join(lines), scheme, ids)
 
 
 def as_tokenizer_json(ranks: Ranks, pattern: str) -> Json:

@@ -4,19 +4,20 @@ import os.path
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import pairwise
 
 import tiktoken
 
 from tokcore.backends.base import Tokenizer
 from tokcore.backends.bounds import check_ids
-from tokcore.backends.byte_level import SCHEMES, kind_of_bytes
+from tokcore.backends.byte_level import kind_of_bytes, scheme_of
 from tokcore.backends.cuts import CHECKABLE
 from tokcore.backends.description import Description
 from tokcore.backends.info import Info
 from tokcore.backends.stages import Stages
 from tokcore.backends.tiktoken.ranks import engine_file
 from tokcore.backends.tiktoken.stages import TiktokenStages, knows, split
-from tokcore.backends.traits import Bpe, Traits
+from tokcore.backends.traits import Bpe, PlainToken, Traits
 from tokcore.text import readable
 from tokcore.tokens import Entries, Kind
 
@@ -70,10 +71,13 @@ class Tiktoken(Tokenizer):
 
     def _find_traits(self) -> Traits:
         plain = Traits(tuple(self.special), seams=CHECKABLE)
-        scheme = SCHEMES.get(self.pattern)
+        scheme = scheme_of(self.pattern)
         if scheme is None:  # text that another pattern does not match vanishes
             return plain
-        shortcut = Bpe(partial(engine_file, self.ranks, self.pattern, scheme), knows)
+        # Of two that start alike, the library takes whichever its table lists first.
+        ambiguous = any(b.startswith(a) for a, b in pairwise(sorted(self.special)))
+        tokens = [] if ambiguous else [PlainToken(i, t, True) for t, i in self.special.items()]
+        shortcut = Bpe(partial(engine_file, self.ranks, self.pattern, scheme), tokens, knows)
         return replace(plain, lossy_bytes=b"").with_pattern(scheme, shortcut)
 
     def _encode(self, text: str, parse_special: bool) -> list[int]:
