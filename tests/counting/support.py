@@ -8,7 +8,9 @@ import numpy as np
 import pyarrow as pa
 import tokenizers
 
+import tokcore
 from tests.support import tokenizers as real
+from tests.support.data import FAMILIES, real_family
 from tests.support.texts import AWKWARD, SPECIAL
 from tokcore.backends.byte_level import SCHEMES
 from tokcore.backends.config import Config
@@ -46,7 +48,7 @@ _PARTS = [
 
 
 def generated(count, length=30, seed=0, special=True):
-    parts = _PARTS * 4 + [*SPECIAL, "<mask>"] * special
+    parts = _PARTS * 4 + [*SPECIAL, "<mask>", "<eos>", "<think>", "<｜User｜>", "▁▁"] * special
     chosen = random.Random(seed)
     return ["".join(chosen.choices(parts, k=chosen.randint(1, length))) for _ in range(count)]
 
@@ -70,15 +72,11 @@ _METASPACE = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "alwa
 _PREFIXED = {"type": "ByteLevel", "add_prefix_space": True, "trim_offsets": True, "use_regex": True}
 # A real vocabulary, and the parts of its pipeline to swap for another family's.
 VARIANTS = {
-    "like Llama 3": (real.GPT2, _split("olmo3")),
-    "like GPT-4o": (real.GPT2, _split("o200k")),
     "like Tekken": (real.GPT2, _split("nemotron")),
-    "like Qwen": (real.GPT2, _split("qwen2") | {"normalizer": {"type": "NFC"}}),
     "like Qwen 3.5": (real.GPT2, _split("qwen35") | {"normalizer": {"type": "NFC"}}),
     "with a new pattern": (real.GPT2, _split(r"(?i:'s)| ?\p{Lu}*\p{Ll}+|\p{N}{1,2}|\s+(?!\S)")),
     "with a prefix space": (real.GPT2, {"pre_tokenizer": _PREFIXED}),
     "like Llama 2": ("mixtral-8x7b", {}),
-    "like Gemma": ("mixtral-8x7b", {"normalizer": _MARK}),
     "like Mistral": (
         "mixtral-8x7b",
         {
@@ -113,6 +111,8 @@ VARIANTS = {
 
 @cache
 def load(name):
+    if name in FAMILIES:
+        return tokcore.load(real_family(name))
     if name not in VARIANTS:
         return real.load(name)
     base, changes = VARIANTS[name]

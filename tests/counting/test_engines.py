@@ -8,7 +8,7 @@ import pytest
 
 from tests.counting.support import VARIANTS, batch, flat, generated, load, unflat
 from tests.support import tokenizers as real
-from tests.support.data import flores
+from tests.support.data import FAMILIES, flores
 from tokcore.backends import cuts
 from tokcore.counting import bpe, words
 from tokcore.counting.encoder import Encoder
@@ -20,8 +20,9 @@ QUICK = ["llama-3", "mixtral-8x7b", real.GPT2, real.SMOLLM, real.BERT_UNCASED, r
 WORDS = [real.BERT, real.BERT_UNCASED, real.BERT_MULTILINGUAL, real.XLMR, real.T5]
 WORDS += ["split by Whitespace"]
 REFERENCE = [real.XLMR_MODEL, real.T5_MODEL, "with a prefix space", "like E5", "unfamiliar"]
+NEVER_CUT = [real.XLMR_MODEL, real.T5_MODEL, "unfamiliar", "with a new pattern"]  # below 1 MB
 OTHERS = ["llama-4", "mistral-tekken", "o200k_base", "cl100k_base", "p50k_base", real.ROBERTA]
-EVERY = list(dict.fromkeys([*QUICK, *WORDS, *REFERENCE, *OTHERS, *VARIANTS]))
+EVERY = list(dict.fromkeys([*QUICK, *WORDS, *REFERENCE, *OTHERS, *VARIANTS, *FAMILIES]))
 QUICK_OR_SLOW = [n if n in QUICK else pytest.param(n, marks=pytest.mark.slow) for n in EVERY]
 FAST = [name for name in EVERY if name not in REFERENCE]
 
@@ -46,10 +47,8 @@ def test_generated_text_whole_and_cut(name, monkeypatch):
     tokenizer, texts = load(name), generated(600)
     encoder = Encoder(Reference(tokenizer), fast=True)
     found = encode(encoder, texts)
-    engine = (
-        "reference" if name in REFERENCE else "distinct words" if name in WORDS else "gigatoken"
-    )
-    assert found.engine == engine
+    engines = dict.fromkeys(REFERENCE, "reference") | dict.fromkeys(WORDS, "distinct words")
+    assert found.engine == (engines | {"with a new pattern": "fastokens"}).get(name, "gigatoken")
     assert_same_ids(name, texts, found.ids)
     lost = [tokenizer.tokenize(text).lost for text in texts]
     assert found.lost.lengths.tolist() == lost
@@ -58,7 +57,7 @@ def test_generated_text_whole_and_cut(name, monkeypatch):
     monkeypatch.setattr(cuts, "PIECE", 4)
     texts = generated(150, length=300, seed=1)
     (part,) = filter(None, cut.Cutter([tokenizer]).parts([batch(texts)]))
-    assert part.resumed.any() == (name not in (real.XLMR_MODEL, real.T5_MODEL, "unfamiliar"))
+    assert part.resumed.any() == (name not in NEVER_CUT)
     documents = np.append(np.flatnonzero(~part.resumed), len(part.resumed))
     assert_same_ids(name, texts, encoder.encode(part.texts, part.resumed).ids.merged(documents))
 

@@ -29,7 +29,7 @@ _IDLE_SPLIT = {
 }
 # What regular expressions' dialects read differently: anchors, classes by letter, repeats of
 # repeats, sets within sets, and flags or lookbehind.
-_DIALECT = re.compile(r"(?<!\[)\^|\$|\\[^pPsSrnt\W]|[*+?}]\+|&&|\[:|\(\?(?!i?:|[!=])")
+_DIALECT = re.compile(r"(?<!\[)\^|\$|\\[^pPsSrnt\W]|(?:[*+?]|[\d,]\})\+|&&|\[:|\(\?(?!i?:|[!=])")
 _PROBE_PARTS = (
     "ab",
     "C",
@@ -128,15 +128,15 @@ def _isolated_pattern(step: Json) -> str:
 
 
 def _plain_tokens(pipeline: Pipeline) -> list[PlainToken]:
-    def is_plain(token: tokenizers.AddedToken) -> bool:
-        text = token.content
-        has_other_forms = token.normalized and (pipeline.normalise(text) != text or "▁" in text)
-        return not (token.lstrip or token.rstrip or token.single_word or has_other_forms)
-
+    added = pipeline.added.items()
+    forms = {i: pipeline.normalise(t.content) if t.normalized else t.content for i, t in added}
+    rewritten = {forms[i] for i, token in added if forms[i] != token.content}
     return [
-        PlainToken(token_id, token.content, token.special, token.normalized)
-        for token_id, token in pipeline.added.items()
-        if is_plain(token)
+        PlainToken(i, token.content, token.special, token.normalized)
+        for i, token in added
+        if not (token.lstrip or token.rstrip or token.single_word)
+        and forms[i] not in rewritten
+        and not (token.normalized and "▁" in token.content)  # a space can match it too
     ]
 
 
@@ -218,8 +218,8 @@ def _word_marks(pipeline: Pipeline, typed: tuple[str, ...], is_bert: bool) -> By
     mark = last["replacement"] if marks_starts else ""
     if pipeline.algorithm == "WordPiece":
         mark = "" if marks_starts else pipeline.model.continuing_subword_prefix
-    elif native.token_to_id(mark) is None:  # a word could start with the unknown token
-        mark = ""
+    elif pipeline.algorithm != "Unigram" or native.token_to_id(mark) is None:
+        mark = ""  # a word could start with the unknown token
     taken = {mark[:1], *(token[:1] for token in typed)}
 
     def isolates(character: str) -> bool:
