@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 import openpyxl
 
-from tokcore.operations.corpus.read import Corpus, Options, Upload, decoding, plain, rows
+from tokcore.operations.corpus.read import Corpus, Options, Upload, contents, plain, rows
 
 HEADER = ["id", "language", "text"]
 ROWS = [
@@ -64,6 +64,6 @@ def as_zip(members):
 def chunks_of(size):
     """Small files then cross as many chunk boundaries as large ones do."""
     with ExitStack() as stack:
-        for module in (decoding, plain, rows):
+        for module in (contents, plain, rows):
             stack.enter_context(patch.object(module, "CHUNK", size))
         yield

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from tokcore.operations.corpus.read.containers import Budget
-from tokcore.operations.corpus.read.decoding import CHUNK
+from tokcore.operations.corpus.read.contents import CHUNK
 from tokcore.operations.corpus.read.report import Report
 from tokcore.operations.corpus.read.rows import Rows, Sheet, strings
 from tokcore.text import clean, readable

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from tokcore import limits
 from tokcore.errors import TokcoreError, library_errors
-from tokcore.operations.corpus.read.decoding import CHUNK
+from tokcore.operations.corpus.read.contents import CHUNK
 from tokcore.operations.corpus.read.files import File, is_hidden
 from tokcore.operations.corpus.read.report import Report
 from tokcore.text import clean

@@ -13,8 +13,8 @@ from tokcore.operations.corpus.batch import Batch
 from tokcore.operations.corpus.read.containers import Budget, damage, unzip
 from tokcore.operations.corpus.read.formats import Pass, is_table, open_sheets
 from tokcore.operations.corpus.read.groups import file_groups
+from tokcore.operations.corpus.read.json_records import NotRecordsError
 from tokcore.operations.corpus.read.options import BY_FILE, Options
-from tokcore.operations.corpus.read.records import NotRecordsError
 from tokcore.operations.corpus.read.report import FileReading, NotTextError, Report, check_record
 from tokcore.operations.corpus.read.rows import Sheet
 from tokcore.operations.corpus.read.sources import Input, Paths, sort_out

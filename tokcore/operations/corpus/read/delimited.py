@@ -19,7 +19,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from tokcore.operations.corpus.read.columns import find_header, names_text, report_header
-from tokcore.operations.corpus.read.decoding import whole_lines
+from tokcore.operations.corpus.read.contents import whole_lines
 from tokcore.operations.corpus.read.options import Options
 from tokcore.operations.corpus.read.report import FileReading, NotTextError
 from tokcore.operations.corpus.read.rows import SAMPLE_ROWS, Record, Rows, Sheet, gather, spans

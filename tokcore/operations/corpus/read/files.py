@@ -14,7 +14,7 @@ from typing import IO
 
 from tokcore.errors import LoadError, TokcoreError
 from tokcore.loading.access import Access
-from tokcore.operations.corpus.read.decoding import CHUNK
+from tokcore.operations.corpus.read.contents import CHUNK
 from tokcore.operations.corpus.read.options import Unit
 from tokcore.operations.corpus.read.report import Report
 from tokcore.text import clean

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from tokcore.errors import LimitError, TokcoreError
 from tokcore.operations.corpus.batch import Batch
-from tokcore.operations.corpus.read import columns, delimited, plain, records
+from tokcore.operations.corpus.read import columns, delimited, json_records, plain
 from tokcore.operations.corpus.read.containers import (
     Budget,
     Unlimited,
@@ -18,8 +18,8 @@ from tokcore.operations.corpus.read.containers import (
     decompressed,
     split_name,
 )
+from tokcore.operations.corpus.read.contents import CHUNK, utf8_chunks
 from tokcore.operations.corpus.read.conversations import with_context
-from tokcore.operations.corpus.read.decoding import CHUNK, utf8_chunks
 from tokcore.operations.corpus.read.files import File
 from tokcore.operations.corpus.read.groups import Labels, one_group
 from tokcore.operations.corpus.read.options import BY_FILE, Options, Unit
@@ -55,7 +55,7 @@ def open_sheets(file: File, raw: IO[bytes], reading: FileReading, budget: Budget
     if extension in _SEPARATORS:
         return [delimited.open_sheet(utf8_chunks(stream, reading), _SEPARATORS[extension], reading)]
     if extension in _JSON:
-        return [records.open_sheet(utf8_chunks(stream, reading), extension != "json", reading)]
+        return [json_records.open_sheet(utf8_chunks(stream, reading), extension != "json", reading)]
     if not file.size:
         raise NotTextError("empty")
     limited = budget if file.uploaded else Unlimited()
@@ -170,7 +170,7 @@ class Pass:
                 if textual and not columns.names_text([sheets[0].columns[column]], self._options):
                     raise columns.ColumnError
         except (MalformedError, columns.ColumnError) as error:
-            if not (self._lenient or isinstance(error, records.NotRecordsError)):
+            if not (self._lenient or isinstance(error, json_records.NotRecordsError)):
                 raise
             if self._options.columns or not textual:
                 raise NotTextError("no column of text was found") from None

@@ -6,7 +6,7 @@ from itertools import chain, pairwise
 import numpy as np
 import pyarrow.compute as pc
 
-from tokcore.operations.corpus.read.decoding import CHUNK, unix_line_ends
+from tokcore.operations.corpus.read.contents import CHUNK, unix_line_ends
 from tokcore.operations.corpus.read.options import Unit
 from tokcore.operations.corpus.read.report import FileReading
 from tokcore.operations.corpus.read.rows import Rows, line_edges, spans

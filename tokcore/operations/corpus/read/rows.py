@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
 from tokcore import ragged as flat
-from tokcore.operations.corpus.read.decoding import CHUNK
+from tokcore.operations.corpus.read.contents import CHUNK
 from tokcore.operations.corpus.read.report import Report
 from tokcore.text import clean
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.json
 
 from tokcore.operations.corpus.read.columns import names_text
-from tokcore.operations.corpus.read.decoding import unix_line_ends, whole_lines
+from tokcore.operations.corpus.read.contents import unix_line_ends, whole_lines
 from tokcore.operations.corpus.read.report import FileReading, MalformedError, NotTextError, Report
 from tokcore.operations.corpus.read.rows import SAMPLE_ROWS, Record, Rows, Sheet, gather, line_edges
 from tokcore.text import clean
