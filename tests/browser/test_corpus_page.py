@@ -92,6 +92,23 @@ def test_from_a_csv_to_a_report(server, visit):
     expect(verdict).to_be_visible()
 
 
+def test_a_question_is_answered_with_a_click(server, visit):
+    page = visit(server + ONE)
+    strings = json.dumps({"save": "Save your changes", "text": "Text"})
+    for name, text, answer, documents in [
+        ("pets.csv", "cat\ndog", "Data", ["cat", "dog"]),
+        ("farm.csv", "cow\nhen", "Column names", ["hen"]),  # the last answer is forgotten
+        ("en.json", strings, "Read as text", [strings]),
+    ]:
+        upload(page, name, text)
+        page.get_by_role("button", name=answer, exact=True).click()
+        page.get_by_role("button", name="Count tokens").click()
+        tokens = sum(len(reference_ids("llama-3", document)) for document in documents)
+        expect(page.get_by_text(re.compile(rf"llama-3.* {tokens} tokens?\b"))).to_be_visible()
+        page.get_by_role("button", name=f"Remove {name}").click()
+        settle(page)
+
+
 def test_cancelling_and_conversations(server, visit, tmp_path):
     # Conversations are slow enough to be cancelled, however quick the machine.
     chance = random.Random(0)

@@ -5,8 +5,9 @@ from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
 
 import openpyxl
+import pyarrow as pa
 
-from tokcore.operations.corpus.read import Corpus, Options, Upload, contents, plain, rows
+from tokcore.operations.corpus.read import Corpus, Options, Upload, contents, delimited, plain, rows
 
 HEADER = ["id", "language", "text"]
 ROWS = [
@@ -52,6 +53,19 @@ def as_xlsx(**sheets):
     return out.getvalue()
 
 
+def as_arrow(records, writer=pa.ipc.new_stream, **options):
+    table, out = pa.Table.from_pylist(records), io.BytesIO()
+    with writer(out, table.schema, options=pa.ipc.IpcWriteOptions(**options)) as file:
+        file.write_table(table, max_chunksize=4)
+    return out.getvalue()
+
+
+def write(folder, files):
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data.encode() if isinstance(data, str) else data)
+
+
 def as_zip(members):
     out = io.BytesIO()
     with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -64,6 +78,6 @@ def as_zip(members):
 def chunks_of(size):
     """Small files then cross as many chunk boundaries as large ones do."""
     with ExitStack() as stack:
-        for module in (contents, plain, rows):
+        for module in (contents, delimited, plain, rows):
             stack.enter_context(patch.object(module, "CHUNK", size))
         yield

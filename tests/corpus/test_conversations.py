@@ -5,8 +5,10 @@ import pytest
 from transformers import AutoTokenizer
 
 import tokcore
+from tests.corpus.support import texts
 from tests.support.tokenizers import GPT2, SMOLLM, load
 from tokcore import TokcoreError
+from tokcore.operations.chat.conversation import parse
 
 CHATS = [
     [{"role": "user", "content": question}, {"role": "assistant", "content": "Paris, I think."}]
@@ -36,6 +38,13 @@ def test_conversations_go_through_the_template_with_their_tools(extension, expec
     (row,) = tokcore.stats(load(SMOLLM), source, conversation_column="messages").rows()
     assert (row["conversations"], row["failed"], row["tokens"]) == (3, 0, expected)
     assert (row["control-token-in-message"], row["dropped-input"]) == (1, 1)
+
+
+def test_context_that_first_appears_late_is_kept():
+    late = {"tools": TOOLS, "chat_template_kwargs": {"style": {"heat": 0.5}}}
+    records = [{"messages": CHATS[0]}] * 300 + [{"messages": CHATS[0], "id": 1, **late}]
+    found = texts("a.jsonl", "\n".join(map(json.dumps, records)), conversation_column="messages")
+    assert parse(found[-1]) == parse(records[-1])
 
 
 def test_the_command(cli, expected, tmp_path):

@@ -19,12 +19,14 @@ from tests.corpus.support import (
     RECORDS,
     ROWS,
     TEXTS,
+    as_arrow,
     as_csv,
     as_xlsx,
     as_zip,
     corpus,
     notes,
     texts,
+    write,
 )
 from tokcore import LimitError, TokcoreError
 from tokcore.loading import Access
@@ -37,6 +39,8 @@ FILES = {
     "a.jsonl": "\n".join(map(json.dumps, RECORDS)).encode(),
     "a.xlsx": as_xlsx(Data=[HEADER, *ROWS]),
     "a.parquet": pd.DataFrame(RECORDS).to_parquet(),
+    "a.arrow": as_arrow(RECORDS),
+    "a.feather": as_arrow(RECORDS, pa.ipc.new_file),
     "a.csv.gz": gzip.compress(CSV, mtime=0),
     "a.csv.zst": b"".join(pa.compress(p, "zstd", asbytes=True) for p in (CSV[:50], CSV[50:])),
     "a.csv.bz2": bz2.compress(CSV),
@@ -44,12 +48,6 @@ FILES = {
     "a.zip": as_zip({"in/a.csv.gz": gzip.compress(CSV, mtime=0), "__MACOSX/._a.csv": b"\0"}),
     "b.zip": as_zip({"a.parquet": pd.DataFrame(RECORDS).to_parquet()}),
 }
-
-
-def write(folder, files):
-    for name, data in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(data.encode() if isinstance(data, str) else data)
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -174,6 +172,7 @@ BOMBS = {
     "a.zip": lambda: as_zip({"a.txt": "a" * 600_000, "b.txt": "a" * 600_000}),
     "a.xlsx": lambda: as_xlsx(Data=[["text"], *[[LONG]] * 50]),
     "a.parquet": lambda: pd.DataFrame({"text": ["a"] * 30 + [LONG] * 50}).to_parquet(),
+    "a.arrow": lambda: as_arrow([{"text": pa.array([LONG]).dictionary_encode()[0]}] * 50),
 }
 
 

@@ -22,7 +22,7 @@ from tests.corpus.support import (
     texts,
 )
 from tokcore import LimitError, TokcoreError
-from tokcore.operations.corpus.read import Corpus, Options
+from tokcore.operations.corpus.read import Corpus, Options, QuestionError
 
 TABLE = [HEADER, *ROWS]
 JSONL = "".join(json.dumps(record) + "\n" for record in RECORDS)
@@ -109,6 +109,10 @@ def test_commas_in_sentences_are_not_separators(layout):
     assert texts("a.csv", layout.format(*sentences)) == sentences
 
 
+def test_a_line_of_spaces_is_an_empty_row_in_a_table_of_one_column():
+    assert texts("a.csv", "text\n a\n  \nb\n") == [" a", "b"]
+
+
 def test_a_very_long_cell_is_read():
     long = "word " * 500_000
     assert texts("a.csv", as_csv([["id", "text"], [1, long + '"'], [2, "b"]])) == [long + '"', "b"]
@@ -117,7 +121,9 @@ def test_a_very_long_cell_is_read():
 def test_a_table_without_a_header_loses_no_row():
     assert texts("a.tsv", as_csv(ROWS, delimiter="\t"), text_columns=("3",)) == TEXTS
     assert texts("a.csv", "cat\ndog\n", header=False) == ["cat", "dog"]
-    assert "--no-header" in notes(corpus("a.csv", "cat\ndog\n"))
+    assert texts("a.csv", "cat\ndog\n", header=True) == ["dog"]
+    with pytest.raises(QuestionError, match="--no-header"):
+        texts("a.csv", "cat\ndog\n")
 
 
 @pytest.mark.parametrize(
@@ -127,6 +133,7 @@ def test_a_table_without_a_header_loses_no_row():
         ("a.csv", "id,text\n1,a\n2\n3,c\n", "line 3: expected 2 cells but found 1"),
         ("a.csv", 'id,text\n1,a\n2,"open\n3,c\n', "line 3: a quoted cell, which runs on to line 4"),
         ("a.csv", 'id,text\n1,a\n2,"Stop" she said\n', "line 3: a quoted cell is not"),
+        ("a.csv", "```csv\ntext\na\n", "line 1: a Markdown code fence"),
         ("a.jsonl", '{"text": "a"}\n\n{"text": "b\n{"text": "c"}', "line 3: not valid JSON"),
         ("a.jsonl", '{"text": "a"}\n{"text": ["b"]}', "line 2: a list or object"),
         ("a.jsonl", '{"text": "a"}\n"b"', "line 2: not an object"),

@@ -1,3 +1,4 @@
+import random
 import re
 from itertools import groupby
 
@@ -6,9 +7,11 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from tests.corpus.support import TEXTS, chunks_of, corpus, notes, texts
+from tests.support.tokenizers import reference_ids
 from tokcore import TokcoreError
-from tokcore.operations.corpus.read import Corpus
+from tokcore.operations.corpus.read import Corpus, QuestionError
 
+MIXTRAL = "mixtral-8x7b"
 PIECES = ["a", "word ", "é", "ไ", "🦊", " ", "\t", "\n", "\n\n", "\r\n", "\r", "\u2028", "\xa0"]
 
 
@@ -52,6 +55,9 @@ def test_one_long_document_comes_in_small_batches(unit):
         ("utf-8-sig", "Hindi"),
         ("utf-16", "Thai"),
         ("utf-16-le", "English"),
+        ("utf-16-le", "Russian"),
+        ("utf-16-le", "Hindi"),
+        ("utf-16-be", "Thai"),
         ("cp1252", "Spanish"),
         ("cp1252", "Portuguese"),
         ("cp1250", "Polish"),
@@ -67,6 +73,36 @@ def test_encodings_are_detected(encoding, language):
     assert texts("a.txt", data) == [data.decode(encoding)]
 
 
+def test_utf16_without_a_mark_is_counted_as_its_text(cli, tmp_path):
+    text = "Привет, как дела сегодня вечером?\n"
+    (tmp_path / "ru.txt").write_bytes(text.encode("utf-16-le"))
+    (total,) = cli("stats", "-t", MIXTRAL, tmp_path / "ru.txt", "--format", "json").json["totals"]
+    assert total["tokens"] == len(reference_ids(MIXTRAL, text)) == 15
+
+
+@pytest.mark.parametrize("text", ["café", "It’s fine", "Price: 5 €", "Grüße"])
+def test_excels_encoding_is_read_from_a_single_character(text):
+    assert texts("a.csv", f"id,text\r\n1,{text}\r\n".encode("cp1252")) == [text]
+
+
+@pytest.mark.parametrize(("text", "encoding"), [("id 7: Łódź", "cp1250"), ("a\0b", "utf-8")])
+def test_an_unsure_encoding_is_asked_for(text, encoding):
+    with pytest.raises(QuestionError, match=r"Which encoding is a.txt in.*--encoding"):
+        texts("a.txt", text.encode(encoding))
+    assert texts("a.txt", text.encode(encoding), encoding=encoding) == [text]
+
+
+def test_damaged_utf8_is_never_counted_as_another_encoding():
+    chance, by_language = random.Random(0), {}
+    for document in Corpus().documents():
+        by_language.setdefault(document.group, []).append(document.text)
+    for lines in by_language.values():
+        data = "\n".join([*lines[:8], "“Quoted”"]).encode()
+        at = chance.randrange(len(data))
+        with pytest.raises(TokcoreError, match="is not valid UTF-8"):
+            texts("a.txt", data[:at] + chance.choice([b"\xe9", b"\x92\xff" * 9]) + data[at:])
+
+
 def test_the_encoding_is_reported_and_can_be_set():
     assert "Windows-1252" in notes(corpus("a.txt", " ".join(TEXTS).encode("cp1252")))
     assert texts("a.txt", b"caf\xe9", encoding="cp1251") == ["cafй"]
@@ -74,7 +110,9 @@ def test_the_encoding_is_reported_and_can_be_set():
         corpus("a.txt", "x", encoding="hex")
 
 
-@pytest.mark.parametrize("text", ["a\0b", "é", "\ufffd", "+AGE- ~{<:~}", "\x1b[1mbold\x1b(B"])
+@pytest.mark.parametrize(
+    "text", ["a NUL\0 in a longer line of text", "é", "\ufffd", "+AGE- ~{<:~}", "\x1b[1mbold\x1b(B"]
+)
 def test_valid_utf8_is_never_read_as_something_else(text):
     assert texts("a.txt", text) == [text]
 

@@ -16,8 +16,8 @@ from tokcore.counting.encoder import Mismatch
 from tokcore.errors import TokcoreError
 from tokcore.loading import as_tokenizer
 from tokcore.memory import release
-from tokcore.operations.corpus.batch import Batch
 from tokcore.operations.corpus.cut import Cutter, Part
+from tokcore.operations.corpus.read import Batch
 from tokcore.operations.corpus.results import Count, Failure, Progress
 from tokcore.operations.corpus.tally import Counted, Sizes, Tally
 from tokcore.operations.corpus.workers import Job, StartWorkers, Threads, Workers, cores

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Self
 
-from tokcore.operations.corpus.read import Corpus, Options, Report
+from tokcore.operations.corpus.read import Corpus, Options, ReadingReport
 
 Setting = str | int | bool | Sequence[str] | Mapping[str, float] | None
 
@@ -21,7 +21,7 @@ class Run:
     paths: tuple[str, ...]
     size: int  # of the files, in bytes
     options: Options
-    reading: Report
+    reading: ReadingReport
     add_special: bool = False
     parse_special: bool = True
     engine: str = "auto"

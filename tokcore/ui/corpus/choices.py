@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from tokcore.operations.corpus.read import Options
+from tokcore.operations.corpus.read import BY_FILE, Options, QuestionError
 from tokcore.operations.corpus.read.columns import obvious_text, plain_name
 from tokcore.operations.corpus.read.rows import Sheet
 from tokcore.ui import widgets
@@ -19,6 +19,7 @@ _HEADERS = {"Detect": None, "Column names": True, "Data": False}
 
 
 def layout(key: str) -> Options:
+    """Show how files are read, in a popover, and return the choices."""
     with st.popover("Reading", icon=":material/tune:"):
         encoding = st.selectbox(
             "Encoding",
@@ -44,7 +45,24 @@ def layout(key: str) -> Options:
     return options
 
 
+def answers(key: str, question: QuestionError) -> None:
+    """Show a button for each answer. It sets the widget that `layout` has for that option."""
+    with st.container(horizontal=True):
+        for option, value in question.answers:
+            label, setting = "Read as text" if option == "as_text" else f"Read as {value}", value
+            if option == "header":
+                label = setting = next(name for name in _HEADERS if _HEADERS[name] is value)
+            st.button(label, on_click=st.session_state.update, args=({f"{key}_{option}": setting},))
+
+
+def forget_answers(key: str) -> None:
+    """Clear what was said of one input, which would make the next be misread."""
+    defaults = {"encoding": None, "header": "Detect", "as_text": False}
+    st.session_state.update({f"{key}_{option}": value for option, value in defaults.items()})
+
+
 def columns(key: str, table: Sheet, given: Options, grouped: bool) -> Options:
+    """Show the choice of columns, and return `given` with it. A column can be typed, too."""
     names = column_names(table.columns)
     key = f"{key}_{hash(tuple(names))}"  # a table with other columns starts afresh
     obvious = [names[n] for n in [obvious_text(table)] if n is not None]
@@ -77,27 +95,31 @@ def columns(key: str, table: Sheet, given: Options, grouped: bool) -> Options:
         "Group by",
         names,
         index=None,
+        accept_new_options=True,
         key=_defaulted(f"{key}_group", next((names[n] for n in likely), None)),
         persist_state="session",
         placeholder="Text column" if len(chosen) > 1 else "File",
         width=220,
     )
     # A column that is called "file" goes by its number, or it would mean the files.
-    return replace(options, group_by=str(names.index(group) + 1) if group == "file" else group)
+    if group == BY_FILE and group in names:
+        group = str(names.index(group) + 1)
+    return replace(options, group_by=group)
 
 
 def _holds_conversations(table: Sheet, column: int) -> bool:
-    """Lists of messages, also as JSON text in a CSV file."""
+    """Return whether the column has lists of messages, which a CSV file holds as JSON text."""
     first = next((row[column] for row in table.sample if row[column].strip()), "")
     return column in table.nested or bool(_MESSAGES.match(first))
 
 
 def _defaulted(key: str, value: str | None) -> str:
-    """A first value that, unlike `index`, the visitor can clear."""
+    """Give a widget a first value that, unlike `index`, can be cleared, and return its key."""
     st.session_state.setdefault(key, value)
     return key
 
 
 def column_names(names: Sequence[str]) -> list[str]:
+    """Return the names, with its number for each column that shares one."""
     uses = Counter(names)
     return [name if uses[name] == 1 else str(n + 1) for n, name in enumerate(names)]

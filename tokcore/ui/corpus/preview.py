@@ -9,8 +9,16 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from tokcore.errors import TokcoreError
-from tokcore.operations.corpus.read import BY_FILE, UNITS, Corpus, Document, Options, Paths, Upload
-from tokcore.operations.corpus.read.columns import ColumnError
+from tokcore.operations.corpus.read import (
+    BY_FILE,
+    UNITS,
+    Corpus,
+    Options,
+    Paths,
+    QuestionError,
+    SourceDocument,
+    Upload,
+)
 from tokcore.operations.corpus.read.groups import MOST_FILE_GROUPS
 from tokcore.operations.corpus.read.rows import Sheet
 from tokcore.ui import jobs, widgets
@@ -29,7 +37,7 @@ class _Picked:
     layout: Options | None = None  # those under which `table` was read
     table: Sheet | None = None
     corpus: Corpus | None = None
-    preview: list[Document] = field(default_factory=list)
+    preview: list[SourceDocument] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     error: TokcoreError | None = None
 
@@ -45,10 +53,12 @@ def _reading(picked: _Picked, light: bool, status: DeltaGenerator) -> Iterator[N
 
 
 def show(key: str, source: Source, grouped: bool, light: bool) -> Corpus | None:
-    """A `light` source is small for certain, so it waits for no turn."""
+    """Return the corpus, once it can be read. A `light` source is small, and waits for no turn."""
     picked: _Picked | None = st.session_state.get(key)
     status = st.container()  # one slot however often it is used, so that the rest keeps its place
     if picked is None or picked.source != source:
+        if picked:
+            choices.forget_answers(key)
         picked = _Picked(source)
         with _reading(picked, light, status):
             picked.found = Corpus(source)
@@ -95,24 +105,30 @@ def show(key: str, source: Source, grouped: bool, light: bool) -> Corpus | None:
         encodings = {*corpus.report.encodings, corpus.report.encoding} - {None}
         picked.remarks = [f"Encoding: {', '.join(sorted(map(str, encodings)))}."] * bool(encodings)
         picked.remarks += corpus.report.notes(groups=grouped)[1:]
-    _preview(picked, light, st.session_state[f"{key}_folded"])
+    _preview(key, picked, light)
     return None if picked.error else picked.corpus
 
 
-def _preview(picked: _Picked, light: bool, folded: bool) -> None:
-    table = picked.table
-    if isinstance(picked.error, ColumnError) and table:
-        widgets.message("Choose", widgets.on_page(picked.error), "orange")
+def _ask(key: str, question: QuestionError, table: Sheet | None) -> None:
+    widgets.message("Choose", widgets.on_page(question), "orange")
+    if question.answers:
+        choices.answers(key, question)
+    if table:
         cells = [[excerpt(cell) for cell in row] for row in table.sample[:5]]
         st.dataframe(
             pd.DataFrame(cells, columns=[*map(excerpt, choices.column_names(table.columns))]),
             hide_index=True,
             alt="The first rows",
         )
+
+
+def _preview(key: str, picked: _Picked, light: bool) -> None:
+    if isinstance(picked.error, QuestionError):
+        _ask(key, picked.error, picked.table)
     elif picked.error:
         widgets.problem(picked.error)
     elif not light:
-        with st.expander("Preview", expanded=not folded, type="compact"):
+        with st.expander("Preview", expanded=not st.session_state[f"{key}_folded"], type="compact"):
             rows = [
                 (*map(excerpt, (d.group, d.text, d.file)), d.line or None) for d in picked.preview
             ]

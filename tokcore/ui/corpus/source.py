@@ -7,7 +7,7 @@ from tokcore.errors import TokcoreError
 from tokcore.operations.corpus.read import Corpus, Paths, Upload
 from tokcore.text import clean, counted, visible
 from tokcore.ui import picker, visitor, widgets
-from tokcore.ui.corpus import preview
+from tokcore.ui.corpus import choices, preview
 from tokcore.ui.corpus.preview import Source
 
 SAMPLE, PASTE, UPLOAD, PATH = "Sample", "Paste", "Upload", "Files on the server"
@@ -19,8 +19,8 @@ def pick_corpus(key: str, grouped: bool = False) -> Corpus | None:
     `grouped` also offers a column of groups.
     """
     kinds = [SAMPLE, PASTE]
-    kinds += [UPLOAD] * settings.uploads_allowed()
-    kinds += [PATH] * picker.paths_allowed()
+    kinds += [UPLOAD] if settings.uploads_allowed() else []
+    kinds += [PATH] if picker.paths_allowed() else []
     with st.container(border=True):
         row = st.container(horizontal=True, vertical_alignment="center")
         kind = row.segmented_control(
@@ -40,6 +40,7 @@ def pick_corpus(key: str, grouped: bool = False) -> Corpus | None:
         source = ask(key)
         if not source:
             st.session_state.pop(f"{key}_{kind}", None)
+            choices.forget_answers(f"{key}_{kind}")
             return None
         return preview.show(f"{key}_{kind}", source, grouped, light=kind == PASTE)
 
@@ -88,7 +89,7 @@ def _uploaded(key: str) -> Source:
         st.session_state[kept] = tuple(Upload(f.name, f.getvalue()) for f in st.session_state[box])
 
     files = st.file_uploader(
-        "Text or source files, CSV, TSV, xlsx, JSON, JSON Lines or Parquet; also gz, zst and zip",
+        "Text or source files, CSV, TSV, xlsx, JSON, JSONL, Parquet or Arrow; also gz, zst and zip",
         accept_multiple_files=True,
         max_upload_size=limits.UPLOAD_MB.value,
         key=box,
@@ -97,7 +98,7 @@ def _uploaded(key: str) -> Source:
     uploads: tuple[Upload, ...] = st.session_state.get(kept, ())
     if uploads and not files:
         with st.container(horizontal=True, vertical_alignment="center"):
-            more = f" and {counted(len(uploads) - 1, 'more file')}" * (len(uploads) > 1)
+            more = f" and {counted(len(uploads) - 1, 'more file')}" if len(uploads) > 1 else ""
             st.text(f"Using {visible(uploads[0].name)}{more}.")
             st.button("Remove", key=f"{key}_remove", on_click=st.session_state.pop, args=(kept,))
     return uploads

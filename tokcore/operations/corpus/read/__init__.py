@@ -2,23 +2,26 @@
 
 from typing import TypeAlias
 
-from tokcore.operations.corpus.read.corpus import Corpus, Document, as_corpus
+from tokcore.operations.corpus.read.corpus import Corpus, SourceDocument, as_corpus
 from tokcore.operations.corpus.read.files import Upload
-from tokcore.operations.corpus.read.options import BY_FILE, UNITS, Options, Unit
-from tokcore.operations.corpus.read.report import Report
-from tokcore.operations.corpus.read.sources import Input, Paths
+from tokcore.operations.corpus.read.options import BY_FILE, UNITS, Options, QuestionError, Unit
+from tokcore.operations.corpus.read.report import ReadingReport
+from tokcore.operations.corpus.read.rows import Batch
+from tokcore.operations.corpus.read.sources import CorpusInput, Paths
 
-CorpusSource: TypeAlias = "Corpus | Input"
+CorpusSource: TypeAlias = "Corpus | CorpusInput"
 
 __all__ = [
     "BY_FILE",
     "UNITS",
+    "Batch",
     "Corpus",
     "CorpusSource",
-    "Document",
     "Options",
     "Paths",
-    "Report",
+    "QuestionError",
+    "ReadingReport",
+    "SourceDocument",
     "Unit",
     "Upload",
     "as_corpus",

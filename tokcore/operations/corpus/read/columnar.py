@@ -1,75 +1,189 @@
-"""Parquet files and DataFrames, whose columns have types."""
+"""Tables whose columns have types: Parquet and Arrow files, Arrow tables and DataFrames."""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterator, Sequence
-from typing import IO, TYPE_CHECKING
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
-from tokcore.operations.corpus.read.containers import Budget
-from tokcore.operations.corpus.read.contents import CHUNK
-from tokcore.operations.corpus.read.report import Report
-from tokcore.operations.corpus.read.rows import Rows, Sheet, strings
-from tokcore.text import clean, readable
+from tokcore.operations.corpus.read.containers import UploadBudget
+from tokcore.operations.corpus.read.contents import FileReading, SkippedFileError
+from tokcore.operations.corpus.read.files import CHUNK
+from tokcore.operations.corpus.read.report import ReadingReport
+from tokcore.operations.corpus.read.rows import Rows, Sheet, as_strings, cell_text
+from tokcore.text import clean
 
 if TYPE_CHECKING:
     import pandas as pd
 
+# Given the numbers of some columns, it yields their cells from the start, some rows at a time.
+ColumnReader = Callable[[Sequence[int]], Iterator[list[pa.Array]]]
+
 _SAMPLE_ROWS = 20
 _MOST_ROWS = 16_384
+_FRAME_STARTS = (b"\x28\xb5\x2f\xfd", b"\x04\x22\x4d\x18")  # of Zstandard and LZ4
 
 
-def open_parquet(stream: IO[bytes], budget: Budget | None) -> Sheet:
-    """An upload's `budget` is told how far the file expands, before it does."""
+@dataclass(frozen=True)
+class ArrowRows(Rows):
+    columns: Sequence[str]
+    arrays: dict[int, pa.Array]  # only of the columns that were read
+
+    def texts(self, column: int, report: ReadingReport) -> pa.LargeStringArray:
+        array = self.arrays[column]
+        if not _is_flat(array.type):
+            return as_strings(array.to_pylist(), report)
+        # A slice is copied first, or the cast would take time for all the rows before it.
+        return pa.concat_arrays([array]).cast(pa.large_string())
+
+    def records(self) -> list[dict[str, Any]]:
+        named = {self.columns[n]: array for n, array in self.arrays.items()}
+        return list(pa.RecordBatch.from_pydict(named).to_pylist())
+
+
+def open_parquet(reading: FileReading) -> list[Sheet]:
+    import pyarrow.parquet as pq  # which is slow to import
+
+    stream, budget = reading.open_seekable(), reading.budget
     about = pq.read_metadata(stream)
     groups = [about.row_group(n).total_byte_size for n in range(about.num_row_groups)]
-    stored = sum(groups)
+    if budget:
+        budget.charge(sum(groups))
+        budget.check_piece(max(groups, default=0))
     leaves = [about.schema.column(n).path for n in range(about.num_columns)]
     # One entry of a dictionary can fill every row, so an upload's stay dictionaries until measured.
+    coded = leaves if budget else None
     file = pq.ParquetFile(
-        stream,
-        metadata=about,
-        pre_buffer=False,
-        buffer_size=CHUNK,
-        read_dictionary=leaves if budget else None,
+        stream, metadata=about, pre_buffer=False, buffer_size=CHUNK, read_dictionary=coded
     )
-    step = min(_MOST_ROWS, max(1, CHUNK * about.num_rows // max(stored, 1)))
-    fields = [leaf for field in file.schema_arrow for leaf in field.flatten()]
+    step = min(_MOST_ROWS, max(1, CHUNK * about.num_rows // max(sum(groups), 1)))
+    columns = [leaf.name for field in file.schema_arrow for leaf in field.flatten()]
 
-    def batches(wanted: Sequence[int], rows: int) -> Iterator[list[pa.Array]]:
-        names = [fields[n].name for n in wanted]
+    def read(wanted: Sequence[int], rows: int = step) -> Iterator[list[pa.Array]]:
+        names = [columns[n] for n in wanted]
         for batch in file.iter_batches(rows, columns=list(dict.fromkeys(names)), use_threads=False):
-            table = pa.Table.from_batches([batch]).flatten()
-            table.validate(full=True)
+            table = _flattened(batch)
             yield [table[name].chunk(0) for name in names]
 
-    def read(wanted: Sequence[int]) -> Iterator[Rows]:
+    first = next(read(range(len(columns)), min(step, _SAMPLE_ROWS)), [])
+    return [_sheet(reading.file.name, columns, first, read, budget)]
+
+
+def open_arrow(reading: FileReading) -> list[Sheet]:
+    """Return the table of an Arrow file, which may be in the stream format or in Feather's."""
+    stream = reading.open_seekable()
+    is_stream = stream.read(6) != b"ARROW1"
+
+    def opened() -> Any:
+        stream.seek(0)
+        return pa.ipc.open_stream(stream) if is_stream else pa.ipc.open_file(stream)
+
+    def batches() -> Iterable[pa.RecordBatch]:
+        file = opened()
+        return file if is_stream else map(file.get_batch, range(file.num_record_batches))
+
+    # Arrow unpacks a batch whole, and does not say beforehand how large it will be.
+    if reading.budget:
+        data = stream.read()
+        compressed = any(start in data for start in _FRAME_STARTS)
+        if compressed or re.search(r"_view|run_end", str(list(opened().schema.types))):
+            raise SkippedFileError("packed Arrow, which cannot be uploaded; save it as Parquet")
+    return [arrow_sheet(reading.file.name, batches, reading.budget)]
+
+
+def arrow_sheet(
+    name: str, batches: Callable[[], Iterable[pa.RecordBatch]], budget: UploadBudget | None = None
+) -> Sheet:
+    def read(wanted: Sequence[int]) -> Iterator[list[pa.Array]]:
+        for table in map(_flattened, filter(len, batches())):
+            yield [table.column(n).chunk(0) for n in wanted]
+
+    top = next(
+        (_flattened(batch[:_SAMPLE_ROWS]) for batch in batches() if len(batch)), pa.table([])
+    )
+    return _sheet(name, top.column_names, [column.chunk(0) for column in top], read, budget)
+
+
+def frame_sheet(frame: pd.DataFrame, report: ReadingReport) -> Sheet:
+    import pandas as pd
+
+    def cells(column: pd.Series, report: ReadingReport) -> pa.Array:
+        if isinstance(column.dtype, pd.StringDtype) and column.dtype.storage == "pyarrow":
+            return pa.chunked_array(pa.array(column)).combine_chunks()
+        pairs = zip(column, column.isna(), strict=True)
+        values = ["" if missing else str(v) if type(v) is bool else v for v, missing in pairs]
+        return as_strings(values, report)
+
+    def read(wanted: Sequence[int]) -> Iterator[list[pa.Array]]:
+        return _in_steps(
+            len(frame), lambda rows: [cells(frame.iloc[rows, n], report) for n in wanted]
+        )
+
+    top = [frame.iloc[:_SAMPLE_ROWS, n] for n in range(frame.shape[1])]
+    names = [clean(str(name))[0] for name in frame.columns]
+    sheet = _sheet("the DataFrame", names, [cells(column, ReadingReport()) for column in top], read)
+    nested = (
+        n
+        for n, column in enumerate(top)
+        if any(isinstance(cell, list | tuple | dict | np.ndarray) for cell in column)
+    )
+    return replace(sheet, nested=frozenset(nested))
+
+
+def list_sheet(name: str, texts: Sequence[str | None], report: ReadingReport) -> Sheet:
+    def read(_: Sequence[int]) -> Iterator[list[pa.Array]]:
+        return _in_steps(len(texts), lambda rows: [as_strings(texts[rows], report)])
+
+    return _sheet(name, ["text"], [], read)
+
+
+def _in_steps(length: int, convert: Callable[[slice], list[pa.Array]]) -> Iterator[list[pa.Array]]:
+    """Yield Python's rows as arrays, as many at a time as make about a chunk."""
+    start, step = 0, _SAMPLE_ROWS
+    while start < length:
+        yield (arrays := convert(slice(start, start + step)))
+        start += step
+        step = min(_MOST_ROWS, max(1, step * CHUNK // sum(array.nbytes for array in arrays)))
+
+
+def _sheet(
+    name: str,
+    columns: Sequence[str],
+    first: list[pa.Array],
+    read_columns: ColumnReader,
+    budget: UploadBudget | None = None,
+) -> Sheet:
+    """Return a sheet. An upload's `budget` is told how far it expands, before it does."""
+
+    def read(wanted: Sequence[int]) -> Iterator[ArrowRows]:
         if budget:
-            for arrays in batches(wanted, step):
+            for arrays in read_columns(wanted):
                 budget.charge(sum(map(_expanded_size, arrays)))
         line = 1
-        for arrays in batches(wanted, step):
-            count = len(arrays[0])
-            part = max(1, count * 2 * CHUNK // max(sum(map(_expanded_size, arrays)), 1))
-            for start in range(0, count, part):
-                cells = [_as_text(array.slice(start, part)) for array in arrays]
-                yield Rows(cells, line + start + np.arange(len(cells[0])))
+        for arrays in read_columns(wanted):
+            count, size = len(arrays[0]), sum(map(_expanded_size, arrays))
+            step = min(_MOST_ROWS, max(1, count * 2 * CHUNK // max(size, 1)))
+            for start in range(0, count, step):
+                part = {n: a.slice(start, step) for n, a in zip(wanted, arrays, strict=True)}
+                yield ArrowRows(line + np.arange(start, min(start + step, count)), columns, part)
             line += count
 
     if budget:
-        budget.charge(stored)
-        budget.hold(max(groups, default=0))
-    first = next(batches(range(len(fields)), min(step, _SAMPLE_ROWS)), [])
-    if budget:
         budget.charge(sum(map(_expanded_size, first)))
-    nested = frozenset(n for n, field in enumerate(fields) if not _is_flat(field.type))
-    shown = [[text or "" for text in _as_text(array, 500).to_pylist()] for array in first]
-    return Sheet([field.name for field in fields], list(zip(*shown, strict=True)), read, nested)
+    nested = frozenset(n for n, array in enumerate(first) if not _is_flat(array.type))
+    shown = [[cell_text(cell)[:500] for cell in array.to_pylist()] for array in first]
+    return Sheet(name, columns, list(zip(*shown, strict=True)), read, nested)
+
+
+def _flattened(batch: pa.RecordBatch) -> pa.Table:
+    """Return the batch, checked for damage, with a column for each field of a struct."""
+    batch.validate(full=True)
+    return pa.Table.from_batches([batch]).flatten()
 
 
 def _is_flat(kind: pa.DataType) -> bool:
@@ -80,59 +194,11 @@ def _is_flat(kind: pa.DataType) -> bool:
 
 def _expanded_size(array: pa.Array) -> int:
     if isinstance(array, pa.DictionaryArray):
-        return int(pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0)
+        entries = array.dictionary
+        entries = entries if "binary" in str(entries.type) else entries.cast(pa.large_string())
+        return int(pc.sum(pc.binary_length(entries).take(array.indices)).as_py() or 0)
     if isinstance(array, pa.StructArray):
         return sum(map(_expanded_size, array.flatten()))
     if isinstance(array, pa.ListArray | pa.LargeListArray) and not isinstance(array, pa.MapArray):
         return _expanded_size(array.flatten())
-    return int(array.nbytes)
-
-
-def _as_text(array: pa.Array, preview: int | None = None) -> pa.LargeStringArray:
-    """With `preview`, any column will do, a picture's bytes too, and cells are cut short."""
-    if _is_flat(array.type) and not preview:
-        return array.cast(pa.large_string())
-    texts = (_text(value) for value in array.to_pylist())
-    return strings([text and text[:preview] for text in texts], Report())
-
-
-def _text(value: object) -> str | None:
-    if isinstance(value, np.ndarray):
-        value = value.tolist()
-    if isinstance(value, list | tuple | dict):
-        return json.dumps(value, ensure_ascii=False, default=_plain)
-    if isinstance(value, bytes):
-        return readable(value)
-    return None if value is None else str(value)
-
-
-def _plain(value: object) -> object:
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
-
-
-def open_frame(frame: pd.DataFrame, report: Report) -> Sheet:
-    import pandas as pd
-
-    def cells(column: pd.Series, report: Report) -> pa.LargeStringArray:
-        if isinstance(column.dtype, pd.StringDtype) and column.dtype.storage == "pyarrow":
-            return pa.chunked_array(pa.array(column)).combine_chunks().cast(pa.large_string())
-        pairs = zip(column, column.isna(), strict=True)
-        return strings([None if missing else _text(value) for value, missing in pairs], report)
-
-    def read(wanted: Sequence[int]) -> Iterator[Rows]:
-        start, step = 0, _SAMPLE_ROWS
-        while start < len(frame):
-            arrays = [cells(frame.iloc[start : start + step, n], report) for n in wanted]
-            yield Rows(arrays, start + 1 + np.arange(len(arrays[0])))
-            start += step
-            step = min(_MOST_ROWS, max(1, step * CHUNK // sum(array.nbytes for array in arrays)))
-
-    first = [frame.iloc[:_SAMPLE_ROWS, n] for n in range(frame.shape[1])]
-    shown = [[text or "" for text in cells(column, Report()).to_pylist()] for column in first]
-    nested = frozenset(
-        n
-        for n, column in enumerate(first)
-        if any(isinstance(value, list | tuple | dict | np.ndarray) for value in column)
-    )
-    names = [clean(str(name))[0] for name in frame.columns]
-    return Sheet(names, list(zip(*shown, strict=True)), read, nested)
+    return max(int(array.nbytes), len(array))  # a column of nulls takes no bytes at all

@@ -7,7 +7,6 @@ import weakref
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
-from dataclasses import replace
 from functools import lru_cache, partial
 from typing import IO, cast
 
@@ -15,12 +14,10 @@ import pyarrow as pa
 
 from tokcore import limits
 from tokcore.errors import TokcoreError, library_errors
-from tokcore.operations.corpus.read.contents import CHUNK
-from tokcore.operations.corpus.read.files import File, is_hidden
-from tokcore.operations.corpus.read.report import Report
+from tokcore.operations.corpus.read.files import CHUNK, File, is_hidden
+from tokcore.operations.corpus.read.report import ReadingReport
 from tokcore.text import clean
 
-_COMPRESSED = ("gz", "zst", "zstd", "bz2", "xz")
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], object]] = {
     b"\x1f\x8b\x08": gzip.open,
     b"\x28\xb5\x2f\xfd": lambda raw: pa.CompressedInputStream(pa.PythonFile(raw, "r"), "zstd"),
@@ -29,16 +26,8 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], object]] = {
 }
 
 
-def split_name(name: str) -> tuple[str, str]:
-    """`data/en.JSONL.gz` is `data/en` and `jsonl`."""
-    stem, dot, extension = name.rpartition(".")
-    if not dot or "/" in extension or not stem.rpartition("/")[2]:
-        return name, ""
-    return split_name(stem) if extension.lower() in _COMPRESSED else (stem, extension.lower())
-
-
 def decompressed(raw: IO[bytes]) -> IO[bytes]:
-    """Told by content, since a download may have been unpacked and kept its name."""
+    """Return the unpacked stream. Content decides, since an unpacked download may keep its name."""
     start = raw.read(10)
     raw.seek(0)
     for magic, decompressor in _DECOMPRESSORS.items():
@@ -51,34 +40,35 @@ class _DamageError(TokcoreError):
     pass
 
 
-def damage(name: str) -> AbstractContextManager[None]:
+def damage_errors(name: str) -> AbstractContextManager[None]:
+    """Turn whatever a library raises on this file into an error that names it."""
     return library_errors(
         f"{name} cannot be read", "If it is damaged or cut short, get it again.", _DamageError
     )
 
 
-class Budget:
+class UploadBudget:
     """How far a visitor's uploads have expanded."""
 
-    def __init__(self, spent: int = 0) -> None:
-        self.spent = spent
+    def __init__(self) -> None:
+        self._spent = 0
         self._most = limits.UNPACKED_MB.value * limits.MB
 
     def charge(self, size: int) -> None:
-        self.spent += size
-        if self.spent > self._most:
+        self._spent += size
+        if self._spent > self._most:
             raise limits.UNPACKED_MB.error("Unpacked, the upload", "Upload a part of it.")
 
-    def hold(self, size: int) -> None:
-        """For what a library unpacks into memory all at once."""
+    def check_piece(self, size: int) -> None:
+        """Refuse too much of what a library unpacks into memory all at once."""
         limits.UPLOAD_MB.check(
             size / limits.MB, "Unpacked, the workbook or row group", "Save it as CSV or JSON Lines."
         )
 
     def measure(self, file: File) -> None:
-        """Compressed streams do not state a size that can be believed, so this reads them."""
+        """Charge the file's unpacked size. It is read through, since a stated size may be false."""
         # Damage is met again, and reported, when the file is read.
-        with suppress(_DamageError), damage(file.name), file.open() as raw:
+        with suppress(_DamageError), damage_errors(file.name), file.open() as raw:
             stream = decompressed(raw)
             if stream is raw:
                 self.charge(file.size)
@@ -86,18 +76,8 @@ class Budget:
                 self.charge(len(data))
 
 
-class Unlimited(Budget):
-    """For paths."""
-
-    def charge(self, size: int) -> None:
-        pass
-
-    def hold(self, size: int) -> None:
-        pass
-
-
-def unzip(files: list[File], report: Report) -> Iterator[File]:
-    """The files, with each archive's members in its place."""
+def unzip(files: list[File], report: ReadingReport) -> Iterator[File]:
+    """Yield the files, with each archive's members in its place."""
 
     @lru_cache(maxsize=1)  # opening reads the whole index, but there may be thousands of archives
     def archive(number: int) -> zipfile.ZipFile:
@@ -113,7 +93,7 @@ def unzip(files: list[File], report: Report) -> Iterator[File]:
         if not file.name.lower().endswith(".zip"):
             yield file
             continue
-        with damage(file.name):
+        with damage_errors(file.name):
             members = [member for member in archive(number).infolist() if not member.is_dir()]
         for member in sorted(members, key=lambda member: member.filename):
             name = clean(f"{file.name}/{member.filename}")[0]
@@ -126,4 +106,6 @@ def unzip(files: list[File], report: Report) -> Iterator[File]:
                 report.skip("file", "zipped with another method than Deflate", name)
             else:
                 opener = partial(open_member, number, member)
-                yield replace(file, name=name, size=member.file_size, open=opener, zipped=True)
+                yield File(
+                    name, member.file_size, opener, file.uploaded, True, file.folder or file.name
+                )

@@ -1,97 +1,165 @@
-"""From a file's bytes to a stream of valid UTF-8."""
+"""From a file to its unpacked bytes or its text, within the limits on uploads."""
 
 import codecs
+import io
+import re
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
 from typing import IO
 
+from tokcore import limits
 from tokcore.errors import TokcoreError
-from tokcore.operations.corpus.read.report import FileReading, NotTextError
+from tokcore.operations.corpus.read.containers import UploadBudget, decompressed
+from tokcore.operations.corpus.read.files import CHUNK, File
+from tokcore.operations.corpus.read.options import Options, QuestionError
+from tokcore.operations.corpus.read.report import ReadingReport
 from tokcore.text import clean
 
-CHUNK = 1 << 20
-_UTF8 = "UTF-8"
 # Rarer ones often fit a file's start as well as these do, and then garble the rest.
-_IN_USE = (
+_ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1259))),
     *("gb18030", "big5", "euc-jp", "koi8-r", "iso8859-2", "mac-roman"),
 )
+_ALWAYS_TEXT = ("txt", "csv", "tsv", "json", "jsonl")
 
 
-def utf8_chunks(stream: IO[bytes], reading: FileReading) -> Iterator[bytes]:
-    """No chunk is empty or ends inside a character or a CRLF. A byte-order mark is left out."""
-    data = stream.read(CHUNK)
-    if not data:
-        return
-    encoding = reading.report.encoding = reading.options.encoding or _detect(data)
-    is_utf8 = codecs.lookup(encoding).name == "utf-8"
-    decoder = codecs.getincrementaldecoder(encoding)()
-    offset, line, held = 0, 1, b""
-    while data:
-        following, pending = stream.read(CHUNK), decoder.getstate()[0]
-        try:
-            text = decoder.decode(data, final=not following)
-        except UnicodeError as error:
-            start = error.start if isinstance(error, UnicodeDecodeError) else 0
-            line += (pending + data)[:start].decode(encoding, "ignore").count("\n")
-            raise TokcoreError(
-                f"{reading.at(line)} is not valid {encoding} "
-                f"(at byte {offset - len(pending) + start:,}). "
-                "Name the file's encoding (--encoding), or save it as UTF-8."
-            ) from None
-        if is_utf8:  # the same bytes, which saves encoding them again
-            chunk = (pending + data)[: len(pending) + len(data) - len(decoder.getstate()[0])]
-        else:
-            text, replaced = clean(text)
-            reading.report.surrogates += replaced
-            chunk = text.encode()
-        chunk, held = held + (chunk if offset else chunk.removeprefix(codecs.BOM_UTF8)), b""
-        if following:
-            line += chunk.count(b"\n")
-            if chunk.endswith(b"\r"):
-                chunk, held = chunk[:-1], b"\r"
-        if chunk:
-            reading.hold(len(chunk))
-            yield chunk
-        offset, data = offset + len(data), following
+class MalformedError(TokcoreError):
+    """A record cannot be read. The user may choose to skip such records."""
 
 
-def _detect(head: bytes) -> str:
-    if _is_utf8(head):
-        return _UTF8
+class SkippedFileError(TokcoreError):
+    """A file has nothing to count. The message is the reason, for the report."""
+
+
+def check_record(size: int, name: str) -> None:
+    """Refuse too long a record: a small upload can unpack to one that would fill the memory."""
+    advice = "Split it into shorter documents, as in JSON Lines, or count it with `tokcore stats`."
+    limits.RECORD_MB.check(size / limits.MB, f"One record of {name}", advice)
+
+
+@dataclass
+class FileReading:
+    """One file in one pass: what a format's reader reads from, and reports to."""
+
+    file: File
+    options: Options
+    report: ReadingReport
+    budget: UploadBudget | None  # only an upload has one
+    closing: ExitStack = field(default_factory=ExitStack)  # whoever made this closes it
+    raw: IO[bytes] | None = None  # as stored, so its position shows the progress
+    held: int = 0  # bytes that were read since rows were last handed on
+
+    def open(self) -> IO[bytes]:
+        """Return the unpacked bytes, from the start."""
+        self.raw, self.held = self.closing.enter_context(self.file.open()), 0
+        return decompressed(self.raw)
+
+    def open_seekable(self) -> IO[bytes]:
+        """Return the bytes for reading out of order. A packed file is unpacked into memory."""
+        if not self.file.size:
+            raise SkippedFileError("empty")
+        stream = self.open()
+        if stream is self.raw and not self.file.zipped:
+            return stream
+        whole = io.BytesIO()
+        while data := stream.read(CHUNK):
+            whole.write(data)
+            if self.budget:
+                self.budget.check_piece(whole.tell())
+        whole.seek(0)
+        return whole
+
+    def text(self) -> Iterator[str]:
+        """Yield the text without a byte-order mark. No chunk is empty or ends inside a CRLF."""
+        read = partial(self.open().read, CHUNK)
+        head = read()
+        encoding = self.report.encoding = self.options.encoding or _detect(head, self.file)
+        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), False)
+        offset, line = 0, 1
+        for data in chain([head], iter(read, b""), [b""]):
+            self.hold(len(data))
+            try:
+                text = decoder.decode(data, final=not data)
+            except UnicodeDecodeError as error:
+                line += error.object[: error.start].decode(encoding, "ignore").count("\n")
+                raise TokcoreError(
+                    f"{self.at(line)} is not valid {encoding} "
+                    f"(at byte {offset + len(data) - len(error.object) + error.start:,}). "
+                    "Name the file's encoding (--encoding), or save it as UTF-8."
+                ) from None
+            if self.options.encoding:  # UTF-7, for one, can hold lone surrogates
+                text, replaced = clean(text)
+                self.report.surrogates += replaced
+            if text := text if offset else text.removeprefix("\ufeff"):
+                yield text
+            offset, line = offset + len(data), line + text.count("\n")
+
+    def hold(self, size: int) -> None:
+        self.held += size
+        if self.budget:
+            check_record(self.held, self.file.name)
+
+    def at(self, line: int) -> str:
+        return f"{self.file.name}, line {line}"
+
+    def malformed(self, line: int, cause: str) -> None:
+        """Raise an error for this record or, if the user chose to skip such records, report it."""
+        if not self.options.skip_malformed:
+            raise MalformedError(
+                f"{self.at(line)}: {cause}. Correct it, or skip malformed records "
+                "(--skip-malformed)."
+            )
+        self.report.skip("record", "malformed", f"{self.at(line)}: {cause}")
+
+
+def _detect(head: bytes, file: File) -> str:
+    """Return the encoding of a file that starts with these bytes, or ask if chardet is unsure."""
+    as_utf8, used = codecs.utf_8_decode(head, "replace", len(head) < CHUNK)
+    # chardet would take a log with colour codes for binary, and triple the time for a source tree.
+    if b"\0" not in head and as_utf8.encode() == head[:used]:
+        return "UTF-8"
     import chardet
 
-    encoding = chardet.detect(
-        head, max_bytes=len(head), prefer_superset=True, include_encodings=_IN_USE
-    )["encoding"]
+    guess = chardet.detect(
+        head, max_bytes=CHUNK, prefer_superset=True, include_encodings=_ENCODINGS
+    )
+    encoding = guess["encoding"]
+    question = f"Which encoding is {file.name} in"
+    advice = "Name it (--encoding), save the file as UTF-8, or skip such files (--skip-malformed)."
     # chardet takes some compiled files for UTF-16, in which text never has such a run of NULs.
     if encoding is None or (b"\0\0\0" in head and not encoding.lower().startswith("utf-32")):
-        raise NotTextError("not text")
-    return encoding
+        if file.extension in _ALWAYS_TEXT:
+            raise QuestionError(f"{question}, if it is text at all? {advice}")
+        raise SkippedFileError("not text")
+    if encoding.lower().startswith(("utf-16", "utf-32", "utf-8-sig")):
+        return encoding
+    # To chardet, damaged UTF-8 is a code page. Reading it as UTF-8 names the damaged line instead.
+    sound = re.findall("(?<!\ufffd)[^\0-\x7f\ufffd](?!\ufffd)", as_utf8)
+    if 2 * len(sound) >= len(re.findall("\ufffd+", as_utf8)):
+        return "UTF-8"
+    if guess["confidence"] >= chardet.MINIMUM_THRESHOLD:
+        return encoding
+    # A few accents give no confidence, but are enough where they fit what Excel saves.
+    if head.decode(encoding, "replace") == head.decode("cp1252", "replace"):
+        return "Windows-1252"
+    raise QuestionError(f"{question}? It may be {encoding}. {advice}", ("encoding", encoding))
 
 
-def _is_utf8(head: bytes) -> bool:
-    """Also with a few bad bytes: they must be an error, since a guess would garble all the rest."""
-    # UTF-16 without a mark can be valid UTF-8 too, with a NUL after every letter.
-    if b"\0" in head and head.count(0) > max(3, len(head) // 5):
-        return False
-    text, used = codecs.utf_8_decode(head, "ignore", len(head) < CHUNK)
-    bad = used - len(text.encode())
-    return not bad or bad < len(text) - len(text.encode("ascii", "ignore"))
-
-
-def whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """The same bytes, in blocks that end where a line does."""
-    parts: list[bytes] = []
+def whole_lines(chunks: Iterable[str]) -> Iterator[str]:
+    """Yield the same text, in blocks that end where a line does."""
+    parts: list[str] = []
     for chunk in chunks:
-        end = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r") + 1
-        if end:
-            yield b"".join([*parts, chunk[:end]])
+        if end := chunk.rfind("\n") + 1 or chunk.rfind("\r") + 1:
+            yield "".join([*parts, chunk[:end]])
             parts = []
         parts.append(chunk[end:])
     if any(parts):
-        yield b"".join(parts)
+        yield "".join(parts)
 
 
-def unix_line_ends(data: bytes) -> bytes:
-    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+def unix_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -1,50 +1,38 @@
-"""A column of conversations, read as one JSON text for each row."""
+"""A row of a table as one conversation: its messages, and the columns that go with them."""
 
 import json
-from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
 
 from tokcore.operations.corpus.read.columns import plain_name
-from tokcore.operations.corpus.read.report import Report
-from tokcore.operations.corpus.read.rows import Rows, Sheet, strings
+from tokcore.operations.corpus.read.rows import cell_text
 
-# Columns beside the messages that also reach the prompt.
-_CONTEXT = ("tools", "functions", "system", "documents", "chat_template_kwargs")
-_VARIABLES = "chat_template_kwargs."
-
-
-def with_context(sheet: Sheet, column: int, report: Report) -> Sheet:
-    """A table of one column, in which a list of messages has its row's tools and system prompt."""
-    above, dot, _ = sheet.columns[column].rpartition(".")
-    keys = {
-        n: plain_name(name.removeprefix(above + dot))
-        for n, name in enumerate(sheet.columns)
-        if n != column and name.startswith(above + dot)
-    }
-    keys = {n: key for n, key in keys.items() if key in _CONTEXT or key.startswith(_VARIABLES)}
-
-    def record(messages: str | None, *cells: str | None) -> str | None:
-        if not (messages and messages.lstrip().startswith("[") and any(cells)):
-            return messages
-        whole: dict[str, object] = {"messages": messages}
-        variables: dict[str, object] = {}
-        for key, cell in zip(keys.values(), cells, strict=True):
-            if cell and key.startswith(_VARIABLES):
-                variables[key.removeprefix(_VARIABLES)] = _value(cell)
-                whole["chat_template_kwargs"] = variables
-            elif cell:
-                whole[key] = cell if key == "system" else _value(cell)
-        return json.dumps(whole, ensure_ascii=False)
-
-    def read(_: Sequence[int]) -> Iterator[Rows]:
-        for rows in sheet.read([column, *keys]):
-            cells = zip(*(array.to_pylist() for array in rows.cells), strict=True)
-            yield Rows([strings([record(*row) for row in cells], report)], rows.lines)
-
-    return Sheet([sheet.columns[column]], sheet.sample, read)
+# The columns beside a conversation's messages that also reach the prompt.
+_CONTEXT = ("tools", "functions", "system", "documents", "add_generation_prompt")
+_VARIABLES = "chat_template_kwargs"
 
 
-def _value(cell: str) -> object:
-    try:
-        return json.loads(cell)
-    except ValueError:
-        return cell
+def context_keys(column: str, messages_column: str) -> list[str]:
+    """Return the keys under which a column goes with the messages, or none if it does not."""
+    above = messages_column[: messages_column.rfind(".") + 1]
+    key, *inner = column.removeprefix(above).split(".")
+    key = plain_name(key)
+    reaches_prompt = key == _VARIABLES or (key in _CONTEXT and not inner)
+    return [key, *inner] if reaches_prompt and column.startswith(above) else []
+
+
+def conversation_json(messages: str | None, record: dict[str, Any], column: str) -> str | None:
+    """Return a row's conversation as JSON: its messages, with its tools and system prompt."""
+    whole: dict[str, Any] = {}
+    for name, value in record.items():
+        if value not in (None, "") and name != column and (keys := context_keys(name, column)):
+            if isinstance(value, str) and keys != ["system"]:
+                with suppress(ValueError):  # a CSV file holds these as JSON text
+                    value = json.loads(value)
+            holder = whole
+            for key in keys[:-1]:
+                holder = holder.setdefault(key, {})
+            holder[keys[-1]] = value
+    if not (whole and messages and messages.lstrip().startswith("[")):
+        return messages
+    return cell_text({**whole, "messages": messages})

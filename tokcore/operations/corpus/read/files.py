@@ -5,7 +5,7 @@ import stat
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import partial
 from io import BytesIO
@@ -14,10 +14,12 @@ from typing import IO
 
 from tokcore.errors import LoadError, TokcoreError
 from tokcore.loading.access import Access
-from tokcore.operations.corpus.read.contents import CHUNK
 from tokcore.operations.corpus.read.options import Unit
-from tokcore.operations.corpus.read.report import Report
+from tokcore.operations.corpus.read.report import ReadingReport
 from tokcore.text import clean
+
+CHUNK = 1 << 20  # bytes that are read at once
+_COMPRESSED = ("gz", "zst", "zstd", "bz2", "xz")
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,27 @@ class Upload:
 
 @dataclass(frozen=True)
 class File:
+    """A file of a corpus, wherever it lies. It can be opened any number of times."""
+
     name: str  # as shown to the user
     size: int
     open: Callable[[], IO[bytes]]
     uploaded: bool = False  # so the limits apply
     zipped: bool = False
+    folder: str = ""  # the folder or archive that the user named, unless they named the file
     unit: Unit = "file"  # unless the user chooses another
+
+    @property
+    def extension(self) -> str:
+        return split_name(self.name)[1]
+
+
+def split_name(name: str) -> tuple[str, str]:
+    """Return the stem and the format: `data/en.JSONL.gz` gives `data/en` and `jsonl`."""
+    stem, dot, extension = name.rpartition(".")
+    if not dot or "/" in extension or not stem.rpartition("/")[2]:
+        return name, ""
+    return split_name(stem) if extension.lower() in _COMPRESSED else (stem, extension.lower())
 
 
 def from_upload(upload: Upload) -> File:
@@ -43,7 +60,7 @@ def from_upload(upload: Upload) -> File:
 
 
 def from_stream(name: str, stream: IO[bytes] | IO[str]) -> File:
-    """Copied to a temporary file, since a corpus may be read more than once."""
+    """Copy the stream to a temporary file, since a corpus may be read more than once."""
     folder = tempfile.TemporaryDirectory(prefix="tokcore-")  # goes when the `File` does
     with Path(folder.name, "copy").open("wb") as copy:
         while data := stream.read(CHUNK):
@@ -51,10 +68,10 @@ def from_stream(name: str, stream: IO[bytes] | IO[str]) -> File:
         return File(clean(name)[0], copy.tell(), lambda: Path(folder.name, "copy").open("rb"))
 
 
-class Finder:
+class FileFinder:
     """Lists each file once. Every path, a link's target too, must pass `access`."""
 
-    def __init__(self, access: Access, report: Report) -> None:
+    def __init__(self, access: Access, report: ReadingReport) -> None:
         self._access, self._report = access, report
         self._seen: set[tuple[int, int]] = set()
 
@@ -65,7 +82,9 @@ class Finder:
             return [from_stream("stdin", sys.stdin.buffer)]
         path = self._access.path(typed)
         try:
-            if path.is_file() or path.is_dir():
+            if path.is_dir():
+                return [replace(file, folder=typed) for file in self._visit(str(path), typed)]
+            if path.is_file():
                 return list(self._visit(str(path), typed))
             if self._access.trusted and path.is_fifo():
                 with path.open("rb") as pipe:
@@ -85,7 +104,7 @@ class Finder:
         raise TokcoreError(f"No file or folder matches {typed[:200]!r}. Check the path.")
 
     def _match(self, folder: str, shown: str, parts: Sequence[str]) -> Iterator[tuple[str, str]]:
-        """`glob` would follow links round in circles, and into folders that are not allowed."""
+        """Yield each match's path and name. `glob` would follow links out of bounds, or round."""
         if not parts or parts == ("**",):
             yield folder, shown
             return
@@ -150,5 +169,5 @@ class Finder:
 
 
 def is_hidden(name: str) -> bool:
-    """Also what macOS and Excel leave beside people's files."""
+    """Return whether this is a dot file, or what macOS or Excel leaves beside people's files."""
     return name.startswith((".", "~$", "__MACOSX")) and name not in (".", "..")

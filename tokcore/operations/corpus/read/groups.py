@@ -1,6 +1,7 @@
 """The names of groups, from files or from a column."""
 
 import os
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -10,29 +11,35 @@ import pyarrow as pa
 
 from tokcore import limits
 from tokcore.operations.corpus.read.columns import plain_name
-from tokcore.operations.corpus.read.containers import split_name
-from tokcore.operations.corpus.read.report import Report
+from tokcore.operations.corpus.read.files import split_name
+from tokcore.operations.corpus.read.report import ReadingReport
 from tokcore.ragged import from_strings, to_arrow
 
 EVERYTHING = "all"
 NO_VALUE = "(no value)"
 MOST_FILE_GROUPS = 250  # unless the user asks for groups by file
+_ARROW_SHARD = re.compile(r"(/data)?-\d{5}-of-\d{5}(?=\.arrow$)")  # as `datasets` names them
 
 
-def file_groups(names: Sequence[str], asked: bool) -> tuple[list[str], list[str]]:
-    """Each file's name without its extension, or more of its path if need be; and notes."""
+def file_groups(files: Sequence[str], asked: bool) -> tuple[list[str], list[str]]:
+    """Return each file's group, and notes. A group is a stem, or more of the path if need be."""
+    wholes = [name if asked else _ARROW_SHARD.sub("", name) for name in files]
+    names = list(dict.fromkeys(wholes))
     if len(names) > MOST_FILE_GROUPS and not asked:
-        return [EVERYTHING] * len(names), [
+        return [EVERYTHING] * len(files), [
             f"With over {MOST_FILE_GROUPS} files, all are one group unless you choose groups "
             "by file (--group-by file)."
         ]
-    shared = os.path.commonprefix(list(names)).rfind("/") + 1  # noqa: RUF071 (cut at a slash)
+    shared = os.path.commonprefix(names).rfind("/") + 1  # noqa: RUF071 (cut at a slash)
     groups = stems = [split_name(name)[0].rpartition("/")[2] for name in names]
     for longer in (lambda name: split_name(name[shared:])[0], lambda name: name[shared:]):
         uses = Counter(groups)
         groups = [g if uses[g] == 1 else longer(n) for g, n in zip(groups, names, strict=True)]
-    notes = ["Files that share a name are grouped by more of their paths."] * (groups != stems)
-    return [unicodedata.normalize("NFC", group) for group in groups], notes
+    notes = (
+        [] if groups == stems else ["Files that share a name are grouped by more of their paths."]
+    )
+    group_of = dict(zip(names, groups, strict=True))
+    return [unicodedata.normalize("NFC", group_of[whole]) for whole in wholes], notes
 
 
 def one_group(name: str, rows: int) -> pa.DictionaryArray:
@@ -41,10 +48,10 @@ def one_group(name: str, rows: int) -> pa.DictionaryArray:
     )
 
 
-class Labels:
+class GroupLabels:
     """A column's values as groups. Outer spaces, and how an accent is stored, make no new one."""
 
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: ReadingReport) -> None:
         self._report = report
         self._seen: set[str] = set()
         self._spellings: dict[str, str] = {}

@@ -1,132 +1,208 @@
-"""JSON and JSON Lines. A key inside an object is a column named `outer.inner`."""
+"""JSON and JSON Lines. A key inside an object is a column named `outer.inner`.
+
+The standard library parses both: orjson refuses NaN and lone surrogates, and respells numbers.
+"""
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from itertools import chain, islice
-from typing import Self, cast
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.json
 
-from tokcore.operations.corpus.read.columns import names_text
-from tokcore.operations.corpus.read.contents import unix_line_ends, whole_lines
-from tokcore.operations.corpus.read.report import FileReading, MalformedError, NotTextError, Report
-from tokcore.operations.corpus.read.rows import SAMPLE_ROWS, Record, Rows, Sheet, gather, line_edges
+from tokcore.operations.corpus.read.columns import (
+    TableQuestionError,
+    are_phrases,
+    listed,
+    names_text,
+    plain_name,
+)
+from tokcore.operations.corpus.read.contents import (
+    FileReading,
+    MalformedError,
+    SkippedFileError,
+    unix_line_ends,
+    whole_lines,
+)
+from tokcore.operations.corpus.read.options import Options
+from tokcore.operations.corpus.read.report import ReadingReport
+from tokcore.operations.corpus.read.rows import SAMPLE_ROWS, Rows, Sheet, as_strings, gather
+from tokcore.ragged import Integers
 from tokcore.text import clean
 
-Values = Iterator[tuple[int, object]]  # each with its line
+KeyPath = tuple[str, ...]
+Parsed = Iterator[tuple[Sequence[int] | Integers, list[Any]]]  # batches of lines and their values
 
 _SPACE = re.compile(r"[ \t\n]*")
 _DEPTH = 3  # of the objects whose keys are offered as columns
+_MOST_COLUMNS = 1000
 
 
 class NotRecordsError(MalformedError):
-    """Sound JSON that is no table, such as a settings file."""
+    """The file is sound JSON but no table, as a settings file is."""
 
 
-class _Number(float):
-    """Remembers its spelling, so that `1e5` is counted as it was typed."""
+@dataclass(frozen=True)
+class JsonRows(Rows):
+    paths: Sequence[KeyPath]  # of each column
+    values: list[Any]
 
-    spelling: str
+    def cells(self, column: int) -> list[Any]:
+        cells = self.values
+        for key in self.paths[column]:
+            try:
+                cells = [cell.get(key) for cell in cells]
+            except AttributeError:
+                cells = [cell.get(key) if isinstance(cell, dict) else None for cell in cells]
+        return cells
 
-    def __new__(cls, spelling: str) -> Self:
-        number = super().__new__(cls, spelling)
-        number.spelling = spelling
-        return number
+    def texts(self, column: int, report: ReadingReport) -> pa.LargeStringArray:
+        return as_strings(self.cells(column), report)
+
+    def records(self) -> list[dict[str, Any]]:
+        return [{_name(path): cell for path, cell in _leaves(value)} for value in self.values]
 
 
-_DECODER = json.JSONDecoder(parse_float=_Number)
-
-
-def open_sheet(chunks: Iterator[bytes], line_by_line: bool, reading: FileReading) -> Sheet:
-    chunks = map(unix_line_ends, chunks)
-    head = b"".join(islice(chunks, 2))
-    first, _, others = head.lstrip().partition(b"\n")
+def open_sheets(reading: FileReading) -> list[Sheet]:
+    name, options = reading.file.name, reading.options
+    peek = replace(reading, report=ReadingReport())  # what it meets is met again, and reported then
+    first, _, others = unix_line_ends("".join(islice(peek.text(), 2))).lstrip().partition("\n")
     if not first:
-        raise NotTextError("empty")
-    chunks = chain([head], chunks)
-    if others.strip() and _is_json(first):
-        return _open_lines(chunks, reading)
-    if line_by_line and not first.startswith(b"[") and first.strip() != b"{":
-        return _open_lines(chunks, reading)
-    values = _stream(chunks, reading)
-    sample = list(islice(values, SAMPLE_ROWS))
-    key = None
-    if len(sample) == 1 and not first.startswith(b"["):
-        key, inner = _unwrap(sample[0][1], reading)
-        values = ((0, record) for record in inner)
-        sample = list(islice(values, SAMPLE_ROWS))
-    paths, sheet = _describe([value for _, value in sample])
+        raise SkippedFileError("empty")
+    opens_value = reading.file.extension == "json" or first[0] == "[" or first.strip() == "{"
+    by_line = not opens_value or (others.strip() and _is_json(first))
+    parse: Callable[[FileReading], Parsed] = _by_line if by_line else _by_value
+    sample, key, unsure = list(islice(_values(parse(peek)), SAMPLE_ROWS)), "", False
+    if not by_line and first[0] != "[" and len(sample) == 1:
+        records, key, unsure = _unwrap(sample[0], options)
+        parse, sample = partial(gather, list(enumerate(records, 1))), records[:SAMPLE_ROWS]
+    paths = _column_paths(sample, _values(parse(peek)), options)
+    if not paths:
+        raise SkippedFileError("no records")
+    columns = [clean(_name(path))[0] for path in paths]
 
-    def read(wanted: Sequence[int]) -> Iterator[Rows]:
-        if key is not None:
-            reading.report.remark(f"The records were taken from the key {key!r}", reading.name)
-        chosen = [paths[n] for n in wanted]
-        return gather(_records(chain(sample, values), chosen, reading), reading.report)
+    def read(wanted: Sequence[int]) -> Iterator[JsonRows]:
+        reading.report.encoding = peek.report.encoding
+        if key:
+            reading.report.remark(f"The records were taken from the key {key!r}", name)
+        for lines, values in parse(reading):
+            yield _sound(JsonRows(lines, paths, values), wanted, reading)
 
-    return replace(sheet, read=read)
+    shown = JsonRows([], paths, sample)
+    cells = [shown.texts(n, peek.report).to_pylist() for n in range(len(paths))]
+    firsts = (next((c for c in shown.cells(n) if c is not None), None) for n in range(len(paths)))
+    nested = frozenset(n for n, cell in enumerate(firsts) if isinstance(cell, list | dict))
+    question = TableQuestionError(
+        f"Is {name} a text, or does it hold records? It is one object, with: {listed(columns)}. "
+        "Read it as text (--as-text), or name one or more as the text column (--text-column).",
+        ("as_text", True),
+    )
+    rows = list(zip(*cells, strict=True))
+    return [Sheet(name, columns, rows, read, nested, question if unsure else None)]
 
 
-def _is_json(line: bytes) -> bool:
+def _is_json(line: str) -> bool:
     with suppress(ValueError, RecursionError):
-        json.loads(line.decode())
+        json.loads(line)
         return True
     return False
 
 
-def _open_lines(chunks: Iterator[bytes], reading: FileReading) -> Sheet:
-    blocks = whole_lines(chunks)
-    head = b"".join(islice(blocks, 2))
-    peek = replace(reading, report=Report())
-    sample = (value for _, value in _lines(head, 1, peek) if value is not None)
-    paths, sheet = _describe(list(islice(sample, SAMPLE_ROWS)))
-
-    def read(wanted: Sequence[int]) -> Iterator[Rows]:
-        chosen = [paths[n] for n in wanted]
-        simple = all(len(path) == 1 for path in chosen) and sheet.nested.isdisjoint(wanted)
-        line = 1
-        for block in chain([head], blocks):
-            starts = line_edges(block)[:-1]
-            objects = (np.frombuffer(block, np.uint8)[starts] == ord("{")).all()
-            cells = _parse(block, [path[0] for path in chosen]) if simple and objects else None
-            if cells and len(cells[0]) == len(starts):
-                yield Rows(cells, line + np.arange(len(starts)))
-            else:
-                records = _records(_lines(block, line, reading), chosen, reading)
-                yield from gather(records, reading.report)
-            line += len(starts)
-
-    return replace(sheet, read=read)
+def _values(batches: Parsed) -> Iterator[Any]:
+    return (value for _, values in batches for value in values if value is not None)
 
 
-def _parse(block: bytes, keys: Sequence[str]) -> list[pa.Array] | None:
-    """None for what Arrow cannot give as text: numbers, lone surrogates, malformed lines."""
-    try:
-        schema = pa.schema(dict.fromkeys(keys, pa.large_string()))
-        table = pyarrow.json.read_json(
-            pa.BufferReader(block),
-            pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1),
-            pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore"),
-        )
-        table.validate(full=True)
-    except (pa.ArrowInvalid, UnicodeEncodeError):
-        return None
-    return [table[key].combine_chunks() for key in keys]
+def _leaves(value: object, above: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
+    if isinstance(value, dict) and len(above) < _DEPTH:
+        for key, inner in value.items():
+            yield from _leaves(inner, (*above, key))
+    else:
+        yield above, value
 
 
-def _lines(block: bytes, first_line: int, reading: FileReading) -> Values:
-    for line, data in enumerate(block.removesuffix(b"\n").split(b"\n"), first_line):
-        try:
-            # Files that were joined with `cat` keep a byte-order mark each.
-            value = _DECODER.decode(data.decode("utf-8-sig")) if data.strip() else None
-        except (ValueError, RecursionError) as error:
-            reading.malformed(line, _cause(error))
+def _name(path: KeyPath) -> str:
+    return ".".join(path) or "value"
+
+
+def _column_paths(sample: list[Any], every: Iterator[Any], options: Options) -> list[KeyPath]:
+    """Return the sample's columns, and any that the user named, however late it first appears."""
+    paths = list(dict.fromkeys(path for value in sample for path, _ in _leaves(value)))
+    del paths[_MOST_COLUMNS:]
+    missing = {plain_name(name) for name in options.all_columns if not name.isdecimal()}
+    missing -= {plain_name(_name(path)) for path in paths}
+    later = (path for value in every for path, _ in _leaves(value))
+    while missing and (path := next(later, None)) is not None:
+        if (name := plain_name(_name(path))) in missing:
+            missing.remove(name)
+            paths.append(path)
+    return paths
+
+
+def _unwrap(whole: object, options: Options) -> tuple[list[Any], str, bool]:
+    """Return the records in a file's one value, their key, and whether this reading is in doubt."""
+    if not isinstance(whole, dict):
+        raise NotRecordsError
+    if not options.conversation_column and (records := _from_columns(whole, options)):
+        return records, "", False
+    leaves = {_name(path): value for path, value in _leaves(whole)}
+    own = [key for key in leaves if names_text([key], options)]
+    if own and options.columns:
+        return [whole], "", False
+    lists = {k: v for k, v in leaves.items() if isinstance(v, list) and v and type(v[0]) is dict}
+    rest = {key: value for key, value in leaves.items() if key not in lists}
+    inner = {f"{key}.{name}": name for key, records in lists.items() for name in records[0]}
+    if len(lists) == 1 and not (options.columns and names_text(inner, options)):
+        ((key, records),) = lists.items()
+        # An article with its comments is no table of comments, nor a package one of its authors.
+        has_text = any(are_phrases([str(rest[name])]) for name in own if name in rest)
+        if options.columns or not (has_text or len(str(rest)) > len(str(records[:SAMPLE_ROWS]))):
+            return records, key, False
+    if not names_text([*leaves, *inner, *inner.values()], options):
+        raise NotRecordsError
+    # Every key is offered as a column, and those of the lists' records as `list.key`.
+    rows = range(max(map(len, lists.values()), default=1))
+    records = [{key: items[n] for key, items in lists.items() if n < len(items)} for n in rows]
+    return [rest | records[0], *records[1:]], "", True
+
+
+def _from_columns(whole: dict[str, Any], options: Options) -> list[Any]:
+    """Return the rows of an object that holds a table by column, as pandas writes it, or none."""
+    columns = [dict(enumerate(c)) if isinstance(c, list) else c for c in whole.values()]
+    if not columns or not all(type(c) is dict and c.keys() == columns[0].keys() for c in columns):
+        return []
+    numbered = all(str(row).isdecimal() for row in columns[0])
+    flat = not any(type(cell) is dict for column in columns for cell in column.values())
+    if not (names_text(whole, options) or (numbered and flat and len(columns) > 1)):
+        return []
+    return [dict(zip(whole, (c[row] for c in columns), strict=True)) for row in columns[0]]
+
+
+def _sound(rows: JsonRows, wanted: Sequence[int], reading: FileReading) -> JsonRows:
+    """Return the rows without those that are malformed, which are reported."""
+    options = reading.options
+    texts = [] if options.conversation_column else wanted[: len(options.text_columns) or 1]
+    columns = [rows.cells(n) for n in texts]
+    if columns and all(set(map(type, column)) == {str} for column in columns):
+        return rows
+    kept = []
+    for n, (line, value) in enumerate(zip(rows.lines, rows.values, strict=True)):
+        if rows.paths[wanted[0]] and not isinstance(value, dict | None):
+            reading.malformed(line, "not an object like the other records")
+        elif any(isinstance(column[n], list | dict) for column in columns):
+            reading.malformed(line, "a list or object in place of the text")
         else:
-            yield line, value
+            kept.append(n)
+    return JsonRows([rows.lines[n] for n in kept], rows.paths, [rows.values[n] for n in kept])
+
+
+def _decoder(options: Options) -> json.JSONDecoder:
+    """Return a decoder that leaves `1e5` as it was typed, unless a chat template will see it."""
+    return json.JSONDecoder(parse_float=None if options.conversation_column else str)
 
 
 def _cause(error: ValueError | RecursionError) -> str:
@@ -135,16 +211,45 @@ def _cause(error: ValueError | RecursionError) -> str:
     return "JSON that is nested too deeply, or has too long a number"
 
 
-def _stream(chunks: Iterator[bytes], reading: FileReading) -> Values:
-    """The items of an array, or values that follow each other, without holding them all."""
+def _by_line(reading: FileReading) -> Parsed:
+    """Yield the values of JSON Lines. A blank line gives None."""
+    decode, start = _decoder(reading.options).decode, 1
+
+    def one_by_one(lines: list[str]) -> Iterator[tuple[int, Any]]:
+        for number, line in enumerate(lines, start):
+            try:
+                # Files that were joined with `cat` keep a byte-order mark each.
+                yield number, decode(line.removeprefix("\ufeff")) if line.strip() else None
+            except (ValueError, RecursionError) as error:
+                reading.malformed(number, _cause(error))
+
+    for block in whole_lines(map(unix_line_ends, reading.text())):
+        block, values, reading.held = block.removesuffix("\n"), [], 0
+        with suppress(ValueError, RecursionError):  # one call for all the lines is twice as quick
+            values = decode("[" + block.replace("\n", ",") + "]")
+        end = start + block.count("\n") + 1
+        if len(values) == end - start:
+            yield np.arange(start, end), values
+        else:
+            yield from gather(one_by_one(block.split("\n")), reading)
+        start = end
+
+
+def _by_value(reading: FileReading) -> Parsed:
+    return gather(_stream(reading), reading)
+
+
+def _stream(reading: FileReading) -> Iterator[tuple[int, Any]]:
+    """Yield the items of an array, or values that follow each other, without holding them all."""
+    chunks, decoder = map(unix_line_ends, reading.text()), _decoder(reading.options)
     text, at, line = "", 0, 1
 
     def extend() -> bool:
-        """Doubles what is held, so that one long value is not parsed over and over."""
+        """Double what is held, so that one long value is not parsed over and over."""
         nonlocal text, at
         parts = []
         for chunk in chunks:
-            parts.append(chunk.decode())
+            parts.append(chunk)
             if sum(map(len, parts)) >= len(text) - at:
                 break
         if parts:
@@ -152,7 +257,7 @@ def _stream(chunks: Iterator[bytes], reading: FileReading) -> Values:
         return bool(parts)
 
     def advance(end: int) -> str:
-        """Move on to the next character that is not a space, and give it."""
+        """Move on to the next character that is not a space, and return it."""
         nonlocal at, line
         while True:
             end = space.end() if (space := _SPACE.match(text, end)) else end
@@ -169,7 +274,7 @@ def _stream(chunks: Iterator[bytes], reading: FileReading) -> Values:
     mark = advance(at + array)
     while mark != ("]" if array else ""):
         try:
-            value, end = _DECODER.raw_decode(text, at)
+            value, end = decoder.raw_decode(text, at)
         except json.JSONDecodeError as error:
             cut_short = error.msg.startswith("Unterminated") or error.pos > len(text) - 16
             if cut_short and extend():
@@ -187,82 +292,3 @@ def _stream(chunks: Iterator[bytes], reading: FileReading) -> Values:
             raise broken("not valid JSON (expecting ',' or ']')", at)
     if array and advance(at + 1):
         raise broken("not valid JSON (there is more after the array)", at)
-
-
-def _unwrap(value: object, reading: FileReading) -> tuple[str | None, list[object]]:
-    """The records in a file's one object: itself, its columns, or a list under a key."""
-    if not isinstance(value, dict):
-        raise NotRecordsError
-    if names_text(list(value), reading.options):
-        parts = list(value.values())
-        if all(isinstance(part, dict) and part.keys() == parts[0].keys() for part in parts):
-            return None, [{name: value[name][row] for name in value} for row in parts[0]]
-        if all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts) and (
-            not reading.options.conversation_column
-        ):
-            return None, [dict(zip(value, row, strict=True)) for row in zip(*parts, strict=True)]
-        return None, [value]
-    lists = [k for k, v in value.items() if isinstance(v, list) and v and isinstance(v[0], dict)]
-    if len(lists) != 1:
-        raise NotRecordsError
-    beside = {key: inner for key, inner in value.items() if key != lists[0]}
-    if not names_text(list(value[lists[0]][0]), reading.options) and len(str(beside)) > 200:
-        raise NotRecordsError  # such as a package's description, with a list of its authors
-    return lists[0], list(value[lists[0]])
-
-
-def _describe(sample: Sequence[object]) -> tuple[list[tuple[str, ...]], Sheet]:
-    paths = list(dict.fromkeys(path for value in sample for path in _paths(value, ())))[:1000]
-    if not paths:
-        raise NotTextError("no records")
-    rows = [[_follow(value, path) for path in paths] for value in sample]
-    nested = [
-        n
-        for n, column in enumerate(zip(*rows, strict=True))
-        if isinstance(next((cell for cell in column if cell is not None), None), list | dict)
-    ]
-    return paths, Sheet(
-        [clean(".".join(path) or "value")[0] for path in paths],
-        [[clean(_text(cell) or "")[0] for cell in row] for row in rows],
-        lambda _: iter(()),
-        frozenset(nested),
-    )
-
-
-def _paths(value: object, above: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
-    if isinstance(value, dict) and len(above) < _DEPTH:
-        for key, inner in value.items():
-            yield from _paths(inner, (*above, key))
-    elif above or value is not None:
-        yield above
-
-
-def _follow(value: object, path: Sequence[str]) -> object:
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def _text(value: object) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
-    return value.spelling if isinstance(value, _Number) else json.dumps(value, ensure_ascii=False)
-
-
-def _records(
-    values: Iterable[tuple[int, object]], paths: Sequence[tuple[str, ...]], reading: FileReading
-) -> Iterator[Record]:
-    for number, (line, value) in enumerate(values, 1):
-        cells = [_follow(value, path) for path in paths]
-        if paths[0] and not isinstance(value, dict | None):
-            reading.malformed(line or number, "not an object like the other records")
-        elif isinstance(cells[0], list | dict) and not reading.options.conversation_column:
-            reading.malformed(line or number, "a list or object in place of the text")
-        else:
-            if isinstance(cells[0], list) and paths[0]:
-                # Messages keep their whole record: its tools may be in none of the first rows.
-                cells[0] = {
-                    **cast("dict[str, object]", _follow(value, paths[0][:-1])),
-                    "messages": cells[0],
-                }
-            yield line or number, [_text(cell) for cell in cells]

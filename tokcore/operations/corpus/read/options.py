@@ -1,4 +1,4 @@
-"""How a corpus is to be read."""
+"""How a corpus is to be read, and the error that asks where that is not plain."""
 
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -45,3 +45,16 @@ class Options:
     @property
     def group_column(self) -> str | None:
         return None if self.group_by == BY_FILE else self.group_by
+
+    @property
+    def all_columns(self) -> tuple[str, ...]:
+        """Every column that was named, the column of groups too."""
+        return (*self.columns, self.group_column) if self.group_column else self.columns
+
+
+class QuestionError(TokcoreError):
+    """Two readings are plausible. Each answer is a field of `Options` and a value for it."""
+
+    def __init__(self, message: str, *answers: tuple[str, bool | str]) -> None:
+        super().__init__(message)
+        self.answers = answers

@@ -1,37 +1,47 @@
 """Text files: one document each, or one for each paragraph or line."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from tokcore.operations.corpus.read.contents import CHUNK, unix_line_ends
+from tokcore.operations.corpus.read.contents import unix_line_ends
+from tokcore.operations.corpus.read.files import CHUNK
 from tokcore.operations.corpus.read.options import Unit
-from tokcore.operations.corpus.read.report import FileReading
-from tokcore.operations.corpus.read.rows import Rows, line_edges, spans
-from tokcore.ragged import to_arrow, to_numpy
+from tokcore.operations.corpus.read.report import ReadingReport
+from tokcore.ragged import Integers, from_strings, strings, to_arrow, to_numpy
+
+# Texts, the line on which each starts, and whether the last goes on in the next piece.
+TextPiece = tuple[pa.LargeStringArray, Integers, bool]
 
 
-def documents(chunks: Iterator[bytes], unit: Unit, reading: FileReading) -> Iterator[Rows]:
+def documents(
+    chunks: Iterable[str], unit: Unit, name: str, report: ReadingReport
+) -> Iterator[TextPiece]:
+    """Yield a text's documents, a chunk at a time. A long document comes in several pieces."""
     if unit != "file":
-        yield from _split(chunks, unit, reading)
+        yield from _split(chunks, unit, name, report)
         return
-    for chunk, following in pairwise(chain(chunks, [b""])):
-        yield Rows([spans(chunk, [0, len(chunk)])], np.zeros(1, np.int64), bool(following))
+    for chunk, following in pairwise(chain(chunks, [""])):
+        yield from_strings([chunk]), np.zeros(1, np.int64), bool(following)
 
 
-def _split(chunks: Iterator[bytes], unit: Unit, reading: FileReading) -> Iterator[Rows]:
-    """What a chunk leaves unfinished is carried over, or sent on in part once it is long."""
+def _split(
+    chunks: Iterable[str], unit: Unit, name: str, report: ReadingReport
+) -> Iterator[TextPiece]:
+    """Yield lines or paragraphs. An unfinished one is carried over, or sent in part once long."""
     parts: list[bytes] = []
     line, carried, begun = 1, 0, 0  # `begun`: the first line of a document that was sent in part
-    for chunk, following in pairwise(chain(chunks, [b""])):
-        parts.append(unix_line_ends(chunk))
+    for chunk, following in pairwise(chain(chunks, [""])):
+        parts.append(unix_line_ends(chunk).encode())
         if following and sum(map(len, parts)) < 2 * carried:
             continue  # only a vast run of spaces is carried so far; don't scan it again and again
         data = b"".join(parts)
-        edges = line_edges(data)
-        filled = ~to_numpy(pc.utf8_is_space(spans(data, edges)))
+        view = np.frombuffer(data, np.uint8)
+        edges = np.concatenate([[0], np.flatnonzero(view[:-1] == ord("\n")) + 1, [len(data)]])
+        filled = ~to_numpy(pc.utf8_is_space(strings(view, edges)))
         undecided = bool(following) and not data.endswith(b"\n")
         settled = len(filled) - undecided  # how many lines are whole
         if unit == "line":
@@ -41,7 +51,7 @@ def _split(chunks: Iterator[bytes], unit: Unit, reading: FileReading) -> Iterato
             changes = np.flatnonzero(np.diff(filled, prepend=False, append=False))
             first, after = changes[::2], changes[1::2]
         starts, ends = edges[first], edges[after]
-        ends -= np.frombuffer(data, np.uint8)[ends - 1] == ord("\n")
+        ends -= view[ends - 1] == ord("\n")
         lines = first + line
         if begun:
             lines[0] = begun
@@ -56,16 +66,16 @@ def _split(chunks: Iterator[bytes], unit: Unit, reading: FileReading) -> Iterato
             if continues:
                 begun = int(lines[-1])
             else:
-                begun *= len(first) == 1
+                begun = begun if len(first) == 1 else 0
                 starts, ends, lines = starts[:-1], ends[:-1], lines[:-1]
         else:
             begun = 0
 
         if unit == "line" and len(blank := np.flatnonzero(~filled[:settled])):
-            reading.report.skip("line", "blank", reading.at(line + blank[0]), len(blank))
+            report.skip("line", "blank", f"{name}, line {line + blank[0]}", len(blank))
         if len(starts):
-            with_gaps = spans(data, np.column_stack([starts, ends]).ravel())
+            with_gaps = strings(view, np.column_stack([starts, ends]).ravel())
             texts = with_gaps.take(to_arrow(np.arange(0, len(with_gaps), 2)))
-            yield Rows([texts], lines, bool(continues))
+            yield texts, lines, bool(continues)
         line += int(np.searchsorted(edges, rest, "right")) - 1
         parts, carried = [data[rest:]], len(data) - rest

@@ -3,16 +3,13 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from tokcore import limits
-from tokcore.errors import TokcoreError
-from tokcore.operations.corpus.read.options import Options
 from tokcore.text import counted, surrogate_note
 
-EXAMPLES = 3
+_EXAMPLES = 3
 
 
 @dataclass
-class Tally:
+class Occurrences:
     """How often something happened, and the first places where it did."""
 
     count: int = 0
@@ -20,40 +17,43 @@ class Tally:
 
     def add(self, place: str, count: int) -> None:
         self.count += count
-        if len(self.places) < EXAMPLES:
+        if len(self.places) < _EXAMPLES:
             self.places.append(place)
 
     def __str__(self) -> str:
-        return "; ".join(self.places) + "; …" * (self.count > len(self.places))
+        return "; ".join([*self.places, "…"] if self.count > len(self.places) else self.places)
 
 
 @dataclass
-class Report:
+class ReadingReport:
+    """What was read, skipped and guessed, with the sentences that tell the user."""
+
     files: int = 0
     documents: int = 0
     surrogates: int = 0
     encodings: Counter[str] = field(default_factory=Counter)  # files in each
     encoding: str | None = None  # of the file that is being read
-    held: int = 0  # bytes that have been read and not yet handed on
-    skipped: dict[tuple[str, str], Tally] = field(default_factory=dict)  # by noun and reason
-    remarks: dict[str, Tally] = field(default_factory=dict)
+    skipped: dict[tuple[str, str], Occurrences] = field(default_factory=dict)  # noun, reason
+    remarks: dict[str, Occurrences] = field(default_factory=dict)
     grouping: list[str] = field(default_factory=list)  # how files were grouped, where it surprises
 
     def skip(self, noun: str, reason: str, place: str, count: int = 1) -> None:
         if count:
-            self.skipped.setdefault((noun, reason), Tally()).add(place, count)
+            self.skipped.setdefault((noun, reason), Occurrences()).add(place, count)
 
     def remark(self, what: str, place: str = "") -> None:
-        tally = self.remarks.setdefault(what, Tally())
+        occurrences = self.remarks.setdefault(what, Occurrences())
         if place:
-            tally.add(place, 1)
+            occurrences.add(place, 1)
 
-    def used(self, file: str, detected: bool) -> None:
-        """Record the encoding of a file that was counted."""
-        self.encodings[str(self.encoding)] += 1
-        if detected and not str(self.encoding).upper().startswith("UTF"):
-            advice = "if the text looks wrong, set it (--encoding)"
-            self.remark(f"The encoding {self.encoding} is a guess; {advice}", file)
+    def add_file(self, name: str, encoding_was_named: bool) -> None:
+        """Record a file that has been counted, with its encoding."""
+        self.files += 1
+        if self.encoding:
+            self.encodings[self.encoding] += 1
+            if not encoding_was_named and not self.encoding.upper().startswith("UTF"):
+                advice = "if the text looks wrong, set it (--encoding)"
+                self.remark(f"The encoding {self.encoding} is a guess; {advice}", name)
 
     def summary(self) -> str:
         files = f" from {counted(self.files, 'file')}" if self.files else ""
@@ -67,8 +67,8 @@ class Report:
 
     def omissions(self) -> list[str]:
         return [
-            f"Skipped {counted(tally.count, noun)}: {reason} ({tally})."
-            for (noun, reason), tally in self.skipped.items()
+            f"Skipped {counted(places.count, noun)}: {reason} ({places})."
+            for (noun, reason), places in self.skipped.items()
         ]
 
     def other_notes(self) -> list[str]:
@@ -76,51 +76,7 @@ class Report:
         replaced = [surrogate_note(self.surrogates)] if self.surrogates else []
         return [*remarks, *self.grouping, *replaced]
 
-    def details(self) -> list[str]:
-        return [*self.omissions(), *self.other_notes()]
-
     def notes(self, groups: bool = True) -> list[str]:
-        """Without `groups`, for an operation that has none, nothing is said of files' groups."""
-        said = [self.summary(), *self.details()]
+        """Return every sentence. Without `groups`, nothing is said of how files were grouped."""
+        said = [self.summary(), *self.omissions(), *self.other_notes()]
         return [note for note in said if groups or note not in self.grouping]
-
-
-class MalformedError(TokcoreError):
-    """A record that cannot be read, which the user may choose to skip."""
-
-
-class NotTextError(TokcoreError):
-    """A file that is skipped; the message is the reason."""
-
-
-def check_record(size: int, name: str) -> None:
-    """A few kilobytes of upload can unpack to one value that would fill the server's memory."""
-    advice = "Split it into shorter documents, as in JSON Lines, or count it with `tokcore stats`."
-    limits.RECORD_MB.check(size / limits.MB, f"One record of {name}", advice)
-
-
-@dataclass(frozen=True)
-class FileReading:
-    """One file, in one pass: what its reader needs and reports to."""
-
-    name: str
-    options: Options
-    report: Report
-    uploaded: bool = False
-
-    def hold(self, size: int) -> None:
-        self.report.held += size
-        if self.uploaded:
-            check_record(self.report.held, self.name)
-
-    def at(self, line: int) -> str:
-        return f"{self.name}, line {line}"
-
-    def malformed(self, line: int, cause: str) -> None:
-        """Returns only if the user chose to skip such records."""
-        if not self.options.skip_malformed:
-            raise MalformedError(
-                f"{self.at(line)}: {cause}. Correct it, or skip malformed records "
-                "(--skip-malformed)."
-            )
-        self.report.skip("record", "malformed", f"{self.at(line)}: {cause}")

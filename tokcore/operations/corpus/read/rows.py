@@ -1,76 +1,117 @@
-"""What every format is read into: columns of text, a few megabytes at a time."""
+"""What a format's reader gives (sheets of rows), and what a corpus gives (batches of documents)."""
 
+import json
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import ArrayLike, NDArray
 
-from tokcore import ragged as flat
-from tokcore.operations.corpus.read.contents import CHUNK
-from tokcore.operations.corpus.read.report import Report
-from tokcore.text import clean
+from tokcore.operations.corpus.read.contents import FileReading
+from tokcore.operations.corpus.read.files import CHUNK
+from tokcore.operations.corpus.read.options import QuestionError
+from tokcore.operations.corpus.read.report import ReadingReport
+from tokcore.ragged import Integers, from_strings
+from tokcore.text import clean, readable
 
+T = TypeVar("T")
 SAMPLE_ROWS = 200
-_MOST_ROWS = 50_000
-
-Record = tuple[int, Sequence[str | None]]  # a line or row number, and cells
+BATCH_ROWS = 2_000  # at most, of Python objects: more would keep the garbage collector busy
 
 
-class Rows(NamedTuple):
-    cells: Sequence[pa.Array]  # strings, one array for each column that was asked for
-    lines: NDArray[np.int64]
+@dataclass(frozen=True)
+class Batch:
+    """Documents from one file, a few megabytes at most. None is empty, null or invalid Unicode."""
+
+    texts: pa.LargeStringArray
+    groups: pa.Array  # each document's group: strings, plain or dictionary-encoded
+    file: str  # as shown to the user
+    lines: Integers  # the line or row on which each starts; 0 for a whole file
+    # The last text stops at an arbitrary character, and the next batch's first text goes on with
+    # it. Counting finds places where such a document can be cut without changing its ids.
     continues: bool = False
+    uploaded: bool = False  # so what is held or encoded in one piece is limited
+
+
+@dataclass(frozen=True)
+class Rows(ABC):
+    """Some rows of a table, held as their format's parser gave them."""
+
+    lines: Sequence[int] | Integers  # the line or row on which each starts
+
+    @abstractmethod
+    def texts(self, column: int, report: ReadingReport) -> pa.LargeStringArray:
+        """Return a column's cells as text. Lists and objects come as JSON."""
+
+    @abstractmethod
+    def records(self) -> list[dict[str, Any]]:
+        """Return each row's values by column name."""
+
+
+@dataclass(frozen=True)
+class CellRows(Rows):
+    """Rows of a CSV file or a workbook. Each has a cell for every column."""
+
+    columns: Sequence[str]
+    cells: Sequence[Sequence[str]]
+
+    def texts(self, column: int, report: ReadingReport) -> pa.LargeStringArray:
+        return from_strings([row[column] for row in self.cells])
+
+    def records(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.columns, row, strict=False)) for row in self.cells]
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """An open table. `read` takes column numbers, and is called once."""
+    """An open table."""
 
+    name: str  # as shown to the user
     columns: Sequence[str]
     sample: Sequence[Sequence[str]]  # the first rows, with a cell for each column
+    # It takes the numbers of the columns that are needed; a format may leave the others unread.
     read: Callable[[Sequence[int]], Iterator[Rows]]
-    nested: frozenset[int] = frozenset()  # columns of lists or objects, which come as JSON
+    nested: frozenset[int] = frozenset()  # the columns of lists or objects
+    question: QuestionError | None = None  # to be raised unless the user has named the column
     title: str = ""  # in a workbook
 
 
-def spans(data: bytes, offsets: ArrayLike) -> pa.LargeStringArray:
-    """The stretches of valid UTF-8 between offsets, with no copy."""
-    return flat.strings(np.frombuffer(data, np.uint8), np.asarray(offsets, np.int64))
+def cell_text(value: object) -> str:
+    """Return any value as text: a missing one as empty, and booleans, lists and objects as JSON."""
+    if isinstance(value, list | tuple | dict | np.ndarray | bool):
+        return json.dumps(value, ensure_ascii=False, default=_plain)
+    if isinstance(value, bytes):
+        return readable(value)
+    return "" if value is None else str(value)
 
 
-def line_edges(data: bytes) -> NDArray[np.int64]:
-    """Where each line starts, and where the last one ends."""
-    ends = np.flatnonzero(np.frombuffer(data, np.uint8)[:-1] == ord("\n")) + 1
-    return np.concatenate([[0], ends, [len(data)]])
+def _plain(value: object) -> object:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
 
 
-def strings(values: Sequence[str | None], report: Report) -> pa.LargeStringArray:
-    """A missing value becomes an empty one."""
+def as_strings(values: Sequence[Any], report: ReadingReport) -> pa.LargeStringArray:
+    """Return the values as `cell_text` writes them, with lone surrogates replaced and reported."""
     try:
-        return flat.from_strings(value or "" for value in values)
-    except UnicodeEncodeError:
-        cleaned = [clean(value or "") for value in values]
+        return from_strings(values)
+    except (TypeError, UnicodeEncodeError):
+        cleaned = [clean(cell_text(value)) for value in values]
         report.surrogates += sum(count for _, count in cleaned)
-        return flat.from_strings(text for text, _ in cleaned)
+        return from_strings(text for text, _ in cleaned)
 
 
-def gather(records: Iterable[Record], report: Report) -> Iterator[Rows]:
-    """For the libraries that give a row at a time."""
-    waiting: list[Record] = []
-
-    def rows() -> Rows:
-        lines, cells = zip(*waiting, strict=True)
-        return Rows([strings(c, report) for c in zip(*cells, strict=True)], np.array(lines))
-
-    size = 0
-    for record in records:
-        waiting.append(record)
-        size += sum(map(len, filter(None, record[1])))
-        if size >= CHUNK or len(waiting) >= _MOST_ROWS:
-            yield rows()
-            waiting, size = [], 0
-    if waiting:
-        yield rows()
+def gather(
+    numbered: Iterable[tuple[int, T]], reading: FileReading
+) -> Iterator[tuple[list[int], list[T]]]:
+    """Yield lines and rows in batches, for the parsers that give one row at a time."""
+    lines, rows = [], []
+    for line, row in numbered:
+        lines.append(line)
+        rows.append(row)
+        if len(rows) >= BATCH_ROWS or reading.held >= CHUNK:
+            reading.held = 0
+            yield lines, rows
+            lines, rows = [], []
+    if rows:
+        yield lines, rows

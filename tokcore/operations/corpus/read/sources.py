@@ -1,33 +1,41 @@
-"""Everything that a caller may pass as a corpus, sorted into files, strings and frames."""
+"""Everything that a caller may pass as a corpus, sorted into files and data in memory."""
 
 from __future__ import annotations
 
 import io
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from operator import length_hint
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, TypeAlias, cast
+from typing import IO, TYPE_CHECKING, Any, TypeAlias, cast
+
+import pyarrow as pa
 
 from tokcore.errors import TokcoreError
 from tokcore.loading.access import TRUSTED, Access
-from tokcore.operations.corpus.read.files import File, Finder, Upload, from_stream, from_upload
-from tokcore.operations.corpus.read.report import Report
+from tokcore.operations.corpus.read.columnar import arrow_sheet, frame_sheet
+from tokcore.operations.corpus.read.files import File, FileFinder, Upload, from_stream, from_upload
+from tokcore.operations.corpus.read.report import ReadingReport
+from tokcore.operations.corpus.read.rows import Sheet
 from tokcore.text import clean
 
 if TYPE_CHECKING:
     import pandas as pd
 
 OneFile: TypeAlias = "os.PathLike[str] | Upload | bytes | IO[bytes] | IO[str]"
-Input: TypeAlias = (
-    "str | OneFile | Iterable[OneFile] | Iterable[str] | Mapping[str, str | Iterable[str]]"
-    " | pd.DataFrame | None"
+# A `datasets` Dataset is an iterable of mappings.
+InMemory: TypeAlias = "Iterable[str] | pd.DataFrame | pa.Table | Iterable[Mapping[str, Any]]"
+CorpusInput: TypeAlias = (
+    "str | OneFile | Iterable[OneFile] | InMemory | Mapping[str, str | InMemory] | None"
 )
+TableOpener: TypeAlias = Callable[[ReadingReport], Sheet]
 
 SAMPLE_REFERENCE = "English"
 _SAMPLE = Path(__file__).parents[3] / "data/sample"
+_DATASET_CLASSES = ("Dataset", "IterableDataset")
 
 
 @dataclass(frozen=True)
@@ -41,24 +49,23 @@ class Paths:
 @dataclass
 class Sources:
     files: list[File] = field(default_factory=list)
-    strings: dict[str, list[str | None]] = field(default_factory=dict)  # by group
-    frame: pd.DataFrame | None = None
+    in_memory: dict[str, list[str | None] | TableOpener] = field(default_factory=dict)  # by group
+    rows: int = 0  # of all that is in memory, as far as is known
     paths: list[str] = field(default_factory=list)  # as typed
 
 
 def sample_groups() -> list[str]:
-    """Those of the sample's groups that are translations of each other."""
+    """Return those of the sample's groups that are translations of each other."""
     return sorted(path.stem for path in (_SAMPLE / "parallel").glob("*.txt"))
 
 
-def sort_out(source: Input | Paths, report: Report) -> Sources:
+def sort_out(source: CorpusInput | Paths, report: ReadingReport) -> Sources:
+    """Return what the source stands for. Files are found, but not yet read."""
     if source is None:
         parallel = [replace(file, unit="line") for file in _sample_files("parallel")]
         return Sources(parallel + _sample_files("other"))
-    if "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame):
-        return Sources(frame=source)
     if isinstance(source, Paths):
-        finder = Finder(source.access, report)
+        finder = FileFinder(source.access, report)
         files = [file for typed in source.typed for file in finder.find(typed)]
         return Sources(files, paths=[clean(typed)[0] for typed in source.typed])
     if isinstance(source, str):
@@ -67,12 +74,14 @@ def sort_out(source: Input | Paths, report: Report) -> Sources:
         except TokcoreError as error:
             raise TokcoreError(f"{error} To count a string itself, put it in a list.") from None
     if isinstance(source, Mapping):
-        return Sources(strings={clean(str(k))[0]: _strings(v) for k, v in source.items()})
+        return _in_memory(source)
+    if _table(source):
+        return _in_memory({"text": source})
     single = isinstance(source, bytes | io.IOBase) or not isinstance(source, Iterable)
     items: list[object] = [source] if single else list(cast("Iterable[object]", source))
     if any(isinstance(item, str) for item in items):
-        return Sources(strings={"text": _strings(items)})
-    finder, found = Finder(TRUSTED, report), Sources()
+        return _in_memory({"text": items})
+    finder, found = FileFinder(TRUSTED, report), Sources()
     for item in items:
         if isinstance(item, os.PathLike):
             found.files += finder.find(os.fspath(item))
@@ -99,12 +108,43 @@ def _file(item: object) -> File:
     raise _not_a_corpus(item)
 
 
+def _in_memory(groups: Mapping[str, object]) -> Sources:
+    found = Sources()
+    for group, values in groups.items():
+        data = found.in_memory[clean(str(group))[0]] = _table(values) or _strings(values)
+        found.rows += length_hint(data if isinstance(data, list) else values)
+    return found
+
+
+def _table(source: Any) -> TableOpener | None:
+    """Return how to open a table in memory, or None for anything else. It imports no library."""
+    pandas, datasets = sys.modules.get("pandas"), sys.modules.get("datasets")
+    if pandas and isinstance(source, pandas.DataFrame):
+        return partial(frame_sheet, source)
+    if isinstance(source, pa.Array | pa.ChunkedArray):
+        source = pa.table({"text": source})
+    if isinstance(source, pa.Table | pa.RecordBatch):
+        return lambda _: arrow_sheet("the table", pa.table(source).to_batches)
+    # A project's own module may have this name too.
+    if isinstance(source, tuple(getattr(datasets, name, ()) for name in _DATASET_CLASSES)):
+        return lambda _: arrow_sheet("the data set", partial(_dataset_batches, source))
+    return None
+
+
+def _dataset_batches(dataset: Any) -> Iterator[pa.RecordBatch]:
+    # Its `data` would also hold the rows that `select` or `filter` left out.
+    for table in dataset.with_format("arrow").iter(1000):
+        yield from table.combine_chunks().to_batches()
+
+
 def _strings(values: object) -> list[str | None]:
     if isinstance(values, str):
         return [values]
     if not isinstance(values, Iterable):
         raise _not_a_corpus(values)
-    texts = [value if isinstance(value, str) else _missing(value) for value in values]
+    texts = list(values)
+    if set(map(type, texts)) != {str}:
+        texts = [value if isinstance(value, str) else _missing(value) for value in texts]
     # Counting the names would be a wrong result, and opening the files a leak.
     if texts and all(text and _names_files(text) for text in texts):
         raise TokcoreError(
@@ -130,5 +170,5 @@ def _missing(value: object) -> str | None:
 def _not_a_corpus(item: object) -> TokcoreError:
     return TokcoreError(
         f"A corpus cannot be read from this {type(item).__name__}. Pass paths, open files, "
-        "a list of strings, a dict of such lists, or a DataFrame."
+        "a list of strings, a DataFrame, an Arrow table or a Dataset, or a dict of those by group."
     )

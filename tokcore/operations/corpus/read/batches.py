@@ -1,0 +1,167 @@
+"""One pass over a corpus: from each file's text or rows to batches of documents."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow.compute as pc
+
+from tokcore.errors import LimitError, TokcoreError
+from tokcore.operations.corpus.read import columns, plain
+from tokcore.operations.corpus.read.columnar import list_sheet
+from tokcore.operations.corpus.read.containers import damage_errors
+from tokcore.operations.corpus.read.contents import FileReading, MalformedError, SkippedFileError
+from tokcore.operations.corpus.read.conversations import context_keys, conversation_json
+from tokcore.operations.corpus.read.formats import TABLES, TEXT_TABLES, UNREADABLE, is_table
+from tokcore.operations.corpus.read.groups import GroupLabels, one_group
+from tokcore.operations.corpus.read.json_records import NotRecordsError
+from tokcore.operations.corpus.read.options import BY_FILE, Options, QuestionError, Unit
+from tokcore.operations.corpus.read.report import ReadingReport
+from tokcore.operations.corpus.read.rows import Batch, Sheet, as_strings
+from tokcore.operations.corpus.read.sources import TableOpener
+from tokcore.ragged import to_numpy
+from tokcore.text import clean
+
+NOT_DATA = "a data set's README or metadata"
+
+
+class CorpusPass:
+    """Reads a corpus once, one file or table after another."""
+
+    def __init__(self, options: Options, report: ReadingReport, mostly_text: bool) -> None:
+        self._options, self._report = options, report
+        # In a source tree, a JSON or CSV file with no column of text is just another file.
+        self._source_tree = mostly_text and not options.all_columns
+        self._labels = GroupLabels(report)
+
+    def file(self, reading: FileReading, group: str, in_data_set: bool) -> Iterator[Batch]:
+        """Yield a file's documents. A file that has none is reported as skipped."""
+        file, begun, self._report.encoding = reading.file, False, None
+        try:
+            with damage_errors(file.name), reading.closing:
+                for batch in self._read(reading, group, in_data_set):
+                    begun = True
+                    yield replace(batch, uploaded=True) if file.uploaded else batch
+            if not begun:
+                raise SkippedFileError("empty")
+            self._report.add_file(file.name, bool(self._options.encoding))
+        except SkippedFileError as reason:
+            self._report.skip("file", str(reason), file.name)
+        except (LimitError, columns.TableQuestionError):
+            raise
+        except TokcoreError as error:
+            if begun:  # what is counted cannot be undone
+                raise
+            if not self._options.skip_malformed:
+                if isinstance(error, MalformedError | QuestionError):
+                    raise
+                raise TokcoreError(f"{error} Or skip such files (--skip-malformed).") from error
+            self._report.skip("file", "malformed", str(error).partition(". ")[0])
+
+    def _read(self, reading: FileReading, group: str, in_data_set: bool) -> Iterator[Batch]:
+        file, options = reading.file, self._options
+        if file.extension in UNREADABLE:
+            raise SkippedFileError(f"not a format that tokcore reads; {UNREADABLE[file.extension]}")
+        if is_table(file, options):
+            if sheets := self._sheets(reading, self._source_tree and not in_data_set):
+                for sheet in sheets:
+                    title = f": {sheet.title}" if sheet.title else ""
+                    yield from self._sheet(sheet, group + title)
+                return
+            if in_data_set:
+                raise SkippedFileError(NOT_DATA)
+            if options.columns or file.extension not in TEXT_TABLES:
+                raise SkippedFileError("no column of text was found")
+            self._report.remark("Read as plain text, having no column of text", file.name)
+        if options.conversation_column:
+            raise SkippedFileError("no column of conversations")
+        for batch in self._text(reading.text(), options.unit or file.unit, file.name, group):
+            reading.held = 0
+            yield batch
+
+    def _sheets(self, reading: FileReading, in_source_tree: bool) -> list[Sheet]:
+        """Return the file's tables, or none if it is better not read as a table."""
+        try:
+            sheets = TABLES[reading.file.extension](reading)
+        except MalformedError as error:
+            if in_source_tree or isinstance(error, NotRecordsError):
+                return []
+            raise
+        if not in_source_tree:
+            return sheets
+        column = columns.obvious_text(sheets[0])
+        if column is None:
+            return []
+        is_usual = columns.names_text([sheets[0].columns[column]], self._options)
+        return sheets if is_usual or reading.file.extension not in TEXT_TABLES else []
+
+    def in_memory(self, data: list[str | None] | TableOpener, group: str) -> Iterator[Batch]:
+        """Yield the documents of a table or a list of strings."""
+        report, unit = self._report, self._options.unit
+        if callable(data):
+            return self._sheet(data(report), group)
+        if unit in (None, "file"):
+            return self._rows(list_sheet(group, data, report), [0], None, group)
+        return self._split_strings(data, unit, group)
+
+    def _split_strings(self, texts: list[str | None], unit: Unit, group: str) -> Iterator[Batch]:
+        for number, given in enumerate(texts, 1):
+            name, (text, replaced) = f"{group}, string {number}", clean(given or "")
+            self._report.surrogates += replaced
+            if text:
+                yield from self._text([text], unit, name, group)
+            else:
+                self._report.skip("string", "empty", name)
+
+    def _text(self, chunks: Iterable[str], unit: Unit, name: str, group: str) -> Iterator[Batch]:
+        for texts, lines, continues in plain.documents(chunks, unit, name, self._report):
+            self._report.documents += len(texts) - continues
+            yield Batch(texts, one_group(group, len(texts)), name, lines, continues)
+
+    def _sheet(self, sheet: Sheet, group: str) -> Iterator[Batch]:
+        options, report = self._options, self._report
+        if not sheet.sample:
+            report.skip("table", "a header and no rows", sheet.name)
+            return
+        chosen = columns.text_columns(sheet, options)
+        if not options.columns:
+            report.remark(f"The text is column {sheet.columns[chosen[0]]!r}")
+        if options.unit in ("line", "paragraph"):
+            report.remark("The unit applies to text files; in a table, each row is a document")
+        if options.group_column and len(chosen) > 1:
+            report.remark("The text columns are counted together, within each group")
+        name = options.group_column
+        grouping = columns.find_column(sheet, name) if name else None
+        yield from self._rows(sheet, chosen, grouping, group)
+
+    def _rows(
+        self, sheet: Sheet, chosen: list[int], grouping: int | None, group: str
+    ) -> Iterator[Batch]:
+        options, report = self._options, self._report
+        others = [] if grouping is None else [grouping]
+        if options.conversation_column:
+            messages = sheet.columns[chosen[0]]
+            others = [n for n, name in enumerate(sheet.columns) if context_keys(name, messages)]
+        by_column = len(chosen) > 1 and options.group_by != BY_FILE
+        for rows in sheet.read([*chosen, *others]):
+            for column in chosen:
+                name, texts = sheet.columns[column], rows.texts(column, report)
+                if options.conversation_column:
+                    pairs = zip(texts.to_pylist(), rows.records(), strict=True)
+                    texts = as_strings([conversation_json(*pair, name) for pair in pairs], report)
+                lines = np.asarray(rows.lines, np.int64)
+                labels = texts if grouping is None else rows.texts(grouping, report)
+                filled = pc.binary_length(texts).cast("bool")
+                if filled.true_count < len(texts):
+                    kept = to_numpy(pc.and_kleene(filled, filled.is_valid()))
+                    place, count = f"{sheet.name}, line {lines[~kept][0]}", int((~kept).sum())
+                    report.skip("row", f"nothing in column {name!r}", place, count)
+                    texts, labels, lines = texts.filter(filled), labels.filter(filled), lines[kept]
+                if not len(texts):
+                    continue
+                if grouping is None:
+                    groups = one_group(name if by_column else group, len(texts))
+                else:
+                    groups = self._labels.groups(labels)
+                report.documents += len(texts)
+                yield Batch(texts, groups, sheet.name, lines)
