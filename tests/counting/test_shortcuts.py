@@ -22,7 +22,6 @@ from tokcore.operations.corpus.cut import Cutter
 cut, counting = (import_module(f"tokcore.operations.corpus.{name}") for name in ("cut", "count"))
 
 SEEDS = int(os.environ.get("TOKCORE_TEST_SEEDS", 120))
-LOTS = 4
 
 
 def try_shortcuts(tokenizer, texts, parse_special):
@@ -43,14 +42,13 @@ def try_shortcuts(tokenizer, texts, parse_special):
     return whole.engine, part.resumed.any()
 
 
-@pytest.mark.parametrize("lot", range(LOTS))
-def test_no_shortcut_changes_an_id(lot, monkeypatch, tmp_path):
+def test_no_shortcut_changes_an_id(monkeypatch, tmp_path):
     # Cut at every place, and switch the run's own check off, so that nothing hides a difference.
     for constant, size in {"WHOLE": 45, "PIECE": 1, "CHECKED_PIECE": 30, "SEAM": 40}.items():
         monkeypatch.setattr(cuts, constant, size)
     monkeypatch.setattr(Encoder, "_agrees", lambda *_: True)
     engines, were_cut = set(), set()
-    for seed in range(lot, SEEDS, LOTS):
+    for seed in range(SEEDS):
         maker = Maker(seed)
         (tmp_path / f"seed-{seed}").write_bytes(maker.file())
         tokenizer = tokcore.load(tmp_path / f"seed-{seed}")
@@ -62,7 +60,7 @@ def test_no_shortcut_changes_an_id(lot, monkeypatch, tmp_path):
         (tmp_path / f"seed-{seed}").unlink()
         engines.add(engine)
         were_cut.add((was_cut, not tokenizer.cuts.known))
-    assert engines >= {"reference", "gigatoken", "distinct words"}
+    assert engines == {"reference", "gigatoken", "fastokens", "distinct words"}
     assert were_cut >= {(True, False), (True, True)}
 
 
