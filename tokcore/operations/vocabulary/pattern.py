@@ -6,6 +6,7 @@ this file by path, which therefore imports neither Arrow nor NumPy.
 
 import weakref
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -46,7 +47,7 @@ def match_texts(indexes: Sequence["Index"], pattern: str, ignore_case: bool) -> 
             f"This is not a valid regular expression: {found['mistake']}. "
             "Put a backslash before a literal ( [ * + or ?, or search with the mode contains."
         )
-    return bytes.fromhex(found["flags"])
+    return bytes.fromhex(found["matched"])
 
 
 def _holding(indexes: Sequence["Index"]) -> Child:
@@ -80,4 +81,6 @@ def _search(texts: list[str], pattern: str, flags: int) -> dict[str, str]:
         search = regex.compile(pattern, flags, cache_pattern=False).search
     except (regex.error, ValueError, KeyError, OverflowError, RecursionError) as mistake:
         return {"mistake": str(mistake)}
-    return {"flags": bytes(map(bool, map(search, texts))).hex()}
+    # The arguments are pos, endpos and concurrent: releasing the GIL takes a third of the time.
+    matches = map(search, texts, repeat(None), repeat(None), repeat(False))
+    return {"matched": bytes(map(bool, matches)).hex()}
