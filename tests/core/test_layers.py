@@ -10,7 +10,7 @@ import tokcore
 from tests.support.data import ROOT
 
 MIXTRAL = "mixtral-8x7b"
-LAYERS = {"backends": 1, "loading": 2, "counting": 4, "operations": 6, "charts": 7}
+LAYERS = {"backends": 1, "loading": 2, "reading": 3, "counting": 4, "operations": 6, "charts": 7}
 LAYERS |= {"cli": 8, "ui": 8, "pages": 9}
 LIBRARIES = {
     *("tokenizers", "transformers", "sentencepiece", "tiktoken", "tiktoken_ext"),

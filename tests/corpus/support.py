@@ -7,7 +7,7 @@ from unittest.mock import patch
 import openpyxl
 import pyarrow as pa
 
-from tokcore.operations.corpus.read import Corpus, Options, Upload, contents, delimited, plain, rows
+from tokcore.reading import Corpus, Options, Upload, contents, delimited, plain, rows
 
 HEADER = ["id", "language", "text"]
 ROWS = [

@@ -12,7 +12,7 @@ import tokcore
 from tests.corpus.support import RECORDS, TEXTS, as_arrow, as_csv, as_zip, notes, texts, write
 from tests.support.tokenizers import load, reference_ids
 from tokcore import TokcoreError
-from tokcore.operations.corpus.read import Corpus, Options, Upload
+from tokcore.reading import Corpus, Options, Upload
 
 COMPANIONS = {
     "README.md": "# A data set",
@@ -82,7 +82,7 @@ def test_rows_in_memory_come_in_few_batches_with_their_places():
 
 def test_the_datasets_library_is_not_imported():
     code = (
-        "import sys; from tokcore.operations.corpus.read import Corpus;"
+        "import sys; from tokcore.reading import Corpus;"
         "list(Corpus({'a': ['b']})); sys.exit('datasets' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

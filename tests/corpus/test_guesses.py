@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.corpus.support import as_csv, as_xlsx, corpus, notes, texts
 from tokcore import TokcoreError
-from tokcore.operations.corpus.read import QuestionError
+from tokcore.reading import QuestionError
 
 SENTENCES = ["First real sentence here.", "Second real sentence here."]
 DATA = [{"text": sentence} for sentence in SENTENCES]

@@ -30,7 +30,7 @@ from tests.corpus.support import (
 )
 from tokcore import LimitError, TokcoreError
 from tokcore.loading import Access
-from tokcore.operations.corpus.read import Corpus, Options, Paths, Upload
+from tokcore.reading import Corpus, Options, Paths, Upload
 
 CSV = as_csv().encode()
 FILES = {
@@ -206,7 +206,7 @@ def test_strings(tmp_path):
 def test_reading_does_without_pandas(tmp_path):
     write(tmp_path, {**FILES, "b.txt": "a\n\nb", "c.csv": "text\n\na"})
     code = (
-        "import sys; from tokcore.operations.corpus.read import *;"
+        "import sys; from tokcore.reading import *;"
         "list(Corpus(sys.argv[1], Options(unit='line'))); sys.exit('pandas' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, tmp_path], check=True)

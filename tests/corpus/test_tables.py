@@ -22,7 +22,7 @@ from tests.corpus.support import (
     texts,
 )
 from tokcore import LimitError, TokcoreError
-from tokcore.operations.corpus.read import Corpus, Options, QuestionError
+from tokcore.reading import Corpus, Options, QuestionError
 
 TABLE = [HEADER, *ROWS]
 JSONL = "".join(json.dumps(record) + "\n" for record in RECORDS)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tests.corpus.support import TEXTS, chunks_of, corpus, notes, texts
 from tests.support.tokenizers import reference_ids
 from tokcore import TokcoreError
-from tokcore.operations.corpus.read import Corpus, QuestionError
+from tokcore.reading import Corpus, QuestionError
 
 MIXTRAL = "mixtral-8x7b"
 PIECES = ["a", "word ", "é", "ไ", "🦊", " ", "\t", "\n", "\n\n", "\r\n", "\r", "\u2028", "\xa0"]

@@ -10,12 +10,12 @@ import pytest
 
 import tokcore
 from tests.support import tokenizers as t
-from tokcore.operations.corpus.read import Corpus, Upload
+from tokcore.reading import Corpus, Upload
 
 # Each is refused in a process that could not hold what it unpacks to.
 CAPPED = """
 import pathlib, resource, sys, tokcore
-from tokcore.operations.corpus.read import Upload
+from tokcore.reading import Upload
 if sys.platform == "linux":
     resource.setrlimit(resource.RLIMIT_DATA, (1_500_000_000,) * 2)
 tokenizer = tokcore.load("mixtral-8x7b")

@@ -6,7 +6,7 @@ import pytest
 @pytest.fixture
 def tiny(monkeypatch):
     """Sizes at which a few lines take every path that gigabytes do."""
-    cut, count = (import_module(f"tokcore.operations.corpus.{name}") for name in ("cut", "count"))
+    cut, count = (import_module(f"tokcore.counting.{name}") for name in ("cut", "count"))
     monkeypatch.setattr(cut, "PART", 3_000)
     monkeypatch.setattr(cut, "WHOLE", 80)
     monkeypatch.setattr("tokcore.backends.cuts.PIECE", 40)

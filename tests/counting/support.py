@@ -17,8 +17,8 @@ from tokcore.backends.config import Config
 from tokcore.backends.huggingface.tokenizer import HuggingFace
 from tokcore.backends.info import Info
 from tokcore.operations.corpus.metrics import Report
-from tokcore.operations.corpus.read import Batch
 from tokcore.ragged import Texts
+from tokcore.reading import Batch
 
 
 def flat(texts):

@@ -4,9 +4,9 @@ import pytest
 
 from tests.counting.support import batch, everything, generated, load, streamed
 from tests.support.tokenizers import BERT
+from tokcore.counting import apart
+from tokcore.counting.count import count
 from tokcore.errors import TokcoreError
-from tokcore.operations.corpus import apart
-from tokcore.operations.corpus.count import count
 
 
 def test_it_gives_the_same_result(tiny):

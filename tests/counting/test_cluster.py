@@ -8,8 +8,8 @@ import pytest
 
 from tests.counting.support import batch, everything, generated, load, streamed
 from tests.support.tokenizers import BERT, GPT2
+from tokcore.counting.count import count
 from tokcore.errors import TokcoreError
-from tokcore.operations.corpus.count import count
 
 ray = pytest.importorskip("ray", reason="needs the extra `ray`")
 
@@ -17,7 +17,7 @@ ray = pytest.importorskip("ray", reason="needs the extra `ray`")
 @pytest.mark.slow
 @pytest.mark.parametrize("killing", [False, True], ids=["undisturbed", "a worker is killed"])
 def test_a_cluster_gives_the_single_process_result(tiny, monkeypatch, killing):
-    from tokcore.operations.corpus import cluster
+    from tokcore.counting import cluster
 
     lines = generated(1_000)
     batches = [batch(lines[n : n + 50], [str(n % 3)] * 50) for n in range(0, 1_000, 50)]

@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 from tests.counting.support import batch, everything, generated, load, streamed
 from tests.support.tokenizers import BERT, GPT2, T5, T5_MODEL, reference_ids
 from tokcore.counting import bpe, words
+from tokcore.counting.count import count, count_text
 from tokcore.errors import TokcoreError
-from tokcore.operations.corpus.count import count, count_text
 from tokcore.operations.corpus.metrics import Report
 
-counting = import_module("tokcore.operations.corpus.count")
+counting = import_module("tokcore.counting.count")
 
 LINES = [f"Line {n} of the text, 第{n}行。" for n in range(300)]
 TEXT = "\n".join(LINES)
@@ -183,7 +183,7 @@ def test_counting_does_not_import_pandas():
     load(BERT)
     script = f"""
 import sys, tokcore
-from tokcore.operations.corpus.count import count_text
+from tokcore.counting.count import count_text
 tokenizers = list(map(tokcore.load, ["llama-3", "mixtral-8x7b", {BERT!r}]))
 count_text("Many words, 很多词。 " * 150_000, tokenizers)
 assert "pandas" not in sys.modules

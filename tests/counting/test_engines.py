@@ -14,7 +14,7 @@ from tokcore.counting import bpe, words
 from tokcore.counting.encoder import Encoder
 from tokcore.counting.reference import Reference
 
-cut = import_module("tokcore.operations.corpus.cut")
+cut = import_module("tokcore.counting.cut")
 
 QUICK = ["llama-3", "mixtral-8x7b", real.GPT2, real.SMOLLM, real.BERT_UNCASED, real.T5]
 WORDS = [real.BERT, real.BERT_UNCASED, real.BERT_MULTILINGUAL, real.XLMR, real.T5]

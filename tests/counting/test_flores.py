@@ -8,9 +8,9 @@ import pytest
 from tests.counting.support import batch, flat, load
 from tests.support.data import flores
 from tests.support.tokenizers import BERT, GPT2, T5, XLMR, native, reference_ids
+from tokcore.counting.count import count
 from tokcore.counting.encoder import Encoder
 from tokcore.counting.reference import Reference
-from tokcore.operations.corpus.count import count
 from tokcore.operations.corpus.metrics import Report
 from tokcore.ragged import Lists
 

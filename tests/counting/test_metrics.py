@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from tests.counting.support import batch, flat, load
 from tests.support.texts import texts
 from tests.support.tokenizers import BERT, GPT2, SMOLLM, T5, reference_ids
+from tokcore.counting.count import count
+from tokcore.counting.measure import measure
+from tokcore.counting.results import Lengths, Size
 from tokcore.errors import TokcoreError
-from tokcore.operations.corpus.count import count
-from tokcore.operations.corpus.measure import measure
 from tokcore.operations.corpus.metrics import Report
-from tokcore.operations.corpus.results import Lengths, Size
 
 
 def counts(groups, *names, **options):

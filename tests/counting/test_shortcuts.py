@@ -15,11 +15,11 @@ from tests.counting.support import batch, flat, unflat
 from tests.support import edited
 from tests.support.tokenizers import load
 from tokcore.backends import cuts
+from tokcore.counting.cut import Cutter
 from tokcore.counting.encoder import Encoder
 from tokcore.counting.reference import Reference
-from tokcore.operations.corpus.cut import Cutter
 
-cut, counting = (import_module(f"tokcore.operations.corpus.{name}") for name in ("cut", "count"))
+cut, counting = (import_module(f"tokcore.counting.{name}") for name in ("cut", "count"))
 
 SEEDS = int(os.environ.get("TOKCORE_TEST_SEEDS", 120))
 

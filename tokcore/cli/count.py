@@ -66,7 +66,7 @@ def _count(text: str, tokenizers: Sequence[Tokenizer], args: Namespace) -> list[
     switches = {"add_special": args.add_special, "parse_special": args.parse_special}
     if len(text) < _LARGE:
         return [len(tokenizer.encode(text, **switches)) for tokenizer in tokenizers]
-    from tokcore.operations.corpus.count import count_text
+    from tokcore.counting.count import count_text
 
     return count_text(text, tokenizers, **switches)
 

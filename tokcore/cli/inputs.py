@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
 from tokcore.cli.output import note
-from tokcore.operations.corpus.read import UNITS, Corpus, Options, Paths
+from tokcore.reading import UNITS, Corpus, Options, Paths
 
 
 def add_corpus(parser: ArgumentParser) -> None:

@@ -18,7 +18,7 @@ from tokcore.saving import StrPath
 from tokcore.text import clean, surrogate_note
 
 if TYPE_CHECKING:
-    from tokcore.operations.corpus.read import Corpus
+    from tokcore.reading import Corpus
 
 T = TypeVar("T")
 

@@ -20,11 +20,11 @@ from tokcore.charts.files import ChartFile
 from tokcore.cli import inputs, options
 from tokcore.cli.output import note, print_grid, print_rows, progress
 from tokcore.cli.parser import refuse
+from tokcore.counting.count import EngineChoice
+from tokcore.counting.results import Progress
 from tokcore.errors import TokcoreError
 from tokcore.operations.corpus import Stats, export, stats
-from tokcore.operations.corpus.count import EngineChoice
-from tokcore.operations.corpus.read import Corpus
-from tokcore.operations.corpus.results import Progress
+from tokcore.reading import Corpus
 from tokcore.text import visible
 
 if TYPE_CHECKING:

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
+from tokcore.counting.count import EngineChoice
+from tokcore.counting.count import count as count_batches
+from tokcore.counting.results import Progress
 from tokcore.errors import TokcoreError
 from tokcore.loading import Tokenizers, as_tokenizers
-from tokcore.operations.corpus.count import EngineChoice
-from tokcore.operations.corpus.count import count as count_batches
-from tokcore.operations.corpus.read import CorpusSource, Options, Unit, as_corpus
-from tokcore.operations.corpus.results import Progress
 from tokcore.operations.corpus.run import Run
 from tokcore.operations.corpus.summary import Stats, check_choices, summarise
+from tokcore.reading import CorpusSource, Options, Unit, as_corpus
 
 if TYPE_CHECKING:
     from tokcore.operations.corpus.conversations import ConversationStats

@@ -7,11 +7,11 @@ from time import monotonic
 
 import tokcore
 from tokcore.backends.base import Tokenizer
+from tokcore.counting.results import Failure, Progress
 from tokcore.errors import TokcoreError
 from tokcore.operations.chat.totals import ChatCounts
-from tokcore.operations.corpus.read import Corpus
-from tokcore.operations.corpus.results import Failure, Progress
 from tokcore.operations.corpus.run import Run
+from tokcore.reading import Corpus
 from tokcore.table import Row, Table
 from tokcore.text import counted
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import tokcore
+from tokcore.counting.results import Progress
 from tokcore.errors import TokcoreError
-from tokcore.operations.corpus.results import Progress
 from tokcore.table import Cell, Row
 from tokcore.text import counted, percent, visible
 

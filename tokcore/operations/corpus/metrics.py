@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
 
+from tokcore.counting.results import Count, Failure, Totals
 from tokcore.errors import TokcoreError
-from tokcore.operations.corpus.results import Count, Failure, Totals
 from tokcore.table import Cell, Row, Table, ratio
 from tokcore.text import counted, percent, visible
 from tokcore.tokens import MAX_LOST_SHARE

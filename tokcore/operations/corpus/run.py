@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Self
 
-from tokcore.operations.corpus.read import Corpus, Options, ReadingReport
+from tokcore.reading import Corpus, Options, ReadingReport
 
 Setting = str | int | bool | Sequence[str] | Mapping[str, float] | None
 

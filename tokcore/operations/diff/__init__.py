@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tokcore.loading import TokenizerLike, as_tokenizer
-from tokcore.operations.corpus.read import Corpus, CorpusSource, as_corpus
 from tokcore.operations.diff import probes
 from tokcore.operations.diff.behaviour import Checked, Example, Finder, Input
 from tokcore.operations.diff.structure import Difference, Structure, structure
+from tokcore.reading import Corpus, CorpusSource, as_corpus
 from tokcore.table import Row, Table
 from tokcore.text import clean, counted
 

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from tokcore.backends.base import Tokenizer
 from tokcore.counting.encoder import Encoder
 from tokcore.counting.reference import Reference
+from tokcore.counting.workers import cores
 from tokcore.memory import release
-from tokcore.operations.corpus.workers import cores
 from tokcore.operations.vocabulary.index import index
 from tokcore.ragged import Lists, Texts, from_strings
 

@@ -12,11 +12,11 @@ from tokcore.backends.huggingface.extended import id_of
 from tokcore.backends.huggingface.tokenizer import HuggingFace
 from tokcore.errors import TokcoreError
 from tokcore.loading import TokenizerLike, as_tokenizer
-from tokcore.operations.corpus.read import CorpusSource, as_corpus
 from tokcore.operations.extend.measure import Outcome, measure
 from tokcore.operations.extend.result import Added, Extension
 from tokcore.operations.extend.suggest import Suggester
 from tokcore.operations.extend.trial import Trial
+from tokcore.reading import CorpusSource, as_corpus
 from tokcore.text import clean, counted
 
 EXAMPLE_TOKENIZER = "openai-community/gpt2"

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from tokcore.backends.huggingface.extended import decode_all
-from tokcore.operations.corpus.cut import Cutter
-from tokcore.operations.corpus.read import Corpus
+from tokcore.counting.cut import Cutter
 from tokcore.operations.extend.trial import Effect, Trial, Use
+from tokcore.reading import Corpus
 
 Kind = Literal["broken", "longer"]
 

@@ -13,8 +13,8 @@ from icu4py.breakers import WordBreaker
 
 from tokcore.backends.huggingface.extended import encode_all, id_of, normalised
 from tokcore.backends.huggingface.tokenizer import HuggingFace
-from tokcore.operations.corpus.read import Corpus
 from tokcore.operations.extend.trial import Trial
+from tokcore.reading import Corpus
 
 _RUN = regex.compile(r" ?\S{1,80}")
 _WORD = regex.compile(r" ?\w+")

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import streamlit as st
 
-from tokcore.operations.corpus.read import BY_FILE, Options, QuestionError
-from tokcore.operations.corpus.read.columns import obvious_text, plain_name
-from tokcore.operations.corpus.read.rows import Sheet
+from tokcore.reading import BY_FILE, Options, QuestionError
+from tokcore.reading.columns import obvious_text, plain_name
+from tokcore.reading.rows import Sheet
 from tokcore.ui import widgets
 
 _ENCODINGS = ["utf-8", "utf-16", "windows-1252", "windows-1251", "cp874", "gb18030", "cp932"]

@@ -11,7 +11,7 @@ from tokcore.backends.base import Tokenizer
 from tokcore.charts import chat as charts
 from tokcore.operations.chat import CODES, ChatCounts
 from tokcore.operations.corpus.conversations import ConversationStats, count_conversations
-from tokcore.operations.corpus.read import Corpus
+from tokcore.reading import Corpus
 from tokcore.text import counted
 from tokcore.ui import state, widgets
 from tokcore.ui.corpus import job, results

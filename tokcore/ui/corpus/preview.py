@@ -9,7 +9,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from tokcore.errors import TokcoreError
-from tokcore.operations.corpus.read import (
+from tokcore.reading import (
     BY_FILE,
     UNITS,
     Corpus,
@@ -19,8 +19,8 @@ from tokcore.operations.corpus.read import (
     SourceDocument,
     Upload,
 )
-from tokcore.operations.corpus.read.groups import MOST_FILE_GROUPS
-from tokcore.operations.corpus.read.rows import Sheet
+from tokcore.reading.groups import MOST_FILE_GROUPS
+from tokcore.reading.rows import Sheet
 from tokcore.ui import jobs, widgets
 from tokcore.ui.corpus import choices
 from tokcore.ui.tables import excerpt

@@ -7,12 +7,12 @@ import streamlit as st
 
 from tokcore.charts import corpus as charts
 from tokcore.charts.common import tokens_per_character
+from tokcore.counting.results import Count, Failure
 from tokcore.operations.corpus.export import TITLES, by_rank
 from tokcore.operations.corpus.metrics import DEFINITIONS
-from tokcore.operations.corpus.read.sources import SAMPLE_REFERENCE, sample_groups
-from tokcore.operations.corpus.results import Count, Failure
 from tokcore.operations.corpus.run import Run
 from tokcore.operations.corpus.summary import Stats, summarise
+from tokcore.reading.sources import SAMPLE_REFERENCE, sample_groups
 from tokcore.ui import state, widgets
 from tokcore.ui.corpus import drill, export, tables
 

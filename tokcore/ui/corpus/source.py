@@ -4,7 +4,7 @@ import streamlit as st
 
 from tokcore import limits, settings
 from tokcore.errors import TokcoreError
-from tokcore.operations.corpus.read import Corpus, Paths, Upload
+from tokcore.reading import Corpus, Paths, Upload
 from tokcore.text import clean, counted, visible
 from tokcore.ui import picker, visitor, widgets
 from tokcore.ui.corpus import choices, preview

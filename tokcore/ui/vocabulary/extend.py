@@ -8,7 +8,6 @@ import streamlit as st
 from tokcore import settings
 from tokcore.backends.base import Tokenizer
 from tokcore.errors import TokcoreError
-from tokcore.operations.corpus.read import Corpus
 from tokcore.operations.extend import (
     EXAMPLE_TOKENIZER,
     extend,
@@ -17,6 +16,7 @@ from tokcore.operations.extend import (
     parse_tokens,
 )
 from tokcore.operations.extend.result import Extension
+from tokcore.reading import Corpus
 from tokcore.text import percent, visible
 from tokcore.ui import jobs, state, tables, widgets
 from tokcore.ui.corpus.source import fold_preview, pick_corpus

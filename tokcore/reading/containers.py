@@ -14,8 +14,8 @@ import pyarrow as pa
 
 from tokcore import limits
 from tokcore.errors import TokcoreError, library_errors
-from tokcore.operations.corpus.read.files import CHUNK, File, is_hidden
-from tokcore.operations.corpus.read.report import ReadingReport
+from tokcore.reading.files import CHUNK, File, is_hidden
+from tokcore.reading.report import ReadingReport
 from tokcore.text import clean
 
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], object]] = {

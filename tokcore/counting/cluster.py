@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 
 from tokcore import limits
 from tokcore.backends.base import Tokenizer
+from tokcore.counting.workers import Done, Job, StartWorkers, Threads, cores
 from tokcore.errors import TokcoreError, library_errors
-from tokcore.operations.corpus.workers import Done, Job, StartWorkers, Threads, cores
 
 try:
     import ray

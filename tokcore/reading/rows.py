@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from tokcore.operations.corpus.read.contents import FileReading
-from tokcore.operations.corpus.read.files import CHUNK
-from tokcore.operations.corpus.read.options import QuestionError
-from tokcore.operations.corpus.read.report import ReadingReport
 from tokcore.ragged import Integers, from_strings
+from tokcore.reading.contents import FileReading
+from tokcore.reading.files import CHUNK
+from tokcore.reading.options import QuestionError
+from tokcore.reading.report import ReadingReport
 from tokcore.text import clean, readable
 
 T = TypeVar("T")

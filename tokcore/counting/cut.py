@@ -13,8 +13,8 @@ from tokcore import limits
 from tokcore.backends import cuts
 from tokcore.backends.base import Tokenizer
 from tokcore.backends.cuts import WHOLE
-from tokcore.operations.corpus.read import Batch
 from tokcore.ragged import Integers, Mask, Texts, strings, to_numpy
+from tokcore.reading import Batch
 
 PART = 2_000_000  # bytes that are counted at once
 _NEWLINE = ord("\n")

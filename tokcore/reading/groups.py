@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from tokcore import limits
-from tokcore.operations.corpus.read.columns import plain_name
-from tokcore.operations.corpus.read.files import split_name
-from tokcore.operations.corpus.read.report import ReadingReport
 from tokcore.ragged import from_strings, to_arrow
+from tokcore.reading.columns import plain_name
+from tokcore.reading.files import split_name
+from tokcore.reading.report import ReadingReport
 
 EVERYTHING = "all"
 NO_VALUE = "(no value)"

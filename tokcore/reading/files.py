@@ -14,8 +14,8 @@ from typing import IO
 
 from tokcore.errors import LoadError, TokcoreError
 from tokcore.loading.access import Access
-from tokcore.operations.corpus.read.options import Unit
-from tokcore.operations.corpus.read.report import ReadingReport
+from tokcore.reading.options import Unit
+from tokcore.reading.report import ReadingReport
 from tokcore.text import clean
 
 CHUNK = 1 << 20  # bytes that are read at once

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from tokcore.operations.corpus.read.columns import names_text
-from tokcore.operations.corpus.read.contents import FileReading, SkippedFileError, whole_lines
-from tokcore.operations.corpus.read.files import CHUNK
-from tokcore.operations.corpus.read.header import find_header
-from tokcore.operations.corpus.read.options import Options
-from tokcore.operations.corpus.read.rows import BATCH_ROWS, SAMPLE_ROWS, CellRows, Sheet
 from tokcore.ragged import Integers
+from tokcore.reading.columns import names_text
+from tokcore.reading.contents import FileReading, SkippedFileError, whole_lines
+from tokcore.reading.files import CHUNK
+from tokcore.reading.header import find_header
+from tokcore.reading.options import Options
+from tokcore.reading.rows import BATCH_ROWS, SAMPLE_ROWS, CellRows, Sheet
 
 if TYPE_CHECKING:
     from _csv import Reader

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokcore.backends.base import Tokenizer
+from tokcore.counting.cut import Part
 from tokcore.counting.encoder import REFERENCE, Encoded
 from tokcore.counting.reference import byte_tokens
-from tokcore.operations.corpus.cut import Part
-from tokcore.operations.corpus.results import Count, Document, Lengths, Size, Totals
-from tokcore.operations.corpus.sparse import Frequencies, RunningSum
+from tokcore.counting.results import Count, Document, Lengths, Size, Totals
+from tokcore.counting.sparse import Frequencies, RunningSum
 from tokcore.ragged import Integers
 from tokcore.table import ratio
 

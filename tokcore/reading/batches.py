@@ -7,19 +7,19 @@ import numpy as np
 import pyarrow.compute as pc
 
 from tokcore.errors import LimitError, TokcoreError
-from tokcore.operations.corpus.read import columns, plain
-from tokcore.operations.corpus.read.columnar import list_sheet
-from tokcore.operations.corpus.read.containers import damage_errors
-from tokcore.operations.corpus.read.contents import FileReading, MalformedError, SkippedFileError
-from tokcore.operations.corpus.read.conversations import context_keys, conversation_json
-from tokcore.operations.corpus.read.formats import TABLES, TEXT_TABLES, UNREADABLE, is_table
-from tokcore.operations.corpus.read.groups import GroupLabels, one_group
-from tokcore.operations.corpus.read.json_records import NotRecordsError
-from tokcore.operations.corpus.read.options import BY_FILE, Options, QuestionError, Unit
-from tokcore.operations.corpus.read.report import ReadingReport
-from tokcore.operations.corpus.read.rows import Batch, Sheet, as_strings
-from tokcore.operations.corpus.read.sources import TableOpener
 from tokcore.ragged import to_numpy
+from tokcore.reading import columns, plain
+from tokcore.reading.columnar import list_sheet
+from tokcore.reading.containers import damage_errors
+from tokcore.reading.contents import FileReading, MalformedError, SkippedFileError
+from tokcore.reading.conversations import context_keys, conversation_json
+from tokcore.reading.formats import TABLES, TEXT_TABLES, UNREADABLE, is_table
+from tokcore.reading.groups import GroupLabels, one_group
+from tokcore.reading.json_records import NotRecordsError
+from tokcore.reading.options import BY_FILE, Options, QuestionError, Unit
+from tokcore.reading.report import ReadingReport
+from tokcore.reading.rows import Batch, Sheet, as_strings
+from tokcore.reading.sources import TableOpener
 from tokcore.text import clean
 
 NOT_DATA = "a data set's README or metadata"

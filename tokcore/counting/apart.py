@@ -10,8 +10,8 @@ from typing import Any
 
 from tokcore.backends.base import Tokenizer
 from tokcore.child import Child, ChildEndedError, Reply
+from tokcore.counting.workers import Done, Job, Threads, cores
 from tokcore.errors import TokcoreError
-from tokcore.operations.corpus.workers import Done, Job, Threads, cores
 
 
 class Apart:

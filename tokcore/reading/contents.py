@@ -12,10 +12,10 @@ from typing import IO
 
 from tokcore import limits
 from tokcore.errors import TokcoreError
-from tokcore.operations.corpus.read.containers import UploadBudget, decompressed
-from tokcore.operations.corpus.read.files import CHUNK, File
-from tokcore.operations.corpus.read.options import Options, QuestionError
-from tokcore.operations.corpus.read.report import ReadingReport
+from tokcore.reading.containers import UploadBudget, decompressed
+from tokcore.reading.files import CHUNK, File
+from tokcore.reading.options import Options, QuestionError
+from tokcore.reading.report import ReadingReport
 from tokcore.text import clean
 
 # Rarer ones often fit a file's start as well as these do, and then garble the rest.

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import islice
 
-from tokcore.operations.corpus.read import columnar, delimited, json_records, workbook
-from tokcore.operations.corpus.read.contents import FileReading
-from tokcore.operations.corpus.read.files import File
-from tokcore.operations.corpus.read.options import Options
-from tokcore.operations.corpus.read.rows import Sheet
+from tokcore.reading import columnar, delimited, json_records, workbook
+from tokcore.reading.contents import FileReading
+from tokcore.reading.files import File
+from tokcore.reading.options import Options
+from tokcore.reading.rows import Sheet
 
 SheetOpener = Callable[[FileReading], list[Sheet]]
 

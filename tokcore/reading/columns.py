@@ -3,8 +3,8 @@
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from tokcore.operations.corpus.read.options import Options, QuestionError
-from tokcore.operations.corpus.read.rows import Sheet
+from tokcore.reading.options import Options, QuestionError
+from tokcore.reading.rows import Sheet
 
 _TEXT_NAMES = frozenset(
     {"text", "texts", "content", "body", "sentence", "document", "paragraph", "passage"}

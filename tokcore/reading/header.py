@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tokcore.operations.corpus.read.columns import TableQuestionError, listed, names_text
-from tokcore.operations.corpus.read.contents import FileReading
-from tokcore.operations.corpus.read.options import Options
+from tokcore.reading.columns import TableQuestionError, listed, names_text
+from tokcore.reading.contents import FileReading
+from tokcore.reading.options import Options
 
 Cells = Sequence[Sequence[str]]
 

@@ -8,10 +8,10 @@ from dataclasses import replace
 from datetime import datetime, time
 from itertools import chain, islice
 
-from tokcore.operations.corpus.read.columns import names_text, plain_name
-from tokcore.operations.corpus.read.contents import FileReading, SkippedFileError
-from tokcore.operations.corpus.read.header import find_header
-from tokcore.operations.corpus.read.rows import SAMPLE_ROWS, CellRows, Sheet, gather
+from tokcore.reading.columns import names_text, plain_name
+from tokcore.reading.contents import FileReading, SkippedFileError
+from tokcore.reading.header import find_header
+from tokcore.reading.rows import SAMPLE_ROWS, CellRows, Sheet, gather
 
 _LAST_ROW = 1 << 20  # Excel's
 # How Excel stores a carriage return or another control character; openpyxl leaves it so.

@@ -8,10 +8,10 @@ from typing import NamedTuple, Protocol
 
 from tokcore.backends.base import Tokenizer
 from tokcore.counting.encoder import Encoder, Mismatch
+from tokcore.counting.measure import measure
 from tokcore.counting.reference import Reference
+from tokcore.counting.tally import Counted
 from tokcore.errors import TokcoreError
-from tokcore.operations.corpus.measure import measure
-from tokcore.operations.corpus.tally import Counted
 from tokcore.ragged import Integers, Mask, Texts
 
 Outcome = Counted | Mismatch | TokcoreError

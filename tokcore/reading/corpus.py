@@ -10,17 +10,17 @@ import pyarrow.compute as pc
 
 from tokcore import limits
 from tokcore.errors import TokcoreError, library_errors
-from tokcore.operations.corpus.read.batches import NOT_DATA, CorpusPass
-from tokcore.operations.corpus.read.containers import UploadBudget, damage_errors, unzip
-from tokcore.operations.corpus.read.contents import FileReading, SkippedFileError, check_record
-from tokcore.operations.corpus.read.files import File
-from tokcore.operations.corpus.read.formats import TABLES, data_set_folders, is_companion, is_table
-from tokcore.operations.corpus.read.groups import file_groups
-from tokcore.operations.corpus.read.json_records import NotRecordsError
-from tokcore.operations.corpus.read.options import BY_FILE, Options
-from tokcore.operations.corpus.read.report import ReadingReport
-from tokcore.operations.corpus.read.rows import Batch, Sheet
-from tokcore.operations.corpus.read.sources import CorpusInput, Paths, sort_out
+from tokcore.reading.batches import NOT_DATA, CorpusPass
+from tokcore.reading.containers import UploadBudget, damage_errors, unzip
+from tokcore.reading.contents import FileReading, SkippedFileError, check_record
+from tokcore.reading.files import File
+from tokcore.reading.formats import TABLES, data_set_folders, is_companion, is_table
+from tokcore.reading.groups import file_groups
+from tokcore.reading.json_records import NotRecordsError
+from tokcore.reading.options import BY_FILE, Options
+from tokcore.reading.report import ReadingReport
+from tokcore.reading.rows import Batch, Sheet
+from tokcore.reading.sources import CorpusInput, Paths, sort_out
 from tokcore.text import counted
 
 

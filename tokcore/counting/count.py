@@ -12,16 +12,16 @@ import numpy as np
 
 from tokcore.backends.base import Tokenizer
 from tokcore.backends.traits import ByWords
+from tokcore.counting.cut import Cutter, Part
 from tokcore.counting.encoder import Mismatch
+from tokcore.counting.results import Count, Failure, Progress
+from tokcore.counting.tally import Counted, Sizes, Tally
+from tokcore.counting.workers import Job, StartWorkers, Threads, Workers, cores
 from tokcore.errors import TokcoreError
 from tokcore.loading import as_tokenizer
 from tokcore.memory import release
-from tokcore.operations.corpus.cut import Cutter, Part
-from tokcore.operations.corpus.read import Batch
-from tokcore.operations.corpus.results import Count, Failure, Progress
-from tokcore.operations.corpus.tally import Counted, Sizes, Tally
-from tokcore.operations.corpus.workers import Job, StartWorkers, Threads, Workers, cores
 from tokcore.ragged import from_strings
+from tokcore.reading import Batch
 from tokcore.text import clean
 
 EngineChoice = Literal["auto", "reference"]
@@ -107,14 +107,14 @@ class _OneText:
 
 def _workers(ray: str | None, apart: bool) -> AbstractContextManager[StartWorkers]:
     if apart:
-        from tokcore.operations.corpus.apart import Apart
+        from tokcore.counting.apart import Apart
 
         return nullcontext(Apart)
     if ray is None:
         return nullcontext(
             lambda tokenizers, parse, fast: Threads(tokenizers, parse, fast, cores())
         )
-    from tokcore.operations.corpus.cluster import connect
+    from tokcore.counting.cluster import connect
 
     return connect(ray)
 

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tokcore.operations.corpus.read.contents import unix_line_ends
-from tokcore.operations.corpus.read.files import CHUNK
-from tokcore.operations.corpus.read.options import Unit
-from tokcore.operations.corpus.read.report import ReadingReport
 from tokcore.ragged import Integers, from_strings, strings, to_arrow, to_numpy
+from tokcore.reading.contents import unix_line_ends
+from tokcore.reading.files import CHUNK
+from tokcore.reading.options import Unit
+from tokcore.reading.report import ReadingReport
 
 # Texts, the line on which each starts, and whether the last goes on in the next piece.
 TextPiece = tuple[pa.LargeStringArray, Integers, bool]

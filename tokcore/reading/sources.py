@@ -16,10 +16,10 @@ import pyarrow as pa
 
 from tokcore.errors import TokcoreError
 from tokcore.loading.access import TRUSTED, Access
-from tokcore.operations.corpus.read.columnar import arrow_sheet, frame_sheet
-from tokcore.operations.corpus.read.files import File, FileFinder, Upload, from_stream, from_upload
-from tokcore.operations.corpus.read.report import ReadingReport
-from tokcore.operations.corpus.read.rows import Sheet
+from tokcore.reading.columnar import arrow_sheet, frame_sheet
+from tokcore.reading.files import File, FileFinder, Upload, from_stream, from_upload
+from tokcore.reading.report import ReadingReport
+from tokcore.reading.rows import Sheet
 from tokcore.text import clean
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ CorpusInput: TypeAlias = (
 TableOpener: TypeAlias = Callable[[ReadingReport], Sheet]
 
 SAMPLE_REFERENCE = "English"
-_SAMPLE = Path(__file__).parents[3] / "data/sample"
+_SAMPLE = Path(__file__).parents[1] / "data/sample"
 _DATASET_CLASSES = ("Dataset", "IterableDataset")
 
 

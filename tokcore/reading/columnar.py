@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tokcore.operations.corpus.read.containers import UploadBudget
-from tokcore.operations.corpus.read.contents import FileReading, SkippedFileError
-from tokcore.operations.corpus.read.files import CHUNK
-from tokcore.operations.corpus.read.report import ReadingReport
-from tokcore.operations.corpus.read.rows import Rows, Sheet, as_strings, cell_text
+from tokcore.reading.containers import UploadBudget
+from tokcore.reading.contents import FileReading, SkippedFileError
+from tokcore.reading.files import CHUNK
+from tokcore.reading.report import ReadingReport
+from tokcore.reading.rows import Rows, Sheet, as_strings, cell_text
 from tokcore.text import clean
 
 if TYPE_CHECKING:

@@ -15,24 +15,18 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from tokcore.operations.corpus.read.columns import (
-    TableQuestionError,
-    are_phrases,
-    listed,
-    names_text,
-    plain_name,
-)
-from tokcore.operations.corpus.read.contents import (
+from tokcore.ragged import Integers
+from tokcore.reading.columns import TableQuestionError, are_phrases, listed, names_text, plain_name
+from tokcore.reading.contents import (
     FileReading,
     MalformedError,
     SkippedFileError,
     unix_line_ends,
     whole_lines,
 )
-from tokcore.operations.corpus.read.options import Options
-from tokcore.operations.corpus.read.report import ReadingReport
-from tokcore.operations.corpus.read.rows import SAMPLE_ROWS, Rows, Sheet, as_strings, gather
-from tokcore.ragged import Integers
+from tokcore.reading.options import Options
+from tokcore.reading.report import ReadingReport
+from tokcore.reading.rows import SAMPLE_ROWS, Rows, Sheet, as_strings, gather
 from tokcore.text import clean
 
 KeyPath = tuple[str, ...]

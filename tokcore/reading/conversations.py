@@ -4,8 +4,8 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from tokcore.operations.corpus.read.columns import plain_name
-from tokcore.operations.corpus.read.rows import cell_text
+from tokcore.reading.columns import plain_name
+from tokcore.reading.rows import cell_text
 
 # The columns beside a conversation's messages that also reach the prompt.
 _CONTEXT = ("tools", "functions", "system", "documents", "add_generation_prompt")

@@ -1,0 +1,28 @@
+"""Reading a corpus: every format and container, as a stream of batches."""
+
+from typing import TypeAlias
+
+from tokcore.reading.corpus import Corpus, SourceDocument, as_corpus
+from tokcore.reading.files import Upload
+from tokcore.reading.options import BY_FILE, UNITS, Options, QuestionError, Unit
+from tokcore.reading.report import ReadingReport
+from tokcore.reading.rows import Batch
+from tokcore.reading.sources import CorpusInput, Paths
+
+CorpusSource: TypeAlias = "Corpus | CorpusInput"
+
+__all__ = [
+    "BY_FILE",
+    "UNITS",
+    "Batch",
+    "Corpus",
+    "CorpusSource",
+    "Options",
+    "Paths",
+    "QuestionError",
+    "ReadingReport",
+    "SourceDocument",
+    "Unit",
+    "Upload",
+    "as_corpus",
+]
