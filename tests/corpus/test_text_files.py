@@ -92,6 +92,12 @@ def test_an_unsure_encoding_is_asked_for(text, encoding):
     assert texts("a.txt", text.encode(encoding), encoding=encoding) == [text]
 
 
+@pytest.mark.parametrize("word", ["สวัสดีตอนเช้า", "Привет"])
+def test_utf16_that_is_valid_utf8_too_is_not_read_as_that(word):
+    with pytest.raises(QuestionError, match="Which encoding"):
+        texts("a.txt", word.encode("utf-16-le"))
+
+
 def test_damaged_utf8_is_never_counted_as_another_encoding():
     chance, by_language = random.Random(0), {}
     for document in Corpus().documents():

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import pytest
 
 ROOT = Path(__file__).parents[2]
+_CASES = ROOT / "tests/fixtures/cases.json"
 SHARED = Path(os.environ.get("TOKCORE_TEST_DATA", ROOT.parent / "shared"))
 FAMILIES = ["deepseek_v3", "gemma3", "gptoss", "llama3_1", "qwen3"]
 
@@ -44,6 +45,6 @@ def real_family(name) -> Path:
 
 def cases(kind):
     """Small inputs with values that were measured on the reference libraries."""
-    found = [c for c in json.loads(shared("cases.json").read_bytes()) if c["kind"] == kind]
+    found = [c for c in json.loads(_CASES.read_bytes()) if c["kind"] == kind]
     assert found, kind
     return found

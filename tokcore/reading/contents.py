@@ -24,6 +24,8 @@ _ENCODINGS = (
     *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1259))),
     *("gb18030", "big5", "euc-jp", "koi8-r", "iso8859-2", "mac-roman"),
 )
+# UTF-16 can be valid UTF-8 too, with one of these control bytes beside each letter.
+_HALVES_OF_UTF16 = bytes([*range(0x07), 0x0E, 0x0F, 0x10])
 _ALWAYS_TEXT = ("txt", "csv", "tsv", "json", "jsonl")
 
 
@@ -120,7 +122,7 @@ def _detect(head: bytes, file: File) -> str:
     """Return the encoding of a file that starts with these bytes, or ask if chardet is unsure."""
     as_utf8, used = codecs.utf_8_decode(head, "replace", len(head) < CHUNK)
     # chardet would take a log with colour codes for binary, and triple the time for a source tree.
-    if b"\0" not in head and as_utf8.encode() == head[:used]:
+    if head.translate(None, _HALVES_OF_UTF16) == head and as_utf8.encode() == head[:used]:
         return "UTF-8"
     import chardet
 
