@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 
 from tests.support import tokenizers as t
-from tests.support.data import flores, shared
+from tests.support.data import flores, vectors
 from tests.support.texts import SPECIAL, texts
 
 SWITCHES = [(add, parse) for add in (False, True) for parse in (False, True)]
@@ -63,13 +63,6 @@ def check(name, text):
             continue
         ids = t.load(name).encode(text, add_special=add_special, parse_special=parse_special)
         assert ids == expected(name, text, add_special, parse_special), (text, add_special)
-
-
-def vectors(stem):
-    folder = shared("data/llama-cpp-vectors")
-    inputs = (folder / f"{stem}.inp").read_bytes().decode().split("\n__ggml_vocab_test__\n")[:-1]
-    lines = (folder / f"{stem}.out").read_text().splitlines()
-    return list(zip(inputs, ([int(i) for i in line.split()] for line in lines), strict=True))
 
 
 @pytest.mark.parametrize("name", t.EVERY)

@@ -14,6 +14,7 @@ from huggingface_hub import hf_hub_download, try_to_load_from_cache
 import tokcore
 from tests.support import tokenizers as t
 from tests.support.data import shared
+from tests.support.gguf import shared_file
 from tests.support.hub import Repo, mock_hub, tiny_tokenizer
 from tokcore import LoadError
 from tokcore.loading import openai_files
@@ -256,3 +257,41 @@ def test_openais_files_are_cached_where_tiktoken_caches_them(monkeypatch):
     for encoding in t.OPENAI:
         openai_files.fill_cache(encoding)
     asked.assert_not_called()
+
+
+def gguf_repo(*names):
+    """Each file is a real header and 8 MB of weights. Returns the repo, and the header's size."""
+    header = shared_file("gpt-2").read_bytes()
+    files = dict.fromkeys(names, header + bytes(8_000_000))
+    return Repo(files | {"config.json": b"{not read}"}), len(header)
+
+
+def test_only_a_gguf_files_header_is_fetched_and_it_is_kept(load, hub, tmp_path):
+    names = ("mmproj-F16.gguf", "m-BF16.gguf", "m-Q4_K_M.gguf", "m-Q8_0.gguf")
+    hub.repos["a/gguf"], size = gguf_repo(*names)
+    hub.mishaps = ["cut"]
+    first, again = load("a/gguf", "a/gguf:m-Q4_K_M.gguf")
+    assert first["ids"] == again["ids"] == t.reference_ids(t.GPT2, "hello world")
+    assert "this is m-Q4_K_M.gguf" in first["notes"] and not again["notes"]
+    assert size < hub.range_bytes < size + 600_000
+    assert len(hub.requests) < 15
+    assert not list(tmp_path.rglob("*.gguf")), "other programs would take it for the model"
+    assert load("a/gguf", HF_HUB_OFFLINE="1") == [first]
+    next(tmp_path.rglob("*.header")).write_bytes(b"GGUF, but damaged")
+    assert load("a/gguf") == [first]
+
+
+def test_shards_quantisations_and_other_mirrors(load, hub):
+    shards = [f"{q}/m-{q}-0000{n}-of-00002.gguf" for q in ("Q2_K", "Q8_0") for n in (2, 1)]
+    hub.repos["a/shards"], _ = gguf_repo(*shards)
+    hub.repos["a/tagged"], _ = gguf_repo("m.Q4_K_M.gguf", "m.Q8_0.gguf")
+    hub.repos["a/closed"] = Repo(hub.repos["a/tagged"].files, token="x", gated=True)
+    hub.repos["a/short"] = Repo({"m.gguf": shared_file("gpt-2").read_bytes()[:300_000]})
+    hub.knows_ranges = False
+    names = ("a/shards", "a/shards:Q8_0", "a/tagged:q8_0", "a/closed", "a/short", "auto:a/tagged")
+    *loaded, closed, short, auto = load(*names)
+    for found, file in zip(loaded, (shards[1], shards[3], "m.Q8_0.gguf"), strict=True):
+        assert found["ids"] == t.reference_ids(t.GPT2, "hello world")
+        assert f"this is {file}" in found["notes"]
+    assert closed["reason"] == "gated"
+    assert "inside its header" in short["message"] and "without auto:" in auto["message"]

@@ -48,3 +48,11 @@ def cases(kind):
     found = [c for c in json.loads(_CASES.read_bytes()) if c["kind"] == kind]
     assert found, kind
     return found
+
+
+def vectors(stem, folder="llama-cpp-vectors"):
+    """llama.cpp's own test inputs, each with its ids."""
+    folder = shared(f"data/{folder}")
+    inputs = (folder / f"{stem}.inp").read_bytes().decode().split("\n__ggml_vocab_test__\n")[:-1]
+    lines = (folder / f"{stem}.out").read_text().splitlines()
+    return list(zip(inputs, ([int(i) for i in line.split()] for line in lines), strict=True))

@@ -5,7 +5,7 @@ import json
 import re
 import ssl
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
@@ -32,7 +32,7 @@ class Repo:
 
     @property
     def commit(self):
-        return hashlib.sha1(repr(self.files).encode()).hexdigest()
+        return hashlib.sha1(repr(hash(tuple(self.files.items()))).encode()).hexdigest()
 
 
 @dataclass
@@ -43,6 +43,8 @@ class Hub:
     # What the next downloads get in place of the file: other bytes, "stall", "cut" or "slow".
     mishaps: list = field(default_factory=list)
     requests: list = field(default_factory=list)  # (method, path, authorization or cookie)
+    knows_ranges: bool = True
+    range_bytes: int = 0  # how many have been asked for by range
 
     def env(self, home):
         """The settings for a process that has only this hub, and an empty cache in `home`."""
@@ -71,7 +73,8 @@ def mock_hub(repos, certificate=None):
             for start in range(0, step if mishap == "cut" else len(body), step):
                 if start and mishap in ("slow", "stall"):
                     closing.wait(0.5 if mishap == "slow" else None)
-                self.wfile.write(body[start : start + step])
+                with suppress(ConnectionError):  # the client has read enough
+                    self.wfile.write(body[start : start + step])
 
         def do_GET(self):
             path, login = unquote(urlsplit(self.path).path), self.headers.get("Authorization")
@@ -99,6 +102,13 @@ def mock_hub(repos, certificate=None):
             if not allowed:
                 return self.answer(403, X_Error_Code="GatedRepo")
             data = repo.files[match[3]]
+            span = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))
+            if span and hub.knows_ranges:
+                start, end = int(span[1]), int(span[2]) + 1
+                hub.range_bytes += end - start
+                mishap = hub.mishaps.pop(0) if hub.mishaps else None
+                part = mishap if isinstance(mishap, bytes) else data[start:end]
+                return self.answer(206 if part else 416, part, mishap)
             etag = hashlib.sha1(b"blob %d\0%b" % (len(data), data)).hexdigest()
             mishap = hub.mishaps.pop(0) if hub.mishaps and self.command == "GET" else None
             data = mishap if isinstance(mishap, bytes) else data

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tokcore.backends.info import Info
@@ -12,6 +12,7 @@ Json = dict[str, Any]
 
 ROLES = ("bos", "eos", "pad", "unk", "cls", "sep", "mask")
 TEMPLATE_FILE = "chat_template.jinja"
+PROCESSOR_TEMPLATE = "processor"  # its name, beside a tokenizer's own
 _GENERATION = "generation_config.json"
 CONFIG_FILES = (
     "tokenizer_config.json",
@@ -41,10 +42,11 @@ def _read(files: Mapping[str, bytes], name: str) -> Json:
 
 @dataclass(frozen=True)
 class Config:
-    tokenizer: Json  # tokenizer_config.json, with the two older files merged in
-    model: Json
-    generation: Json | None
-    template: str | None
+    # tokenizer_config.json, with the two older files merged in.
+    tokenizer: Json = field(default_factory=dict)
+    model: Json = field(default_factory=dict)
+    generation: Json | None = None
+    template: str | None = None
 
     @classmethod
     def read(cls, files: Mapping[str, bytes]) -> "Config":

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from tokcore.backends.config import Json
 
-DECODER = "Decoder"
+SPLITTER, DECODER = "Pre-tokenizer", "Decoder"
 # These move offsets, but never ids or decoded text.
 _NO_EFFECT = ("type", "trim_offsets")
 
@@ -38,7 +38,7 @@ class Description:
     def stages(self) -> dict[str, str]:
         return {
             "Normaliser": _in_words(self.normalisers),
-            "Pre-tokenizer": _in_words(self.splitters),
+            SPLITTER: _in_words(self.splitters),
             "Model": _in_words([self.model]),
             DECODER: _in_words(self.decoders),
         }

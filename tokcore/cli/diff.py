@@ -5,6 +5,7 @@ probes, the sample corpus and your files, and shrinks what differs to short exam
 
 examples:
   tokcore diff llama-3 llama-4
+  tokcore diff model.gguf owner/original
   tokcore diff ./base-model ./fine-tune data/*.jsonl
   tokcore diff HuggingFaceTB/SmolLM2-135M-Instruct auto:HuggingFaceTB/SmolLM2-135M-Instruct
 """
@@ -38,6 +39,7 @@ def run(args: Namespace) -> int:
                 "same": result.same,
                 "verdict": result.verdict,
                 "summary": result.summary,
+                "conversion": result.conversion and result.conversion._asdict(),
                 "differences": [difference._asdict() for difference in result.differences],
                 "examples": [example._asdict() for example in result.examples],
                 "checked": [part._asdict() for part in result.checked],
@@ -55,6 +57,8 @@ def run(args: Namespace) -> int:
 def _report(result: Diff) -> list[str]:
     lines = [f"A: {result.a}", f"B: {result.b}", "", f"{result.headline}."]
     lines.append(result.summary)
+    for title, findings in result.conversion.sections() if result.conversion else ():
+        lines += ["", f"{title}:", *(f"  - {finding}" for finding in findings)]
     for kind in dict.fromkeys(example.kind for example in result.examples):
         examples = [example for example in result.examples if example.kind == kind]
         for example in examples[:_EXAMPLES_SHOWN]:

@@ -8,7 +8,7 @@ from tokcore.backends.info import Info
 from tokcore.backends.tiktoken import llama
 from tokcore.errors import LoadError, library_errors
 from tokcore.loading import openai_files
-from tokcore.loading.formats import format_of, tokenizer_json
+from tokcore.loading.formats import format_of, gguf, tokenizer_json
 from tokcore.loading.formats.format import Contents
 from tokcore.loading.source import Source
 
@@ -36,9 +36,11 @@ def build(source: Source) -> Tokenizer:
         contents = Contents(source, files, files[name], Config.read(files), info)
         if contents.data.startswith(b"version https://git-lfs"):
             raise LoadError(f"{name} is a Git LFS pointer, not the file. Run `git lfs pull`.")
-        if source.auto:
-            return _as_transformers_does(contents)
-        return format_of(name, contents.data).build(contents)
+        if not source.auto:
+            return format_of(name, contents.data).build(contents)
+        if gguf.FORMAT.recognises(name, contents.data):
+            raise LoadError("A GGUF file is read as llama.cpp reads it. Name it without auto:.")
+        return _as_transformers_does(contents)
 
 
 def _as_transformers_does(contents: Contents) -> Tokenizer:

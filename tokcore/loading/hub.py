@@ -5,6 +5,7 @@ fresh and proves that the caller may see the repo, before any cached file is use
 """
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from huggingface_hub import constants
@@ -13,11 +14,11 @@ from tokcore import limits, settings
 from tokcore.errors import LoadError
 from tokcore.loading import hub_cache
 from tokcore.loading.access import Access
-from tokcore.loading.formats import tokenizer_files
-from tokcore.loading.hub_cache import Listing
+from tokcore.loading.formats import gguf, tokenizer_files, vocabulary_files
+from tokcore.loading.hub_cache import Listing, Stamp
 from tokcore.loading.hub_client import HubClient, RefusedError, offline
 from tokcore.loading.names import HubName, Name
-from tokcore.loading.source import Source, check_size
+from tokcore.loading.source import Source, check_size, size_of
 
 # With a cached copy to fall back on, a silent hub is not worth the whole limit.
 _PATIENCE_WHEN_CACHED = 3
@@ -43,8 +44,12 @@ def locate(typed: str, name: Name, target: HubName, access: Access) -> Source:
             ) from None
         if settings.hub_allowed() and not constants.HF_HUB_OFFLINE:
             notes = (f"The hub is out of reach, so this is the cached commit {known.commit[:7]}.",)
-    check_size((path.stat().st_size for path in files.values()), target.repo)
-    by_name = {PurePosixPath(file).name: path for file, path in files.items()}
+    by_name = {
+        PurePosixPath(file).name: gguf.without_weights(path, typed) for file, path in files.items()
+    }
+    check_size(map(size_of, by_name.values()), target.repo)
+    if (chosen := next(iter(files))) != target.file:
+        notes += gguf.choice_notes(chosen, listing.files, f"{target.repo}:")
     return Source(
         typed, "hub", target.repo, listing.commit, by_name, name.auto, name.pattern, notes
     )
@@ -55,12 +60,18 @@ def _wanted(listing: Listing, target: HubName, auto: bool) -> list[str]:
         return [target.file]
     folder = f"{target.file}/" if target.file else ""
     inside = [file.removeprefix(folder) for file in listing.files if file.startswith(folder)]
-    if folder and not inside:
+    if target.file and not inside:
+        # llama.cpp and Ollama write owner/name:Q4_K_M.
+        for file in gguf.models(listing.files):
+            if gguf.is_quantised_as(file, target.file):
+                return [file]
         raise LoadError(
             f"{target.repo} has no file {target.file}. Check its name on the repo's Files tab.",
             "not-found",
         )
     names = [file for file in inside if "/" not in file]
+    if not vocabulary_files(names):  # a large model's shards have a folder for each quantisation
+        names += gguf.models(inside)
     return [folder + file for file in tokenizer_files(names, f"the repo {target.repo}", auto)]
 
 
@@ -101,12 +112,17 @@ def _fetch(client: HubClient, listing: Listing, names: list[str], access: Access
     """Return the cached files, once those that are missing or damaged have been downloaded."""
     repo, commit = client.target.repo, listing.commit
     stamps = hub_cache.stamps(repo, commit)
-    paths = hub_cache.find(repo, commit, [name for name in names if name in stamps], stamps)
+    checkable = [name for name in names if name in stamps or gguf.is_gguf(name)]
+    paths = hub_cache.find(repo, commit, checkable, stamps)
     doubtful = [name for name in names if name not in paths]
     if not doubtful and not listing.public:
         # Anyone may list a gated repo; only asking for a file shows who may read it.
         client.stamp(commit, names[0])
-    if doubtful:
+    if doubtful and gguf.is_gguf(names[0]):
+        header = gguf.header(partial(client.part, commit, names[0]), f"{repo}:{names[0]}")
+        paths |= hub_cache.store(repo, commit, {names[0]: header}, access)
+        hub_cache.remember_stamps(repo, commit, stamps | {names[0]: Stamp.of(header)})
+    elif doubtful:
         stamps |= {name: client.stamp(commit, name) for name in doubtful}
         check_size((stamps[name].size or 0 for name in names), repo)
         paths |= hub_cache.find(repo, commit, doubtful, stamps)

@@ -2,7 +2,8 @@
 
 The files live in the hub library's cache. Beside it is each repo's last listing, which says
 what the cache cannot: whether a file is absent or merely not fetched, and if the repo is public.
-Each file also has a stamp there, by which a damaged copy is told.
+Each file also has a stamp there, by which a damaged copy is told. Of a GGUF file, only the header
+is kept and stamped.
 """
 
 import hashlib
@@ -20,6 +21,7 @@ from huggingface_hub import constants
 from tokcore import limits
 from tokcore.errors import LoadError, TokcoreError
 from tokcore.loading.access import Access
+from tokcore.loading.formats.gguf import is_gguf
 from tokcore.loading.names import HubName
 from tokcore.saving import OutputFile
 
@@ -35,6 +37,10 @@ class Stamp(NamedTuple):
 
     size: int | None
     etag: str  # git's hash of a small file, or a large one's SHA-256; a mirror may have its own
+
+    @classmethod
+    def of(cls, data: bytes) -> "Stamp":
+        return cls(len(data), hashlib.sha256(data).hexdigest())
 
     def fits(self, data: bytes) -> bool:
         # A proxy that answers in the hub's place stamps its own page.
@@ -61,8 +67,16 @@ def _folder(repo: str, cache: Path = _USUAL) -> Path:
 def find(repo: str, commit: str, files: list[str], stamps: Mapping[str, Stamp]) -> dict[str, Path]:
     """Return those of `files` that are on disk, but for any that does not fit its stamp."""
     snapshots = [_folder(repo, cache) / "snapshots" / commit for cache in (_VISITORS, _USUAL)]
-    places = ((file, snapshot / file) for file in files for snapshot in snapshots)
-    return {file: path for file, path in places if _is_sound(path, stamps.get(file))}
+    places = ((file, snapshot / _kept_as(file)) for file in files for snapshot in snapshots)
+    sound = {file: path for file, path in places if _is_sound(path, stamps.get(file))}
+    # Another program may have downloaded a whole model, which is too large to check.
+    models = {file: snapshots[-1] / file for file in files if is_gguf(file)}
+    return sound | {file: path for file, path in models.items() if _is_sound(path, None)}
+
+
+def _kept_as(file: str) -> str:
+    """A header has a name of its own, or other programs would take it for the model."""
+    return f"{file}.header" if is_gguf(file) else file
 
 
 def _is_sound(path: Path, stamp: Stamp | None) -> bool:
@@ -77,18 +91,19 @@ def store(repo: str, commit: str, contents: Mapping[str, bytes], access: Access)
     if contents and not access.trusted:
         _make_room(sum(map(len, contents.values())))
     snapshot = _folder(repo, _USUAL if access.trusted else _VISITORS) / "snapshots" / commit
-    for file, data in contents.items():
+    paths = {file: snapshot / _kept_as(file) for file in contents}
+    for file, path in paths.items():
         with suppress(OSError):
-            if (snapshot / file).is_symlink():  # to a damaged blob, which other files may share
-                (snapshot / file).unlink()
+            if path.is_symlink():  # to a damaged blob, which other files may share
+                path.unlink()
         try:
-            OutputFile(snapshot / file).write(data)
+            OutputFile(path).write(contents[file])
         except TokcoreError:
             raise LoadError(
                 f"{repo} cannot be saved in the hub's cache, which is full or read-only. "
                 "Free some space, or set HF_HOME to another folder."
             ) from None
-    return {file: snapshot / file for file in contents}
+    return paths
 
 
 def _make_room(incoming: int) -> None:

@@ -6,10 +6,11 @@ over a minute on a stalled download, and caches whatever arrives.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from http import HTTPStatus
 from http.cookiejar import DefaultCookiePolicy
 from urllib.parse import quote
 
@@ -82,13 +83,23 @@ class HubClient:
 
     def download(self, commit: str, file: str, stamp: Stamp) -> bytes:
         """Return a file's content, which fits its stamp. A slow download may take any time."""
+        return self._persist(file, partial(self._read, self._url(commit, file)), stamp.fits)
+
+    def part(self, commit: str, file: str, start: int, size: int) -> bytes:
+        """Return `size` bytes of a file from `start`, or fewer at its end."""
+        read = partial(self._read_range, self._url(commit, file), start, size)
+        return self._persist(file, read, lambda data: bool(start) or Stamp(None, "").fits(data))
+
+    def _persist(
+        self, file: str, read: Callable[[], bytes], is_sound: Callable[[bytes], bool]
+    ) -> bytes:
         for _ in range(_DOWNLOAD_ATTEMPTS):
             with self._errors():
                 try:
-                    data = self._read(self._url(commit, file))
+                    data = read()
                 except (httpx.ReadError, httpx.RemoteProtocolError):  # the connection broke
                     continue
-            if stamp.fits(data):
+            if is_sound(data):
                 return data
         raise offline(
             self.target.repo, f"{file} arrived cut off, damaged, or as a proxy's web page"
@@ -102,6 +113,21 @@ class HubClient:
                 data += chunk
                 check_size([len(data)], self.target.repo)
         return bytes(data)
+
+    def _read_range(self, url: str, start: int, size: int) -> bytes:
+        wanted = {"Range": f"bytes={start}-{start + size - 1}", "Accept-Encoding": "identity"}
+        headers, data = self._headers | wanted, bytearray()
+        with _session().stream("GET", url, headers=headers, timeout=self.seconds) as response:
+            if response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+                return b""
+            huggingface_hub.hf_raise_for_status(response)
+            # A mirror that knows no ranges sends the whole file.
+            skipped = 0 if response.status_code == HTTPStatus.PARTIAL_CONTENT else start
+            for chunk in response.iter_bytes():
+                data += chunk
+                if len(data) > skipped + size:
+                    break
+        return bytes(data[skipped : skipped + size])
 
     def _url(self, commit: str, file: str) -> str:
         return huggingface_hub.hf_hub_url(self.target.repo, file, revision=commit)

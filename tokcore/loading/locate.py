@@ -3,18 +3,19 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
+from stat import S_ISREG
 
 from tokcore import settings
 from tokcore.backends.config import CONFIG_FILES
 from tokcore.backends.tiktoken import openai
 from tokcore.errors import LoadError
-from tokcore.loading import embedded, names
+from tokcore.loading import embedded, names, ollama
 from tokcore.loading.access import Access
 from tokcore.loading.catalogue import catalogue
-from tokcore.loading.formats import companions, tokenizer_files, vocabulary_files
+from tokcore.loading.formats import companions, gguf, tokenizer_files, vocabulary_files
 from tokcore.loading.names import Name
-from tokcore.loading.source import Source, check_size, content_hash
+from tokcore.loading.source import Source, check_size, content_hash, size_of
 
 
 def locate(typed: str, access: Access) -> Source:
@@ -35,6 +36,9 @@ def _locate(typed: str, name: Name, access: Access, may_be_local: bool) -> Sourc
         if name.auto:
             raise LoadError(f"auto: is for hub repos and folders. Name {target} without it.")
         return embedded.locate(target.lower(), typed)
+    if target.lower().startswith(ollama.PREFIX):
+        blob, notes = ollama.find(target[len(ollama.PREFIX) :].strip(), access)
+        return replace(_locate_path(typed, name, access, blob), notes=notes)
     if names.is_path(target):
         return _locate_path(typed, name, access)
     encoding = None if name.auto else openai.encoding_name(target.lower())
@@ -42,7 +46,7 @@ def _locate(typed: str, name: Name, access: Access, may_be_local: bool) -> Sourc
     if may_be_local and _is_local(target, access):
         source = _locate_path(typed, name, access)
         note = f"Read from the local path {target}, which hides any other tokenizer of that name."
-        return replace(source, notes=(note,)) if encoding or hub_name else source
+        return replace(source, notes=(note, *source.notes)) if encoding or hub_name else source
     if encoding:
         return Source(typed, "openai", encoding, openai.VERSION, vouched=True)
     if hub_name is None:
@@ -65,11 +69,15 @@ def _is_local(target: str, access: Access) -> bool:
         return False
 
 
-def _locate_path(typed: str, name: Name, access: Access) -> Source:
-    path = access.path(name.target)
+def _locate_path(typed: str, name: Name, access: Access, path: Path | None = None) -> Source:
+    """`path` is where the name leads, if that is not what it spells."""
+    path = path or access.path(name.target)
+    notes: tuple[str, ...] = ()
     try:
         if path.is_dir():
-            chosen = tokenizer_files(os.listdir(path), name.target, name.auto)  # noqa: PTH208
+            inside = os.listdir(path)  # noqa: PTH208
+            chosen = tokenizer_files(inside, name.target, name.auto)
+            notes = gguf.choice_notes(chosen[0], inside, f"{typed.rstrip('/')}/")
         elif mine := companions(path.name):
             path.stat()
             path = path.parent
@@ -77,17 +85,18 @@ def _locate_path(typed: str, name: Name, access: Access) -> Source:
             chosen = tokenizer_files(beside, name.target, name.auto)
         else:
             path, chosen = path.parent, [path.name]
-        files = {file: access.path(path / file) for file in chosen}
-        check_size((file.stat().st_size for file in files.values()), name.target)
-        if not all(file.is_file() for file in files.values()):
+        paths = {file: access.path(path / file) for file in chosen}
+        if not all(S_ISREG(found.stat().st_mode) for found in paths.values()):
             raise LoadError(f"{name.target} is not an ordinary file. Name a tokenizer's file.")
+        files = {file: gguf.without_weights(found, typed) for file, found in paths.items()}
+        check_size(map(size_of, files.values()), name.target)
         revision = content_hash(files)
     except FileNotFoundError:
         raise LoadError(f"The path {typed} was not found. Check it.", "not-found") from None
     except OSError as error:
         raise LoadError(f"{typed} cannot be read: {error.strerror}. Check the path.") from None
     # Not the real path, which an operator's alias keeps from visitors.
-    return Source(typed, "path", typed, revision, files, name.auto, name.pattern)
+    return Source(typed, "path", typed, revision, files, name.auto, name.pattern, notes)
 
 
 def locate_upload(
@@ -96,8 +105,11 @@ def locate_upload(
     """A visitor's files. `scope` identifies the visitor."""
     if not settings.uploads_allowed():
         raise LoadError("This server takes no uploads. Choose from the catalogue.", "forbidden")
-    check_size(map(len, uploads.values()), "the upload")
-    files = {PureWindowsPath(file).name.lower(): data for file, data in uploads.items()}
+    files = {
+        PureWindowsPath(file).name.lower(): gguf.without_weights(data, file)
+        for file, data in uploads.items()
+    }
+    check_size(map(size_of, files.values()), "the upload")
     others = [file for file in files if file not in CONFIG_FILES]
     if vocabulary_files(files) or len(others) != 1 or companions(others[0]):
         files = {file: files[file] for file in tokenizer_files(files, "these files", auto=False)}

@@ -5,9 +5,19 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from tokcore import limits
+
+
+class Excerpt(NamedTuple):
+    """The start of a file, which is all of it that a tokenizer needs."""
+
+    path: Path
+    size: int
+
+
+File = Path | Excerpt | bytes
 
 
 @dataclass(frozen=True)
@@ -16,7 +26,7 @@ class Source:
     kind: Literal["embedded", "openai", "hub", "path", "upload"]
     origin: str  # the embedded name, encoding, repo id or path
     revision: str
-    files: Mapping[str, Path | bytes] = field(default_factory=dict, repr=False)
+    files: Mapping[str, File] = field(default_factory=dict, repr=False)
     auto: bool = False  # read it as AutoTokenizer does
     pattern: str | None = None  # for a rank file
     notes: tuple[str, ...] = ()
@@ -37,17 +47,31 @@ class Source:
 
     @property
     def paths(self) -> tuple[Path, ...]:
-        return tuple(file.absolute() for file in self.files.values() if isinstance(file, Path))
+        places = (file.path if isinstance(file, Excerpt) else file for file in self.files.values())
+        return tuple(place.absolute() for place in places if isinstance(place, Path))
+
+    @property
+    def size(self) -> int:
+        return sum(map(size_of, self.files.values()))
 
     def read(self) -> dict[str, bytes]:
         return {name: read(file) for name, file in self.files.items()}
 
 
-def read(file: Path | bytes) -> bytes:
+def read(file: File) -> bytes:
+    if isinstance(file, Excerpt):
+        with file.path.open("rb") as opened:
+            return opened.read(file.size)
     return file if isinstance(file, bytes) else file.read_bytes()
 
 
-def content_hash(files: Mapping[str, Path | bytes]) -> str:
+def size_of(file: File) -> int:
+    if isinstance(file, Excerpt):
+        return file.size
+    return len(file) if isinstance(file, bytes) else file.stat().st_size
+
+
+def content_hash(files: Mapping[str, File]) -> str:
     digest = hashlib.sha256()
     for name in sorted(files):
         digest.update(name.encode(errors="replace") + hashlib.sha256(read(files[name])).digest())

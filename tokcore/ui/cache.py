@@ -71,7 +71,6 @@ def _make_room(size: float) -> bool:
 
 def _megabytes(loaded: Tokenizer, source: Source) -> float:
     each = loaded.resident_bytes_per_token
-    files = sum(len(f) if isinstance(f, bytes) else f.stat().st_size for f in source.files.values())
     # Few but long tokens show in the files' size instead. Unigram's trie is the outlier.
     growth = 30 if loaded.algorithm == "Unigram" else 4
-    return max(loaded.vocab_size * each, files * growth) / limits.MB
+    return max(loaded.vocab_size * each, source.size * growth) / limits.MB

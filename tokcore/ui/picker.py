@@ -7,7 +7,7 @@ import streamlit as st
 from tokcore import limits, settings
 from tokcore.backends.base import Tokenizer
 from tokcore.errors import LoadError, TokcoreError
-from tokcore.loading import embedded
+from tokcore.loading import embedded, ollama
 from tokcore.loading.catalogue import catalogue
 from tokcore.loading.formats.rank_file import PATTERN_NAMES
 from tokcore.text import counted
@@ -92,15 +92,18 @@ def load(names: Sequence[str], key: str = "picker") -> list[Tokenizer]:
 
 
 def _help() -> str:
-    return (
-        "Search the catalogue, or type a Hugging Face name (`owner/name`), a hub URL"
-        + ", the path of a model's folder" * paths_allowed()
-        + " or an OpenAI model (`gpt-4o`) and press Enter."
-    )
+    kinds = ["a Hugging Face name (`owner/name`)", "a hub URL"]
+    if paths_allowed():
+        kinds.append("the path of a model's folder or GGUF file")
+    if visitor.access().trusted:
+        kinds.append("an Ollama model (`ollama:llama3.2`)")
+    return f"Search the catalogue, or type {', '.join(kinds)} or a model's name, and press Enter."
 
 
 def _options(chosen: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys([*visitor.uploads(), *catalogue().entries, *chosen]))
+    local = ollama.installed() if visitor.access().trusted else {}
+    own = [*visitor.uploads(), *(ollama.PREFIX + name for name in local)]
+    return list(dict.fromkeys([*own, *catalogue().entries, *chosen]))
 
 
 def _labeller() -> Callable[[str], str]:
@@ -156,12 +159,13 @@ def _upload(on_add: Callable[[str], None]) -> None:
         max_upload_size=limits.TOKENIZER_MB.value,
         key=f"tokenizer_files_{len(visitor.uploads())}",
         help="A `tokenizer.json`, SentencePiece model, rank file, `tekken.json`, `vocab.txt`, "
-        "or `vocab.json` with `merges.txt`.",
+        "`vocab.json` with `merges.txt`, or a GGUF file.",
     )
     st.caption(
         "For a chat model, add `tokenizer_config.json`, `generation_config.json` and any "
-        "`chat_template.jinja`."
+        "`chat_template.jinja`. Of a GGUF file, the start is enough:"
     )
+    st.code("head -c 30000000 model.gguf > start.gguf", "bash", wrap_lines=True)
     pattern = st.selectbox(
         "Split pattern",
         PATTERN_NAMES,

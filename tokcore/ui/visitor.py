@@ -15,7 +15,6 @@ from tokcore import limits, settings
 from tokcore.backends.base import Tokenizer
 from tokcore.errors import LoadError, TokcoreError
 from tokcore.loading import Access, Source, embedded, locate, locate_upload
-from tokcore.loading.source import read
 from tokcore.ui import cache
 
 UPLOAD_PREFIX = "upload:"
@@ -128,9 +127,8 @@ def add_upload(label: str, files: Mapping[str, bytes], pattern: str | None) -> s
         number += 1
         name = f"{UPLOAD_PREFIX}{label} ({number})"
     uploaded = locate_upload(name, files, me.scope, pattern)
-    kept = (read(file) for one in (uploaded, *me.uploads.values()) for file in one.files.values())
     limits.UPLOAD_MB.check(
-        sum(map(len, kept)) / limits.MB,
+        sum(kept.size for kept in (uploaded, *me.uploads.values())) / limits.MB,
         "The size of your uploaded tokenizers",
         "Reload the page to start afresh.",
     )

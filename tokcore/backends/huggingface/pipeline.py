@@ -65,11 +65,13 @@ class Pipeline:
 
     @cached_property
     def token_ids(self) -> Sequence[int]:
-        if self.algorithm == "Unigram":  # a list, so it has no gaps
-            own = self.native.get_vocab_size(with_added_tokens=False)
-            return range(max([own - 1, *self.added]) + 1)
-        ids = sorted(set(self.native.get_vocab().values()))
-        return range(len(ids)) if ids and ids[-1] == len(ids) - 1 else ids
+        own = range(self.native.get_vocab_size(with_added_tokens=False))
+        # Copying a large vocabulary out of the library is slow, and only gaps call for it.
+        if None in map(self.model.id_to_token, own):
+            return sorted(set(self.native.get_vocab().values()))
+        later = sorted(i for i in self.added if i not in own)
+        whole = range(len(own) + len(later))
+        return whole if not later or later[-1] in whole else [*own, *later]
 
     @cached_property
     def unknown(self) -> int | None:

@@ -20,11 +20,14 @@ ModelProto = Any  # protobuf makes the class at run time
 def describe(model: ModelProto) -> Description:
     spec, trainer = model.normalizer_spec, model.trainer_spec
 
+    unscored = (UNKNOWN, CONTROL, BYTE)
+
     def charsmap(rules: Any) -> Json:
         return {"precompiled_charsmap": rules.precompiled_charsmap.hex() or None}
 
     def scores() -> list[float]:
-        return [piece.score for piece in model.pieces]
+        # A control token's or a byte's score decides nothing.
+        return [0 if piece.type in unscored else piece.score for piece in model.pieces]
 
     normaliser = {"remove_extra_whitespaces": spec.remove_extra_whitespaces, **charsmap(spec)}
     marking = {

@@ -53,6 +53,8 @@ class SentencePiece(Tokenizer):
         special = [i for i, kind in enumerate(self._kinds) if kind in ("unknown", "special")]
         self.special: dict[str, int] = {native.IdToPiece(i): i for i in special}
         self._special_ids = frozenset(special)
+        # The tokens after which a text starts afresh.
+        self._restarting = self._special_ids - {native.unk_id()}
         longest_first = sorted(self.special, key=len, reverse=True)
         self._typed_special = re.compile("|".join(map(re.escape, longest_first)))
         roles = {role: i for role, i in own.items() if i >= 0}
@@ -124,10 +126,9 @@ class SentencePiece(Tokenizer):
     def _as_typed(self, ids: list[int]) -> list[bytes]:
         """Each stretch gets a word-start mark, as a text's start does: no one typed that space."""
         surfaces = super()._as_typed(ids)
-        control = self._special_ids - {self.native.unk_id()}
-        if self.marks_word_start and not control.isdisjoint(ids):
+        if self.marks_word_start and not self._restarting.isdisjoint(ids):
             for index, previous in enumerate(ids[:-1], 1):
-                if previous in control:
+                if previous in self._restarting:
                     surfaces[index] = surfaces[index].removeprefix(b" ")
         return surfaces
 

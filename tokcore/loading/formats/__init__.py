@@ -5,11 +5,19 @@ from itertools import chain
 
 from tokcore.backends.config import CONFIG_FILES
 from tokcore.errors import LoadError
-from tokcore.loading.formats import rank_file, sentencepiece, tekken, tokenizer_json, vocab_files
+from tokcore.loading.formats import (
+    gguf,
+    rank_file,
+    sentencepiece,
+    tekken,
+    tokenizer_json,
+    vocab_files,
+)
 from tokcore.loading.formats.format import Format
 
 # A file is of the first that recognises it.
 FORMATS = (
+    gguf.FORMAT,
     vocab_files.FORMAT,
     tekken.FORMAT,
     tokenizer_json.FORMAT,
@@ -35,18 +43,23 @@ def vocabulary_files(names: Collection[str], auto: bool = False) -> list[str]:
 
     With `auto`, those of every format, since transformers makes its own choice.
     """
-    present = [found for each in _BEST_FIRST for found in each.among(names)]
-    return list(dict.fromkeys(chain.from_iterable(present if auto else present[:1])))
+    offered = [each for each in _BEST_FIRST if any(each.among(names))]
+    if auto and offered and not offered[0].self_contained:
+        every = (
+            found for each in offered if not each.self_contained for found in each.among(names)
+        )
+        return list(dict.fromkeys(chain.from_iterable(every)))
+    return next(offered[0].among(names)) if offered else []
 
 
 def tokenizer_files(names: Collection[str], place: str, auto: bool) -> list[str]:
     """Return the vocabulary's files, and the configuration beside them."""
     vocabulary = vocabulary_files(names, auto)
+    if any(each.self_contained and any(each.among(vocabulary)) for each in FORMATS):
+        return vocabulary
     if vocabulary:
         return [*vocabulary, *(name for name in CONFIG_FILES if name in names)]
-    if any(name.lower().endswith(".gguf") for name in names):
-        advice = "GGUF files are not supported: name the model that it was converted from."
-    elif "adapter_config.json" in names:
+    if "adapter_config.json" in names:
         advice = "It is an adapter: name its base model."
     else:
         advice = f"It needs {_LISTED}. Name a model that has one."

@@ -1,7 +1,7 @@
 """What a format of tokenizer files declares, and what its builder is given."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
@@ -49,6 +49,8 @@ class Format:
     recognises: Callable[[str, bytes], bool]  # from a file's name and content
     build: Callable[[Contents], Tokenizer]
     needs_folder: bool = False  # one of its files is only part of a tokenizer
+    self_contained: bool = False  # neither a configuration nor transformers has any say
+    best_first: Callable[[Iterable[str]], list[str]] = sorted  # of files that match one glob
 
     @property
     def endings(self) -> list[str]:
@@ -57,5 +59,5 @@ class Format:
     def among(self, names: Collection[str]) -> Iterator[list[str]]:
         """Yield each set of these files that makes up a tokenizer."""
         for layout in self.layouts:
-            matches = [sorted(name for name in names if fnmatchcase(name, g)) for g in layout]
+            matches = [self.best_first(n for n in names if fnmatchcase(n, glob)) for glob in layout]
             yield from map(list, zip(*matches, strict=False))

@@ -7,6 +7,7 @@ from typing import Literal
 from tokcore.loading import TokenizerLike, as_tokenizer
 from tokcore.operations.diff import probes
 from tokcore.operations.diff.behaviour import Checked, Example, Finder, Input
+from tokcore.operations.diff.conversion import Conversion, conversion
 from tokcore.operations.diff.structure import Difference, Structure, structure
 from tokcore.reading import Corpus, CorpusSource, as_corpus
 from tokcore.table import Row, Table
@@ -35,6 +36,7 @@ class Diff(Table):
     examples: list[Example]
     checked: list[Checked]
     notes: list[str]
+    conversion: Conversion | None = None  # where one side is a GGUF file
 
     columns = ("area", "what", "a", "b")
 
@@ -44,6 +46,11 @@ class Diff(Table):
     @property
     def differences(self) -> list[Difference]:
         return self.structure.differences
+
+    @property
+    def faults(self) -> list[str]:
+        """What is wrong with a GGUF file, as a conversion of the other side."""
+        return self.conversion.faults if self.conversion else []
 
     @property
     def same(self) -> bool:
@@ -61,13 +68,18 @@ class Diff(Table):
         areas = {difference.area for difference in self.differences}
         if "pipeline" in areas or ("decoding" in areas and not kinds):
             return "files differ"
-        if kinds or any(difference.matters for difference in self.differences):
+        if kinds or self.faults or any(difference.matters for difference in self.differences):
             return "same ids, other settings"
         return "same"
 
     @property
     def headline(self) -> str:
-        """A few odd splits must not hide that every id is another."""
+        if self.faults:
+            return f"The conversion has {counted(len(self.faults), 'fault')}"
+        if self.conversion and not self.same:
+            rest = ", but some text gets other ids" if any(self._totals()) else ""
+            return f"No fault was found in the conversion{rest}"
+        # A few odd splits must not hide that every id is another.
         split, renumbered = self._totals()
         if 0 < split < renumbered / 2:
             return "Same pieces, other ids; some text also splits differently"
@@ -84,8 +96,8 @@ class Diff(Table):
     def summary(self) -> str:
         inputs = counted(sum(part.inputs for part in self.checked), "input")
         split, renumbered = self._totals()
-        found = [f"{renumbered:,} got the same pieces with other ids"] * bool(renumbered)
-        found += [f"{split:,} split differently"] * bool(split)
+        counts = {"got the same pieces with other ids": renumbered, "split differently": split}
+        found = [f"{count:,} {what}" for what, count in counts.items() if count]
         parts = [
             f"Of {inputs}, {' and '.join(found)}." if found else f"All {inputs} got equal ids."
         ]
@@ -101,6 +113,9 @@ class Diff(Table):
 
     def rows(self) -> list[Row]:
         rows = [("verdict", self.headline, self.a, self.b)]
+        if self.conversion:
+            rows += [("fault", fault, "", "") for fault in self.faults]
+            rows += [("unavoidable", way, "", "") for way in self.conversion.unavoidable]
         rows += [(d.area, d.what, d.a, d.b) for d in self.differences]
         rows += [(e.kind, e.text, str(e.a), str(e.b)) for e in self.examples]
         return [dict(zip(self.columns, row, strict=True)) for row in rows]
@@ -140,7 +155,9 @@ def diff(
             if not finder.found_split:
                 finder.run(what, inputs)
     notes = [] if own.is_sample else own.report.notes(groups=False)
-    return Diff(a.name, b.name, files, finder.examples(), finder.checked, notes)
+    examples = finder.examples()
+    findings = conversion(a, b, files, examples)
+    return Diff(a.name, b.name, files, examples, finder.checked, notes, findings)
 
 
 def _documents(corpus: Corpus) -> Iterator[Input]:

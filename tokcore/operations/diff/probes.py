@@ -11,7 +11,13 @@ from string import printable
 from tokcore.backends.base import Tokenizer
 from tokcore.backends.config import Json
 from tokcore.operations.diff.behaviour import Input
-from tokcore.operations.diff.structure import Structure, described, matched_differently, rules_hash
+from tokcore.operations.diff.structure import (
+    Structure,
+    described,
+    fillers,
+    matched_differently,
+    rules_hash,
+)
 from tokcore.operations.vocabulary import vocab
 from tokcore.text import is_whole
 from tokcore.tokens import Token
@@ -56,7 +62,12 @@ def tokens(a: Tokenizer, b: Tokenizer, files: Structure) -> Iterator[Input]:
     typed = ("special", "unknown", "added")
     groups = [(a, files.only_a), (b, files.only_b), (a, files.moved)]
     groups += [(tokenizer, vocab(tokenizer, kinds=typed)) for tokenizer in (a, b)]
-    found = (t.token(i).bytes for t, matches in groups for i in matches[:_TOKENS_PROBED].ids)
+    found = (
+        tokenizer.token(i).bytes
+        for tokenizer, matches in groups
+        for i in matches[:_TOKENS_PROBED].ids
+        if i not in fillers(tokenizer)
+    )
     texts = [data.decode() for data in dict.fromkeys(found) if data and is_whole(data)]
     return _framed(texts)
 

@@ -10,7 +10,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tokcore.backends.base import Tokenizer
-from tokcore.backends.description import DECODER, Description
+from tokcore.backends.description import DECODER, SPLITTER, Description
+from tokcore.backends.gguf.bpe import GgufByteLevel
+from tokcore.backends.gguf.tokenizer import Gguf
 from tokcore.operations.vocabulary import Matches, vocab
 from tokcore.operations.vocabulary.card import named
 from tokcore.operations.vocabulary.index import CONTROL_KINDS, Index, index
@@ -27,7 +29,7 @@ class Difference(NamedTuple):
     what: str
     a: str
     b: str
-    matters: bool = True  # false for a role that only one side states
+    matters: bool = True  # false for a role that only one side states, and for fillers
 
 
 class Structure(NamedTuple):
@@ -41,14 +43,19 @@ class Structure(NamedTuple):
 def structure(a: Tokenizer, b: Tokenizer) -> Structure:
     ours, theirs = index(a), index(b)
     in_b, in_a = _counterparts(ours, theirs), _counterparts(theirs, ours)
-    only_a = Matches(ours.table, np.flatnonzero(in_b < 0))
-    only_b = Matches(theirs.table, np.flatnonzero(in_a < 0))
+    fillers_a, fillers_b = _is_filler(a) & (in_b < 0), _is_filler(b) & (in_a < 0)
+    only_a = Matches(ours.table, np.flatnonzero((in_b < 0) & ~fillers_a))
+    only_b = Matches(theirs.table, np.flatnonzero((in_a < 0) & ~fillers_b))
     moved = Matches(ours.table, np.flatnonzero((in_b >= 0) & (in_b != np.asarray(ours["id"]))))
     found = []
-    if len(ours.table) != len(theirs.table):
+    if (~fillers_a).sum() != (~fillers_b).sum():
         found.append(Difference("vocabulary", "Size", f"{len(in_b):,}", f"{len(in_a):,}"))
+    if fillers_a.any() or fillers_b.any():
+        counts = f"{fillers_a.sum():,}", f"{fillers_b.sum():,}"
+        found.append(Difference("vocabulary", "Fillers for spare embedding rows", *counts, False))
     if only_a or only_b:
-        found.append(Difference("vocabulary", "Only here", _some(a, only_a), _some(b, only_b)))
+        lists = listed(a, only_a.ids), listed(b, only_b.ids)
+        found.append(Difference("vocabulary", "Only here", *lists))
     if moved:
         found.append(_renumbering(a, b, moved, in_b[moved.order]))
     found += [*_special(a, b), *_pipeline(a, b)]
@@ -76,6 +83,15 @@ def _hash_rules(tokenizer: Tokenizer) -> str:
     return described(tokenizer).rules_hash()
 
 
+def fillers(tokenizer: Tokenizer) -> frozenset[int]:
+    """Return the ids of the tokens that a GGUF converter made up, which no text is meant to get."""
+    return tokenizer.stated.fillers if isinstance(tokenizer, Gguf) else frozenset()
+
+
+def _is_filler(tokenizer: Tokenizer) -> NDArray[np.bool_]:
+    return np.isin(index(tokenizer)["id"], [*fillers(tokenizer)])
+
+
 def _counterparts(ours: Index, theirs: Index) -> NDArray[np.int64]:
     """The id that each of our tokens has in the other vocabulary, or -1."""
     keys, other_keys = _keys(ours), _keys(theirs)
@@ -86,19 +102,21 @@ def _counterparts(ours: Index, theirs: Index) -> NDArray[np.int64]:
 
 
 def _keys(tokens: Index) -> pa.Array:
-    """A fallback byte is not the ordinary token for the same letter."""
+    """A fallback byte is not the ordinary token for the same letter.
+
+    An added token for a run of spaces has them as `▁` in some files.
+    """
     mark = pc.if_else(tokens.of_kind("byte"), b"b", b"t")
-    return pc.binary_join_element_wise(mark, tokens["bytes"], b"")
+    spaced = pc.replace_substring(tokens["bytes"], "▁".encode(), b" ")
+    is_run = pc.and_(tokens.of_kind("added"), pc.match_substring_regex(spaced, "^ +$"))
+    data = pc.if_else(is_run, spaced, tokens["bytes"])
+    return pc.binary_join_element_wise(mark, data, b"")
 
 
-def _some(tokenizer: Tokenizer, matches: Matches) -> str:
-    return _list(tokenizer, matches[:_NAMED].ids, len(matches))
-
-
-def _list(tokenizer: Tokenizer, ids: list[int], total: int) -> str:
-    if not total:
-        return "none"
-    return named(tokenizer, *ids[:_NAMED]) + f" and {total - _NAMED:,} more" * (total > _NAMED)
+def listed(tokenizer: Tokenizer, ids: list[int]) -> str:
+    """Return the first few of these tokens by name, and how many more there are."""
+    more = f" and {len(ids) - _NAMED:,} more" if len(ids) > _NAMED else ""
+    return named(tokenizer, *ids[:_NAMED]) + more if ids else "none"
 
 
 def _renumbering(a: Tokenizer, b: Tokenizer, moved: Matches, ids: NDArray[np.int64]) -> Difference:
@@ -106,7 +124,7 @@ def _renumbering(a: Tokenizer, b: Tokenizer, moved: Matches, ids: NDArray[np.int
     shifts, counts = np.unique(ids - np.array(moved.ids), return_counts=True)
     if counts.max() > max(len(moved) / 2, 1):
         what += f", {counts.max():,} of them shifted by {shifts[counts.argmax()]:+}"
-    return Difference("ids", what, _some(a, moved), _list(b, ids[:_NAMED].tolist(), len(moved)))
+    return Difference("ids", what, listed(a, moved.ids), listed(b, ids.tolist()))
 
 
 def _unequal(
@@ -119,12 +137,13 @@ def _unequal(
 
 def _special(a: Tokenizer, b: Tokenizer) -> Iterator[Difference]:
     ours, theirs = (
-        {t.token(i).piece: i for i in vocab(t, kinds=CONTROL_KINDS).ids} for t in (a, b)
+        {t.token(i).piece: i for i in vocab(t, kinds=CONTROL_KINDS).ids if i not in fillers(t)}
+        for t in (a, b)
     )
     if ours.keys() != theirs.keys():
         only_a = [i for piece, i in ours.items() if piece not in theirs]
         only_b = [i for piece, i in theirs.items() if piece not in ours]
-        lists = _list(a, only_a, len(only_a)), _list(b, only_b, len(only_b))
+        lists = listed(a, only_a), listed(b, only_b)
         yield Difference("special tokens", "Special only here", *lists)
     for what, first, second in _unequal(_roles(a), _roles(b), _UNSTATED):
         # A bare file names no roles, and transformers fills in its class's.
@@ -150,9 +169,17 @@ def _pipeline(a: Tokenizer, b: Tokenizer) -> Iterator[Difference]:
     if a.library == b.library:  # each library writes these in its own way
         ours["Merges or scores"], theirs["Merges or scores"] = rules_hash(a), rules_hash(b)
     for stage, first, second in _unequal(ours, theirs, "none"):
+        if stage == SPLITTER:
+            first, second = _with_pre(a, first), _with_pre(b, second)
         yield Difference("decoding" if stage == DECODER else "pipeline", stage, first, second)
     for piece, first, second in matched_differently(a, b)[:_NAMED]:
         yield Difference("pipeline", f"Matching of {piece}", first, second)
+
+
+def _with_pre(tokenizer: Tokenizer, splitters: str) -> str:
+    if not isinstance(tokenizer, GgufByteLevel):
+        return splitters
+    return f"tokenizer.ggml.pre is {tokenizer.stated.pre or 'missing'}: {splitters}"
 
 
 def matched_differently(a: Tokenizer, b: Tokenizer) -> list[tuple[str, str, str]]:
@@ -172,5 +199,5 @@ def _spellings(a: Tokenizer, b: Tokenizer, ours: Index, theirs: Index) -> Iterat
     if len(ours.table) == len(theirs.table):
         ids = ours["id"].filter(pc.not_equal(ours["piece"], theirs["piece"])).to_pylist()
         if ids:
-            lists = _list(a, ids, len(ids)), _list(b, ids, len(ids))
+            lists = listed(a, ids), listed(b, ids)
             yield Difference("pipeline", "Spelled differently", *lists)

@@ -8,6 +8,7 @@ from itertools import count
 
 from tokcore import limits
 from tokcore.backends.base import Tokenizer
+from tokcore.backends.gguf.tokenizer import Gguf
 from tokcore.backends.huggingface.extended import id_of
 from tokcore.backends.huggingface.tokenizer import HuggingFace
 from tokcore.errors import TokcoreError
@@ -71,6 +72,11 @@ def extend(
 
 
 def extendable(tokenizer: Tokenizer) -> HuggingFace:
+    if isinstance(tokenizer, Gguf):
+        raise TokcoreError(
+            f"{tokenizer.name} is a GGUF file, to which tokens cannot be added. Choose the model "
+            "that it was converted from."
+        )
     if not isinstance(tokenizer, HuggingFace):
         raise TokcoreError(
             f"{tokenizer.name} runs on {tokenizer.library}, and tokens can be added only to a "

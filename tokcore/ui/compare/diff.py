@@ -28,7 +28,7 @@ def show(tokenizers: Sequence[Tokenizer]) -> None:
     names: list[str] = st.session_state.diff_names
     with widgets.contained():
         st.caption(
-            "For a base model and its fine-tune, a `.model` file and its conversion, or a repo and "
+            "For a base model and its fine-tune, a GGUF file and its original, or a repo and "
             "`auto:` before its name. The text above, built-in probes and the sample corpus "
             "are always checked."
         )
@@ -62,6 +62,11 @@ def _result(result: Diff) -> None:
     widgets.message(result.headline, result.summary, "green" if result.same else "orange")
     for note in result.notes:
         widgets.note(widgets.on_page(note))
+    for title, findings in result.conversion.sections() if result.conversion else ():
+        st.subheader(title, anchor=False)
+        with st.container(border=True):
+            for finding in findings:
+                st.text(visible(finding))
     examples: list[Row] = [
         {
             "Input": spaced(example.text),
