@@ -1,4 +1,7 @@
-"""Every failure that a user can cause. A message names the cause and the next step."""
+"""Every failure that a user can cause.
+
+A message names the cause and the next step. Where that is an option, see `tokcore.wording`.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +19,7 @@ class LimitError(TokcoreError):
 
 
 class LoadError(TokcoreError):
-    """A tokenizer could not be loaded; `reason` says why, for programs."""
+    """A tokenizer could not be loaded. `reason` says why, for programs."""
 
     def __init__(self, message: str, reason: LoadReason = "invalid") -> None:
         super().__init__(message)

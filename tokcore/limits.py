@@ -32,7 +32,8 @@ class Limit:
     def error(self, subject: str, advice: str) -> LimitError:
         return LimitError(
             f"{subject} is past the limit of {self.value:,} {self.unit}. "
-            f"{advice} The operator can raise {self.variable}."
+            + advice
+            + f" The operator can raise {self.variable}."
         )
 
     def check(self, amount: float, subject: str, advice: str) -> None:

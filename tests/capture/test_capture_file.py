@@ -115,7 +115,7 @@ def test_a_stranger_sees_a_capture_only_inside_a_data_folder(monkeypatch):
     app = AppTest.from_string("from tokcore.ui.tokenize import capture\ncapture.show()")
     assert not app.run(timeout=60).metric and "No capture yet" in app.markdown[0].value
     assert not app.text_input[0].set_value(str(FIXTURE)).run(timeout=60).metric
-    assert "--data" in app.text[0].value
+    assert "TOKCORE_DATA" in app.text[0].value
     monkeypatch.setenv("TOKCORE_DATA", str(FIXTURE.parent))
     app.text_input[0].set_value("").run(timeout=60)
     assert [metric.value for metric in app.metric] == ["6", "2", "4"]

@@ -67,7 +67,7 @@ ARTICLE = {"text": "An article, with comments.", "comments": DATA}
 )
 def test_an_object_is_never_reduced_to_one_value_unasked(whole, columns, expected):
     data = json.dumps(whole)
-    with pytest.raises(QuestionError, match=f"{columns[-1]}.*--as-text.*--text-column"):
+    with pytest.raises(QuestionError, match=f"{columns[-1]}.*as_text=True.*text_column="):
         texts("a.json", data)
     assert set(columns) <= set(corpus("a.json", data).first_table().columns)
     assert texts("a.json", data, text_columns=columns) == expected
@@ -102,7 +102,7 @@ def test_a_column_that_first_appears_late_can_be_chosen(name):
 def test_a_cell_with_a_usual_name_does_not_become_the_header(table, options):
     for name, data in saved(table):
         assert texts(name, data, **options) == ENGLISH
-        assert "--header" not in notes(corpus(name, data, **options))
+        assert "header=" not in notes(corpus(name, data, **options))
         with pytest.raises(TokcoreError, match="no column 'comment'"):
             texts(name, data, text_columns=("comment",))
 
@@ -118,7 +118,7 @@ def test_a_cell_with_a_usual_name_does_not_become_the_header(table, options):
 )
 def test_a_doubtful_header_is_asked_about(table, answer):
     for name, data in saved(table):
-        with pytest.raises(QuestionError, match="--header" if "header" in answer else "Which row"):
+        with pytest.raises(QuestionError, match="header=" if "header" in answer else "Which row"):
             texts(name, data, skip_malformed=True)
         assert sorted(texts(name, data, **answer)) == sorted(ENGLISH)
 

@@ -117,7 +117,7 @@ def test_damaged_files_can_be_skipped():
         "c.gz": FILES["a.csv.gz"][:-9],
     }
     uploads = [Upload(*file) for file in files.items()]
-    with pytest.raises(TokcoreError, match=r"b.txt, line 1.*--skip-malformed"):
+    with pytest.raises(TokcoreError, match=r"b.txt, line 1.*skip_malformed=True"):
         list(Corpus(uploads))
     found = Corpus(uploads, Options(skip_malformed=True))
     assert list(found.texts()) == ["fine"]

@@ -122,7 +122,7 @@ def test_a_table_without_a_header_loses_no_row():
     assert texts("a.tsv", as_csv(ROWS, delimiter="\t"), text_columns=("3",)) == TEXTS
     assert texts("a.csv", "cat\ndog\n", header=False) == ["cat", "dog"]
     assert texts("a.csv", "cat\ndog\n", header=True) == ["dog"]
-    with pytest.raises(QuestionError, match="--no-header"):
+    with pytest.raises(QuestionError, match="header=False"):
         texts("a.csv", "cat\ndog\n")
 
 

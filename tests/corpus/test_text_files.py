@@ -87,7 +87,7 @@ def test_excels_encoding_is_read_from_a_single_character(text):
 
 @pytest.mark.parametrize(("text", "encoding"), [("id 7: Łódź", "cp1250"), ("a\0b", "utf-8")])
 def test_an_unsure_encoding_is_asked_for(text, encoding):
-    with pytest.raises(QuestionError, match=r"Which encoding is a.txt in.*--encoding"):
+    with pytest.raises(QuestionError, match=r"Which encoding is a.txt in.*\(encoding=\)"):
         texts("a.txt", text.encode(encoding))
     assert texts("a.txt", text.encode(encoding), encoding=encoding) == [text]
 

@@ -13,7 +13,7 @@ from argparse import ArgumentParser, Namespace
 
 from tokcore import settings
 from tokcore.cli import options
-from tokcore.cli.output import note, print_rows
+from tokcore.cli.output import print_rows, problem
 from tokcore.errors import TokcoreError
 from tokcore.loading import load
 from tokcore.loading.catalogue import catalogue
@@ -35,7 +35,7 @@ def run(args: Namespace) -> int:
         try:
             revision = load(name).info.revision
         except TokcoreError as error:
-            note(f"tokcore: {error}")
+            problem(str(error))
             revision = None
         rows.append({"tokenizer": name, "fetched": revision is not None, "revision": revision})
     print_rows(("tokenizer", "fetched", "revision"), rows, args.format)

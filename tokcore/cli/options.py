@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from tokcore.backends.base import Tokenizer
-from tokcore.cli.output import note
+from tokcore.cli.output import note, problem
 from tokcore.errors import TokcoreError
 from tokcore.loading import loaders
 from tokcore.loading.catalogue import default_tokenizers
@@ -86,7 +86,7 @@ def tokenizers(args: Namespace) -> tuple[list[Tokenizer], int]:
         except TokcoreError as error:
             failures.append(error)
     for failure in failures if loaded else failures[:-1]:
-        note(f"tokcore: {failure}")
+        problem(str(failure))
     if not loaded:
         raise failures[-1]
     return loaded, 2 if failures else 0

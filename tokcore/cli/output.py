@@ -1,20 +1,35 @@
 """Results go to stdout, and notes to stderr."""
 
 import json
+import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from time import monotonic
+from typing import TextIO
 from unicodedata import category, east_asian_width
 
-from tokcore.cli import process
 from tokcore.table import Cell, Row, Table, to_csv
 from tokcore.text import visible
+from tokcore.wording import Pointer, spelled
 
 
 def note(message: str) -> None:
-    _tell(f"{_escaped(message)}\n")
+    """Print a message on standard error, with the flags and commands that it points at."""
+    _tell(f"{_escaped(spelled(message, _as_typed))}\n")
+
+
+def problem(message: str) -> None:
+    note("tokcore: " + message)
+
+
+def _as_typed(pointer: Pointer) -> str:
+    kind, name, value = pointer
+    if kind == "function":
+        return f"tokcore {'list' if name == 'catalogue' else name}"
+    flag = f"--{'no-' if value is False else ''}{name.replace('_', '-')}"
+    return f"{flag} {value}" if isinstance(value, str) else flag
 
 
 def _tell(text: str) -> None:
@@ -22,7 +37,17 @@ def _tell(text: str) -> None:
     try:
         print(text, end="", file=sys.stderr, flush=True)
     except OSError:
-        process.discard(sys.stderr)
+        discard(sys.stderr)
+
+
+def discard(stream: TextIO) -> None:
+    """Give up on a stream. Python would try to write the rest while exiting, and complain."""
+    point_at_nothing(stream.fileno())
+
+
+def point_at_nothing(descriptor: int) -> None:
+    os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+    os.set_inheritable(descriptor, True)
 
 
 def print_lines(*lines: str) -> None:

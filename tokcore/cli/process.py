@@ -8,8 +8,8 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from typing import TextIO
 
+from tokcore.cli import output
 from tokcore.errors import TokcoreError
 
 _INTERRUPTED = 130
@@ -25,7 +25,7 @@ def take_over() -> None:
     """Set up a process that runs one command and exits."""
     for number, name in enumerate(("stdin", "stdout", "stderr")):
         if getattr(sys, name) is None:  # closed, as by some schedulers; a file would get its number
-            _point_at_nothing(number)
+            output.point_at_nothing(number)
             setattr(sys, name, os.fdopen(number, "w" if number else "r"))
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _interrupt)
@@ -65,16 +65,14 @@ def exit_status(command: Callable[[], int]) -> int:
         elif isinstance(error, TokcoreError):
             message = str(error)
         elif isinstance(error, OSError):
-            discard(sys.stdout)
+            output.discard(sys.stdout)
             if isinstance(error, BrokenPipeError):  # as with `| head`
                 return _BROKEN_PIPE
             message = _system_failure(error)
         else:
             raise
         del causes  # their frames hold the memory that ran out
-    from tokcore.cli.output import note
-
-    note(f"tokcore: {message}")
+    output.problem(message)
     return 2
 
 
@@ -95,13 +93,3 @@ def _system_failure(error: OSError) -> str:
         return "The disk is full, so the output is incomplete. Free some space."
     place = error.filename or "the standard streams"
     return f"The output is incomplete: {error.strerror or error}. Check {place}."
-
-
-def discard(stream: TextIO) -> None:
-    """Give up on a stream. Python would try to write the rest while exiting, and complain."""
-    _point_at_nothing(stream.fileno())
-
-
-def _point_at_nothing(descriptor: int) -> None:
-    os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
-    os.set_inheritable(descriptor, True)

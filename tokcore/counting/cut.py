@@ -15,6 +15,7 @@ from tokcore.backends.base import Tokenizer
 from tokcore.backends.cuts import WHOLE
 from tokcore.ragged import Integers, Mask, Texts, strings, to_numpy
 from tokcore.reading import Batch
+from tokcore.wording import function
 
 PART = 2_000_000  # bytes that are counted at once
 _NEWLINE = ord("\n")
@@ -96,7 +97,7 @@ class Cutter:
             limits.UNCUT_MB.check(
                 sizes.max() / limits.MB,
                 f"A stretch of {files[sizes.argmax()]} with no safe place to cut",
-                "Count it by line or paragraph, or with `tokcore stats`.",
+                "Count it by line or paragraph, or from a path" + function("stats") + ".",
             )
         return Part(
             texts,

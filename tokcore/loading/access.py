@@ -29,7 +29,7 @@ class Access:
         inside = [path for path in real if any(map(path.is_relative_to, folders))]
         if not inside:
             raise LoadError(
-                "This server reads only the folders that its operator named with --data. "
+                f"This server reads only the folders that its operator shares ({settings.DATA}). "
                 "Upload the files instead.",
                 "forbidden",
             )

@@ -23,6 +23,7 @@ from tokcore.loading.hub_cache import Listing, Stamp
 from tokcore.loading.names import HubName
 from tokcore.loading.network import failure_cause, within
 from tokcore.loading.source import check_size
+from tokcore.wording import function
 
 _LOGIN = "a Hugging Face token that can read it (in a terminal: hf auth login)"
 _DOWNLOAD_ATTEMPTS = 2
@@ -179,7 +180,7 @@ def _refusal(repo: str, status: int) -> LoadError:
     if status in (401, 404):  # the hub does not tell missing from private
         return RefusedError(
             f"{repo} was not found on the Hugging Face hub. Check the spelling against the "
-            f"catalogue (tokcore list); if the repo is private, give {_LOGIN}.",
+            "catalogue" + function("catalogue") + f"; if the repo is private, give {_LOGIN}.",
             "not-found",
         )
     if status == 403:

@@ -16,6 +16,7 @@ from tokcore.loading.catalogue import catalogue
 from tokcore.loading.formats import companions, gguf, tokenizer_files, vocabulary_files
 from tokcore.loading.names import Name
 from tokcore.loading.source import Source, check_size, content_hash, size_of
+from tokcore.wording import function
 
 
 def locate(typed: str, access: Access) -> Source:
@@ -52,7 +53,9 @@ def _locate(typed: str, name: Name, access: Access, may_be_local: bool) -> Sourc
     if hub_name is None:
         raise LoadError(
             f"{target} was not found: it is no known name, hub repo or path. "
-            "Write a repo as owner/name and a path as ./name; `tokcore list` shows the catalogue.",
+            "Write a repo as owner/name and a path as ./name, or choose from the catalogue"
+            + function("catalogue")
+            + ".",
             "not-found",
         )
     from tokcore.loading import hub  # imports the HTTP client, which other names do not need

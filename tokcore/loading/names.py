@@ -6,6 +6,7 @@ from urllib.parse import unquote
 
 from tokcore.errors import LoadError
 from tokcore.loading.formats import ENDINGS
+from tokcore.wording import function
 
 _LONGEST_NAME = 2_000
 
@@ -50,7 +51,8 @@ def parse(typed: str) -> Name:
     if not _HUB_URL.fullmatch(target) and (match := re.search(r"#(regex:.+|[\w-]+)$", target)):
         target, pattern = target[: match.start()], match[1]
     if not target:
-        raise LoadError("The tokenizer's name is empty. `tokcore list` shows some.", "not-found")
+        advice = "Choose one from the catalogue" + function("catalogue") + "."
+        raise LoadError("The tokenizer's name is empty. " + advice, "not-found")
     return Name(target, text.startswith("auto:"), pattern)
 
 

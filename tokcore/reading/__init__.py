@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 from tokcore.reading.corpus import Corpus, SourceDocument, as_corpus
 from tokcore.reading.files import Upload
-from tokcore.reading.options import BY_FILE, UNITS, Options, QuestionError, Unit
+from tokcore.reading.options import BY_FILE, UNITS, Options, QuestionError, ReadingKeywords, Unit
 from tokcore.reading.report import ReadingReport
 from tokcore.reading.rows import Batch
 from tokcore.reading.sources import CorpusInput, Paths
@@ -20,6 +20,7 @@ __all__ = [
     "Options",
     "Paths",
     "QuestionError",
+    "ReadingKeywords",
     "ReadingReport",
     "SourceDocument",
     "Unit",

@@ -11,7 +11,7 @@ from tokcore.ragged import to_numpy
 from tokcore.reading import columns, plain
 from tokcore.reading.columnar import list_sheet
 from tokcore.reading.containers import damage_errors
-from tokcore.reading.contents import FileReading, MalformedError, SkippedFileError
+from tokcore.reading.contents import SKIPPING_ADVICE, FileReading, MalformedError, SkippedFileError
 from tokcore.reading.conversations import context_keys, conversation_json
 from tokcore.reading.formats import TABLES, TEXT_TABLES, UNREADABLE, is_table
 from tokcore.reading.groups import GroupLabels, one_group
@@ -55,7 +55,7 @@ class CorpusPass:
             if not self._options.skip_malformed:
                 if isinstance(error, MalformedError | QuestionError):
                     raise
-                raise TokcoreError(f"{error} Or skip such files (--skip-malformed).") from error
+                raise TokcoreError(str(error) + SKIPPING_ADVICE) from error
             self._report.skip("file", "malformed", str(error).partition(". ")[0])
 
     def _read(self, reading: FileReading, group: str, in_data_set: bool) -> Iterator[Batch]:

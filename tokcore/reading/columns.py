@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from tokcore.reading.options import Options, QuestionError
 from tokcore.reading.rows import Sheet
+from tokcore.wording import option
 
 _TEXT_NAMES = frozenset(
     {"text", "texts", "content", "body", "sentence", "document", "paragraph", "passage"}
@@ -83,17 +84,18 @@ def text_columns(sheet: Sheet, options: Options) -> list[int]:
     if not options.columns:
         if (obvious := obvious_text(sheet)) is not None:
             return [obvious]
-        chats = ", or a column of conversations (--conversation-column)" if sheet.nested else ""
+        chats = ", or a column of conversations" + option("conversation_column")
         raise sheet.question or TableQuestionError(
             f"Which column of {sheet.name} holds the text? It has: {listed(sheet.columns)}. "
-            f"Name one or more (--text-column){chats}."
+            "Name one or more" + option("text_column") + (chats if sheet.nested else "") + "."
         )
     chosen = list(dict.fromkeys(find_column(sheet, name) for name in options.columns))
     if not options.conversation_column and (nested := sheet.nested.intersection(chosen)):
         raise TableQuestionError(
             f"Column {sheet.columns[min(nested)]!r} of {sheet.name} holds lists or objects, "
-            "not text. Choose another or, if these are conversations, say so "
-            "(--conversation-column)."
+            "not text. Choose another or, if these are conversations, say so"
+            + option("conversation_column")
+            + "."
         )
     return chosen
 

@@ -17,6 +17,7 @@ from tokcore.reading.files import CHUNK, File
 from tokcore.reading.options import Options, QuestionError
 from tokcore.reading.report import ReadingReport
 from tokcore.text import clean
+from tokcore.wording import function, option
 
 # Rarer ones often fit a file's start as well as these do, and then garble the rest.
 _ENCODINGS = (
@@ -27,6 +28,13 @@ _ENCODINGS = (
 # UTF-16 can be valid UTF-8 too, with one of these control bytes beside each letter.
 _HALVES_OF_UTF16 = bytes([*range(0x07), 0x0E, 0x0F, 0x10])
 _ALWAYS_TEXT = ("txt", "csv", "tsv", "json", "jsonl")
+_RECORD_ADVICE = (
+    "Split it into shorter documents, as in JSON Lines, or count it from a path"
+    + function("stats")
+    + "."
+)
+_ENCODING_ADVICE = "Name the file's encoding" + option("encoding") + ", or save it as UTF-8."
+SKIPPING_ADVICE = " Or skip such files" + option("skip_malformed", True) + "."
 
 
 class MalformedError(TokcoreError):
@@ -39,8 +47,7 @@ class SkippedFileError(TokcoreError):
 
 def check_record(size: int, name: str) -> None:
     """Refuse too long a record: a small upload can unpack to one that would fill the memory."""
-    advice = "Split it into shorter documents, as in JSON Lines, or count it with `tokcore stats`."
-    limits.RECORD_MB.check(size / limits.MB, f"One record of {name}", advice)
+    limits.RECORD_MB.check(size / limits.MB, f"One record of {name}", _RECORD_ADVICE)
 
 
 @dataclass
@@ -91,7 +98,7 @@ class FileReading:
                 raise TokcoreError(
                     f"{self.at(line)} is not valid {encoding} "
                     f"(at byte {offset + len(data) - len(error.object) + error.start:,}). "
-                    "Name the file's encoding (--encoding), or save it as UTF-8."
+                    + _ENCODING_ADVICE
                 ) from None
             if self.options.encoding:  # UTF-7, for one, can hold lone surrogates
                 text, replaced = clean(text)
@@ -111,10 +118,8 @@ class FileReading:
     def malformed(self, line: int, cause: str) -> None:
         """Raise an error for this record or, if the user chose to skip such records, report it."""
         if not self.options.skip_malformed:
-            raise MalformedError(
-                f"{self.at(line)}: {cause}. Correct it, or skip malformed records "
-                "(--skip-malformed)."
-            )
+            advice = "Correct it, or skip malformed records" + option("skip_malformed", True) + "."
+            raise MalformedError(f"{self.at(line)}: {cause}. " + advice)
         self.report.skip("record", "malformed", f"{self.at(line)}: {cause}")
 
 
@@ -131,11 +136,11 @@ def _detect(head: bytes, file: File) -> str:
     )
     encoding = guess["encoding"]
     question = f"Which encoding is {file.name} in"
-    advice = "Name it (--encoding), save the file as UTF-8, or skip such files (--skip-malformed)."
+    advice = _ENCODING_ADVICE + SKIPPING_ADVICE
     # chardet takes some compiled files for UTF-16, in which text never has such a run of NULs.
     if encoding is None or (b"\0\0\0" in head and not encoding.lower().startswith("utf-32")):
         if file.extension in _ALWAYS_TEXT:
-            raise QuestionError(f"{question}, if it is text at all? {advice}")
+            raise QuestionError(f"{question}, if it is text at all? " + advice)
         raise SkippedFileError("not text")
     if encoding.lower().startswith(("utf-16", "utf-32", "utf-8-sig")):
         return encoding
@@ -148,7 +153,7 @@ def _detect(head: bytes, file: File) -> str:
     # A few accents give no confidence, but are enough where they fit what Excel saves.
     if head.decode(encoding, "replace") == head.decode("cp1252", "replace"):
         return "Windows-1252"
-    raise QuestionError(f"{question}? It may be {encoding}. {advice}", ("encoding", encoding))
+    raise QuestionError(f"{question}? It may be {encoding}. " + advice, ("encoding", encoding))
 
 
 def whole_lines(chunks: Iterable[str]) -> Iterator[str]:

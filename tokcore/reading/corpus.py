@@ -2,9 +2,9 @@
 
 import copy
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import pyarrow.compute as pc
 
@@ -14,7 +14,14 @@ from tokcore.reading.batches import NOT_DATA, CorpusPass
 from tokcore.reading.containers import UploadBudget, damage_errors, unzip
 from tokcore.reading.contents import FileReading, SkippedFileError, check_record
 from tokcore.reading.files import File
-from tokcore.reading.formats import TABLES, data_set_folders, is_companion, is_table
+from tokcore.reading.formats import (
+    HEADED_TABLES,
+    TABLES,
+    TEXT_TABLES,
+    data_set_folders,
+    is_companion,
+    is_table,
+)
 from tokcore.reading.groups import file_groups
 from tokcore.reading.json_records import NotRecordsError
 from tokcore.reading.options import BY_FILE, Options
@@ -22,6 +29,15 @@ from tokcore.reading.report import ReadingReport
 from tokcore.reading.rows import Batch, Sheet
 from tokcore.reading.sources import CorpusInput, Paths, sort_out
 from tokcore.text import counted
+from tokcore.wording import option
+
+# For each option that not all input can use: what it is called, and what it needs.
+_NEEDS = {
+    "as_text": ("Reading as text", "CSV, TSV or JSON files"),
+    "header": ("The choice of a header", "CSV, TSV or Excel files that are read as tables"),
+    "encoding": ("The encoding", "text, CSV, TSV or JSON files"),
+    "unit": ("The unit", "texts, since each row of a table is a document"),
+}
 
 
 class SourceDocument(NamedTuple):
@@ -69,6 +85,38 @@ class Corpus:
     def has_text_files(self) -> bool:
         return not all(is_table(file, self.options) for file in self._data_files())
 
+    def takes(self, name: str) -> bool:
+        """Return whether `as_text`, `header`, `encoding` or `unit` bears on any of the input."""
+        files, options = self._data_files(), self.options
+        text_tables = [file for file in files if file.extension in TEXT_TABLES]
+        if name == "as_text":  # which also has a data set's README read
+            companions = (f for f in self.files if f.folder in self._data_sets and is_companion(f))
+            return bool(text_tables) or any(companions)
+        if name == "header":
+            return any(f.extension in HEADED_TABLES and is_table(f, options) for f in files)
+        if name == "encoding":
+            return self.has_text_files or bool(text_tables)
+        has_strings = not all(map(callable, self._sources.in_memory.values()))
+        # A JSON file with no records is read as text.
+        return self.has_text_files or has_strings or not all(map(self._has_rows, text_tables))
+
+    def _refuse_unused_options(self) -> None:
+        options, in_memory = self.options, self._sources.in_memory
+        has_table = any(is_table(file, options) for file in self.files)
+        if options.all_columns and not (has_table or any(map(callable, in_memory.values()))):
+            raise TokcoreError(
+                f"There is no column {options.all_columns[0]!r}: the input has no table. A table's "
+                "name ends in .csv, .tsv, .xlsx, .json, .jsonl, .parquet or .arrow."
+            )
+        for name, (subject, needs) in _NEEDS.items():
+            value = getattr(options, name)
+            if value != getattr(Options(), name) and not self.takes(name):
+                raise TokcoreError(
+                    subject
+                    + option(name, value)
+                    + f" applies to none of the input: it is for {needs}. Leave it out."
+                )
+
     def share_done(self, counted_bytes: int) -> float:
         """Return how far a job is that has dealt with this much text. Reading runs ahead of it."""
         return self.share_read * min(counted_bytes / max(self._given, 1), 1)
@@ -97,15 +145,9 @@ class Corpus:
         return [file for file in self.files if not (self._in_data_set(file) and is_companion(file))]
 
     def __iter__(self) -> Iterator[Batch]:
-        options, in_memory = self.options, self._sources.in_memory
         report = self.report = copy.deepcopy(self._found)
         self.share_read, self._given = 0.0, 0
-        has_table = any(is_table(file, options) for file in self.files)
-        if options.all_columns and not (has_table or any(map(callable, in_memory.values()))):
-            raise TokcoreError(
-                f"There is no column {options.all_columns[0]!r}: the input has no table. A table's "
-                "name ends in .csv, .tsv, .xlsx, .json, .jsonl, .parquet or .arrow."
-            )
+        self._refuse_unused_options()
         for batch in self._file_batches() if self.files else self._memory_batches():
             self._given += pc.sum(pc.binary_length(batch.texts)).as_py()
             yield batch
@@ -169,5 +211,11 @@ class Corpus:
         return found[:count]
 
 
-def as_corpus(source: "Corpus | CorpusInput") -> Corpus:
-    return source if isinstance(source, Corpus) else Corpus(source)
+def as_corpus(
+    source: "Corpus | CorpusInput", text_column: str | Sequence[str] | None = None, **keywords: Any
+) -> Corpus:
+    """Return the source as a corpus, to be read as a public function's keywords say."""
+    columns = (text_column,) if isinstance(text_column, str) else tuple(text_column or ())
+    options = Options(text_columns=columns, **keywords)
+    corpus = source if isinstance(source, Corpus) else Corpus(source)
+    return corpus if options == Options() else corpus.with_options(options)

@@ -13,13 +13,15 @@ from tokcore.reading.rows import Sheet
 
 SheetOpener = Callable[[FileReading], list[Sheet]]
 
+_DELIMITED, _WORKBOOKS = ("csv", "tsv", "tab"), ("xlsx", "xlsm")
+HEADED_TABLES = (*_DELIMITED, *_WORKBOOKS)  # their first row may be names or data
 TEXT_TABLES: dict[str, SheetOpener] = {  # these can be read as text too
-    **dict.fromkeys(["csv", "tsv", "tab"], delimited.open_sheets),
+    **dict.fromkeys(_DELIMITED, delimited.open_sheets),
     **dict.fromkeys(["json", "jsonl", "ndjson"], json_records.open_sheets),
 }
 TABLES: dict[str, SheetOpener] = {
     **TEXT_TABLES,
-    **dict.fromkeys(["xlsx", "xlsm"], workbook.open_sheets),
+    **dict.fromkeys(_WORKBOOKS, workbook.open_sheets),
     **dict.fromkeys(["parquet", "pq"], columnar.open_parquet),
     **dict.fromkeys(["arrow", "feather"], columnar.open_arrow),
 }

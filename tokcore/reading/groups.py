@@ -13,7 +13,9 @@ from tokcore import limits
 from tokcore.ragged import from_strings, to_arrow
 from tokcore.reading.columns import plain_name
 from tokcore.reading.files import split_name
+from tokcore.reading.options import BY_FILE
 from tokcore.reading.report import ReadingReport
+from tokcore.wording import option
 
 EVERYTHING = "all"
 NO_VALUE = "(no value)"
@@ -28,7 +30,7 @@ def file_groups(files: Sequence[str], asked: bool) -> tuple[list[str], list[str]
     if len(names) > MOST_FILE_GROUPS and not asked:
         return [EVERYTHING] * len(files), [
             f"With over {MOST_FILE_GROUPS} files, all are one group unless you choose groups "
-            "by file (--group-by file)."
+            "by file" + option("group_by", BY_FILE) + "."
         ]
     shared = os.path.commonprefix(names).rfind("/") + 1  # noqa: RUF071 (cut at a slash)
     groups = stems = [split_name(name)[0].rpartition("/")[2] for name in names]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from tokcore.reading.columns import TableQuestionError, listed, names_text
 from tokcore.reading.contents import FileReading
 from tokcore.reading.options import Options
+from tokcore.wording import option
 
 Cells = Sequence[Sequence[str]]
 
@@ -32,22 +33,27 @@ class Header:
             return None
         return TableQuestionError(
             f"Which row of {name} is its header? One has: {listed(self.columns)}. Another has: "
-            f"{listed(self.rival)}. Name the text column as the right one does (--text-column)."
+            f"{listed(self.rival)}. Name the text column as the right one does"
+            + option("text_column")
+            + "."
         )
 
     def confirm(self, name: str, reading: FileReading) -> None:
         """Ask if the header may be data, or else report what was decided."""
         if self.may_be_data:
             raise TableQuestionError(
-                f"Is the first row of {name} column names (--header) or data (--no-header)? "
-                f"It has: {listed(self.columns)}.",
+                f"Is the first row of {name} column names"
+                + option("header", True)
+                + " or data"
+                + option("header", False)
+                + f"? It has: {listed(self.columns)}.",
                 ("header", True),
                 ("header", False),
             )
         reading.report.skip("row", "above the header", name, self.titles)
         if not self.end and reading.options.header is None:
-            advice = "if it names the columns, say so (--header)"
-            reading.report.remark(f"The first row looks like data and was counted; {advice}", name)
+            advice = "If it names the columns, say so" + option("header", True) + "."
+            reading.report.remark("The first row looks like data and was counted", name, advice)
 
 
 def find_header(rows: Cells, options: Options) -> Header:

@@ -28,6 +28,7 @@ from tokcore.reading.options import Options
 from tokcore.reading.report import ReadingReport
 from tokcore.reading.rows import SAMPLE_ROWS, Rows, Sheet, as_strings, gather
 from tokcore.text import clean
+from tokcore.wording import option
 
 KeyPath = tuple[str, ...]
 Parsed = Iterator[tuple[Sequence[int] | Integers, list[Any]]]  # batches of lines and their values
@@ -93,7 +94,11 @@ def open_sheets(reading: FileReading) -> list[Sheet]:
     nested = frozenset(n for n, cell in enumerate(firsts) if isinstance(cell, list | dict))
     question = TableQuestionError(
         f"Is {name} a text, or does it hold records? It is one object, with: {listed(columns)}. "
-        "Read it as text (--as-text), or name one or more as the text column (--text-column).",
+        "Read it as text"
+        + option("as_text", True)
+        + ", or name one or more as the text column"
+        + option("text_column")
+        + ".",
         ("as_text", True),
     )
     rows = list(zip(*cells, strict=True))
@@ -262,7 +267,8 @@ def _stream(reading: FileReading) -> Iterator[tuple[int, Any]]:
 
     def broken(cause: str, end: int) -> MalformedError:
         place = reading.at(line + text.count("\n", at, end))
-        return MalformedError(f"{place}: {cause}. Correct it, or read it as text (--as-text).")
+        advice = "Correct it, or read it as text" + option("as_text", True) + "."
+        return MalformedError(f"{place}: {cause}. " + advice)
 
     array = advance(0) == "["
     mark = advance(at + array)

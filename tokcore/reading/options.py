@@ -1,7 +1,8 @@
 """How a corpus is to be read, and the error that asks where that is not plain."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, TypedDict, get_args
 
 from tokcore.errors import TokcoreError
 
@@ -50,6 +51,17 @@ class Options:
     def all_columns(self) -> tuple[str, ...]:
         """Every column that was named, the column of groups too."""
         return (*self.columns, self.group_column) if self.group_column else self.columns
+
+
+class ReadingKeywords(TypedDict, total=False):
+    """The options as every public function that reads a corpus takes them."""
+
+    unit: Unit | None
+    text_column: str | Sequence[str] | None
+    encoding: str | None
+    header: bool | None
+    as_text: bool
+    skip_malformed: bool
 
 
 class QuestionError(TokcoreError):

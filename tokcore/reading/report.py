@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from tokcore.text import counted, surrogate_note
+from tokcore.wording import option
 
 _EXAMPLES = 3
 
@@ -34,15 +35,15 @@ class ReadingReport:
     encodings: Counter[str] = field(default_factory=Counter)  # files in each
     encoding: str | None = None  # of the file that is being read
     skipped: dict[tuple[str, str], Occurrences] = field(default_factory=dict)  # noun, reason
-    remarks: dict[str, Occurrences] = field(default_factory=dict)
+    remarks: dict[tuple[str, str], Occurrences] = field(default_factory=dict)  # what, advice
     grouping: list[str] = field(default_factory=list)  # how files were grouped, where it surprises
 
     def skip(self, noun: str, reason: str, place: str, count: int = 1) -> None:
         if count:
             self.skipped.setdefault((noun, reason), Occurrences()).add(place, count)
 
-    def remark(self, what: str, place: str = "") -> None:
-        occurrences = self.remarks.setdefault(what, Occurrences())
+    def remark(self, what: str, place: str = "", advice: str = "") -> None:
+        occurrences = self.remarks.setdefault((what, advice), Occurrences())
         if place:
             occurrences.add(place, 1)
 
@@ -52,8 +53,8 @@ class ReadingReport:
         if self.encoding:
             self.encodings[self.encoding] += 1
             if not encoding_was_named and not self.encoding.upper().startswith("UTF"):
-                advice = "if the text looks wrong, set it (--encoding)"
-                self.remark(f"The encoding {self.encoding} is a guess; {advice}", name)
+                advice = "If the text looks wrong, name its encoding" + option("encoding") + "."
+                self.remark(f"The encoding {self.encoding} is a guess", name, advice)
 
     def summary(self) -> str:
         files = f" from {counted(self.files, 'file')}" if self.files else ""
@@ -72,7 +73,10 @@ class ReadingReport:
         ]
 
     def other_notes(self) -> list[str]:
-        remarks = [f"{w} ({t})." if t.count else f"{w}." for w, t in self.remarks.items()]
+        remarks = []
+        for (what, advice), places in self.remarks.items():
+            sentence = f"{what} ({places})." if places.count else f"{what}."
+            remarks.append(f"{sentence} " + advice if advice else sentence)
         replaced = [surrogate_note(self.surrogates)] if self.surrogates else []
         return [*remarks, *self.grouping, *replaced]
 

@@ -12,6 +12,7 @@ from tokcore.loading.catalogue import catalogue
 from tokcore.loading.formats.rank_file import PATTERN_NAMES
 from tokcore.text import counted
 from tokcore.ui import state, visitor, widgets
+from tokcore.wording import about
 
 _PLACEHOLDER = "Search, or type a name"
 
@@ -123,7 +124,7 @@ def _labeller() -> Callable[[str], str]:
 
 
 def _failure(name: str, error: TokcoreError, key: str) -> None:
-    text = str(error) if name in str(error) else f"{name}: {error}"
+    text = about(name, str(error))
     if isinstance(error, LoadError) and error.reason == "gated":
         text += " Here, paste a token under “Your own”."
     with st.container(border=True, gap="xsmall"):

@@ -4,7 +4,6 @@ Streamlit renders Markdown, images included, in alerts, labels and captions. A m
 a name or a file, so messages go through `st.text`.
 """
 
-import re
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,7 +15,13 @@ import streamlit as st
 
 from tokcore.errors import TokcoreError
 from tokcore.text import clean
+from tokcore.wording import Pointer, spelled
 
+# Where a message sends a visitor, for the options and functions that are not in plain sight.
+_PLACES = {
+    **dict.fromkeys(["encoding", "as_text", "skip_malformed"], "under “Reading”"),
+    "stats": "with the command tokcore stats",
+}
 _FORMATS = {"md": "Markdown", "tex": "LaTeX"}
 # Never HTML's or SVG's own type, which a browser could run as a page of this site.
 _MIME = {"csv": "text/csv", "json": "application/json", "zip": "application/zip"}
@@ -34,7 +39,16 @@ def message(label: str, text: str, colour: Literal["red", "orange", "green", "gr
     beside = "\n" not in text
     with st.container(horizontal=beside, gap="small" if beside else "xxsmall"):
         st.badge(label, icon=f":material/{icon}:", color=colour)
-        st.text(clean(text)[0], width="stretch")
+        sentence(text, width="stretch")
+
+
+def sentence(text: str, width: Literal["content", "stretch"] = "content") -> None:
+    """Draw an error or a note as plain text, pointing at widgets where it points at options."""
+    st.text(clean(spelled(text, _widget))[0], width=width)
+
+
+def _widget(pointer: Pointer) -> str | None:
+    return _PLACES.get(pointer.name)
 
 
 def note(text: str) -> None:
@@ -43,12 +57,7 @@ def note(text: str) -> None:
 
 def problem(error: TokcoreError | str) -> None:
     with st.container(border=True):
-        message("Problem", on_page(error), "red")
-
-
-def on_page(said: object) -> str:
-    """Without the command line's flags, which a page's widgets stand for."""
-    return re.sub(r" \(--[a-z -]+\)", "", str(said))
+        message("Problem", str(error), "red")
 
 
 @contextmanager

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, overload
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from tokcore.counting.count import EngineChoice
 from tokcore.counting.count import count as count_batches
@@ -12,7 +12,7 @@ from tokcore.errors import TokcoreError
 from tokcore.loading import Tokenizers, as_tokenizers
 from tokcore.operations.corpus.run import Run
 from tokcore.operations.corpus.summary import Stats, check_choices, summarise
-from tokcore.reading import CorpusSource, Options, Unit, as_corpus
+from tokcore.reading import CorpusSource, ReadingKeywords, as_corpus
 
 if TYPE_CHECKING:
     from tokcore.operations.corpus.conversations import ConversationStats
@@ -36,14 +36,8 @@ def stats(  # type: ignore[misc]  # the overloads do not spell every option out 
     tokenizers: Tokenizers,
     source: CorpusSource = None,
     *,
-    unit: Unit | None = None,
-    text_column: str | Sequence[str] | None = None,
     conversation_column: str | None = None,
     group_by: str | None = None,
-    encoding: str | None = None,
-    header: bool | None = None,
-    as_text: bool = False,
-    skip_malformed: bool = False,
     parallel: str | None = None,
     context_window: int | None = None,
     prices: Mapping[str, float] | None = None,
@@ -53,11 +47,13 @@ def stats(  # type: ignore[misc]  # the overloads do not spell every option out 
     engine: EngineChoice = "auto",
     ray: str | None = None,
     progress: Callable[[Progress], None] | None = None,
+    **reading: Unpack[ReadingKeywords],
 ) -> Stats | ConversationStats:
     """Count a corpus with each tokenizer, and rank them.
 
     `source` is a path, folder or glob; a list of `Path`s or open files; a list of strings, or a
     dict of such lists by group; or a DataFrame. Without it, the sample corpus is counted.
+    `unit`, `text_column`, `encoding`, `header`, `as_text` and `skip_malformed` say how it is read.
     `parallel` names the reference group of parallel text. `prices` are of a million tokens.
     With `conversation_column`, rows are counted through each chat format, or through `template`.
     """
@@ -65,13 +61,9 @@ def stats(  # type: ignore[misc]  # the overloads do not spell every option out 
     if not isinstance(prices, Mapping | None):
         raise TokcoreError("Prices go by tokenizer. Pass a dict, such as {'llama-3': 0.20}.")
     check_choices([tokenizer.name for tokenizer in loaded], context_window, prices or {})
-    columns = (text_column,) if isinstance(text_column, str) else tuple(text_column or ())
-    options = Options(
-        unit, columns, conversation_column, group_by, encoding, header, as_text, skip_malformed
+    corpus = as_corpus(
+        source, conversation_column=conversation_column, group_by=group_by, **reading
     )
-    corpus = as_corpus(source)
-    if options != Options():
-        corpus = corpus.with_options(options)
 
     if corpus.options.conversation_column:
         from tokcore.operations.corpus.conversations import ConversationStats, count_conversations

@@ -14,6 +14,7 @@ from tokcore.operations.corpus.run import Run
 from tokcore.reading import Corpus
 from tokcore.table import Row, Table
 from tokcore.text import counted
+from tokcore.wording import about
 
 _TICK = 0.1  # seconds between reports of progress
 
@@ -82,8 +83,7 @@ def count_conversations(
         try:
             results.append(ChatCounts(tokenizer, template, {}, context_window))
         except TokcoreError as error:
-            cause = str(error) if tokenizer.name in str(error) else f"{tokenizer.name}: {error}"
-            results.append(Failure(tokenizer.name, cause))
+            results.append(Failure(tokenizer.name, about(tokenizer.name, str(error))))
     counting = [result for result in results if isinstance(result, ChatCounts)]
     size, due = 0, 0.0
     for number, document in enumerate(corpus.documents() if counting else (), 1):

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Unpack
 
 from tokcore.loading import TokenizerLike, as_tokenizer
 from tokcore.operations.diff import probes
 from tokcore.operations.diff.behaviour import Checked, Example, Finder, Input
 from tokcore.operations.diff.conversion import Conversion, conversion
 from tokcore.operations.diff.structure import Difference, Structure, structure
-from tokcore.reading import Corpus, CorpusSource, as_corpus
+from tokcore.reading import Corpus, CorpusSource, ReadingKeywords, as_corpus
 from tokcore.table import Row, Table
 from tokcore.text import clean, counted
 
@@ -127,10 +127,11 @@ def diff(
     corpus: CorpusSource = None,
     progress: Callable[[str, float], object] = lambda stage, share: None,
     text: str = "",
+    **reading: Unpack[ReadingKeywords],
 ) -> Diff:
     """Compare the files, then the ids of `text`, `corpus`, probes and the sample corpus."""
     a, b = as_tokenizer(a), as_tokenizer(b)
-    own = as_corpus(corpus)
+    own = as_corpus(corpus, **reading)
     progress("Comparing vocabularies and settings", 0)
     files = structure(a, b)
     finder = Finder(a, b, lambda what: progress(f"Checking {what}", own.share_read))

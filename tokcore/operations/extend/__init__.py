@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import count
+from typing import Unpack
 
 from tokcore import limits
 from tokcore.backends.base import Tokenizer
@@ -17,7 +18,7 @@ from tokcore.operations.extend.measure import Outcome, measure
 from tokcore.operations.extend.result import Added, Extension
 from tokcore.operations.extend.suggest import Suggester
 from tokcore.operations.extend.trial import Trial
-from tokcore.reading import CorpusSource, as_corpus
+from tokcore.reading import CorpusSource, ReadingKeywords, as_corpus
 from tokcore.text import clean, counted
 
 EXAMPLE_TOKENIZER = "openai-community/gpt2"
@@ -35,6 +36,7 @@ def extend(
     suggest: int = 0,
     whole_words: bool = False,
     progress: Callable[[str, float], object] = lambda stage, share: None,
+    **reading: Unpack[ReadingKeywords],
 ) -> Extension:
     """Add tokens, and count `corpus` (by default, the sample) before and after.
 
@@ -43,7 +45,7 @@ def extend(
     """
     base = extendable(as_tokenizer(tokenizer))
     given = _checked([add] if isinstance(add, str) else list(add), suggest)
-    text = as_corpus(corpus)
+    text = as_corpus(corpus, **reading)
     words: list[str] = []
     if suggest:
         suggester = Suggester(base, text, given, whole_words, partial(progress, "Finding words"))

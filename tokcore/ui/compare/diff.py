@@ -61,7 +61,7 @@ def show(tokenizers: Sequence[Tokenizer]) -> None:
 def _result(result: Diff) -> None:
     widgets.message(result.headline, result.summary, "green" if result.same else "orange")
     for note in result.notes:
-        widgets.note(widgets.on_page(note))
+        widgets.note(note)
     for title, findings in result.conversion.sections() if result.conversion else ():
         st.subheader(title, anchor=False)
         with st.container(border=True):

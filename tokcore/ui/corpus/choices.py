@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from tokcore.reading import BY_FILE, Options, QuestionError
+from tokcore.reading import BY_FILE, Corpus, Options, QuestionError
 from tokcore.reading.columns import obvious_text, plain_name
 from tokcore.reading.rows import Sheet
 from tokcore.ui import widgets
@@ -18,24 +18,31 @@ _MESSAGES = re.compile(r'\s*\[\s*\{\s*"(role|from|content|value)"\s*:')
 _HEADERS = {"Detect": None, "Column names": True, "Data": False}
 
 
-def layout(key: str) -> Options:
-    """Show how files are read, in a popover, and return the choices."""
+def layout(key: str, corpus: Corpus) -> Options:
+    """Draw the ways to read these files, in a popover, and return the choices.
+
+    Only what applies to them is offered, so an answer for other files is never refused.
+    """
+    encoding, header, as_text = None, "Detect", False
     with st.popover("Reading", icon=":material/tune:"):
-        encoding = st.selectbox(
-            "Encoding",
-            _ENCODINGS,
-            index=None,
-            accept_new_options=True,
-            placeholder="UTF-8, or else detect",
-            key=f"{key}_encoding",
-            persist_state="session",
-        )
-        header = st.radio(
-            "A table's first row", _HEADERS, key=f"{key}_header", persist_state="session"
-        )
-        as_text = st.checkbox(
-            "Read CSV and JSON as text", key=f"{key}_as_text", persist_state="session"
-        )
+        if corpus.takes("encoding"):
+            encoding = st.selectbox(
+                "Encoding",
+                _ENCODINGS,
+                index=None,
+                accept_new_options=True,
+                placeholder="UTF-8, or else detect",
+                key=f"{key}_encoding",
+                persist_state="session",
+            )
+        if corpus.takes("as_text"):
+            as_text = st.checkbox(
+                "Read CSV and JSON as text", key=f"{key}_as_text", persist_state="session"
+            )
+        if corpus.with_options(Options(as_text=as_text)).takes("header"):
+            header = st.radio(
+                "A table's first row", _HEADERS, key=f"{key}_header", persist_state="session"
+            )
         skip = st.checkbox(
             "Skip malformed records and files", key=f"{key}_skip", persist_state="session"
         )

@@ -74,7 +74,7 @@ def show(key: str, source: Source, grouped: bool, light: bool) -> Corpus | None:
     row = st.container(horizontal=True, vertical_alignment="bottom")
     fields = row.container(horizontal=True, vertical_alignment="bottom")
     with row:
-        layout = Options() if light else choices.layout(key)
+        layout = Options() if light else choices.layout(key, picked.found)
     if layout != picked.layout:
         picked.table = picked.corpus = None
         with _reading(picked, light, status):  # the preview meets the same error, and shows it
@@ -110,7 +110,7 @@ def show(key: str, source: Source, grouped: bool, light: bool) -> Corpus | None:
 
 
 def _ask(key: str, question: QuestionError, table: Sheet | None) -> None:
-    widgets.message("Choose", widgets.on_page(question), "orange")
+    widgets.message("Choose", str(question), "orange")
     if question.answers:
         choices.answers(key, question)
     if table:
@@ -140,5 +140,5 @@ def _preview(key: str, picked: _Picked, light: bool) -> None:
                 placeholder="",
                 alt="The first documents",
             )
-            if picked.remarks:
-                st.text(widgets.on_page(" ".join(picked.remarks)))
+            for remark in picked.remarks:
+                widgets.sentence(remark)

@@ -52,10 +52,12 @@ def show(results: Sequence[Count | Failure], run: Run) -> None:
 
 def show_reading(run: Run) -> None:
     if run.source != "sample":
-        said = [run.reading.summary(), *run.reading.other_notes()]
-        widgets.message("Input", widgets.on_page(" ".join(said)), "gray")
+        said = run.reading.summary()
+        for note in run.reading.other_notes():
+            said += " " + note
+        widgets.message("Input", said, "gray")
     for omission in run.reading.omissions():
-        widgets.message("Left out", widgets.on_page(omission), "orange")
+        widgets.message("Left out", omission, "orange")
 
 
 def _with_choices(results: Sequence[Count | Failure], run: Run) -> Stats:

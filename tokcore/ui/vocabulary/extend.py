@@ -162,7 +162,7 @@ def _result(result: Extension) -> None:
     else:
         widgets.message("Nothing breaks", result.summary, "green")
     for note in result.notes:
-        widgets.note(widgets.on_page(note))
+        widgets.note(note)
     with st.container(horizontal=True):
         widgets.download(result.to_zip, "extended", "zip", "extend_zip", "tokenizer")
         widgets.download(result.to_csv, "added-tokens", "csv", "extend_csv")
