@@ -1,8 +1,6 @@
 import streamlit as st
 
-from tokcore.ui import picker, shell, switches, widgets
-from tokcore.ui.compare import diff, live
-from tokcore.ui.live import examples
+from tokcore.ui import compare, diff, examples, picker, shell, state, widgets
 from tokcore.ui.view import editor
 
 shell.enter()
@@ -14,22 +12,22 @@ with choices:
         examples.presets()
         examples.menu("compare")
     with st.container(horizontal=True):
-        chosen = switches.show()
+        chosen = state.show_switches()
 
-live.view(tokenizers, chosen)
+compare.view(tokenizers, chosen)
 if tokenizers:
     with chart:
-        editor.details(lambda: live.chart(tokenizers, chosen))
+        editor.details(lambda: compare.chart(tokenizers, chosen))
 
 summary, tables, same = st.tabs(
     ["Summary", "Token tables", "Are these two the same?"], key="compare_tab", on_change="rerun"
 )
 if tokenizers and summary.open:
     with summary, widgets.contained():
-        live.summary(tokenizers, chosen)
+        compare.summary(tokenizers, chosen)
 if tokenizers and tables.open:
     with tables:
-        editor.details(lambda: live.token_tables(tokenizers, chosen))
+        editor.details(lambda: compare.token_tables(tokenizers, chosen))
 if tokenizers and same.open:
     with same:
         diff.show(tokenizers)

@@ -1,6 +1,6 @@
 import streamlit as st
 
-from tokcore.ui import picker, shell, switches, widgets
+from tokcore.ui import picker, shell, state, widgets
 from tokcore.ui.corpus import conversations, job, results, source
 
 shell.enter()
@@ -13,7 +13,7 @@ if corpus and tokenizers and corpus.options.conversation_column:
     conversations.show(corpus, tokenizers)
 elif corpus and tokenizers:
     with st.container(horizontal=True, vertical_alignment="center"):
-        _, add_special, parse_special = switches.show(whitespace=False)
+        _, add_special, parse_special = state.show_switches(whitespace=False)
         if source.is_on_disk(job.KEY):
             st.button("Read the files again", on_click=source.look_again, args=(job.KEY,))
     if counted := job.counts(corpus, tokenizers, add_special, parse_special):

@@ -1,7 +1,6 @@
 import streamlit as st
 
-from tokcore.ui import picker, shell, state, switches, widgets
-from tokcore.ui.live import examples
+from tokcore.ui import examples, picker, shell, state, widgets
 from tokcore.ui.tokenize import capture, decode, explain, live
 
 shell.enter()
@@ -10,7 +9,7 @@ tokenizer = picker.pick_one()
 with st.container(horizontal=True, vertical_alignment="center"):
     examples.menu("tokenize")
     st.space("stretch")
-    chosen = switches.show()
+    chosen = state.show_switches()
 
 live.view(tokenizer, chosen)
 

@@ -131,7 +131,7 @@ class Tokenization(Table):
         return own | {"lookup": used.__getitem__}
 
     def _repr_html_(self) -> str:
-        from tokcore.charts.notebook import tokens_html
+        from tokcore.operations.segments import tokens_html
 
         return tokens_html(self)
 

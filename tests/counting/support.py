@@ -16,7 +16,7 @@ from tokcore.backends.byte_level import SCHEMES
 from tokcore.backends.config import Config
 from tokcore.backends.huggingface.tokenizer import HuggingFace
 from tokcore.backends.info import Info
-from tokcore.operations.corpus.metrics import Report
+from tokcore.operations.corpus.ranking import Report
 from tokcore.ragged import Texts
 from tokcore.reading import Batch
 

@@ -16,7 +16,7 @@ from tests.support.tokenizers import BERT, GPT2, T5, T5_MODEL, reference_ids
 from tokcore.counting import bpe, words
 from tokcore.counting.count import count, count_text
 from tokcore.errors import TokcoreError
-from tokcore.operations.corpus.metrics import Report
+from tokcore.operations.corpus.ranking import Report
 
 counting = import_module("tokcore.counting.count")
 

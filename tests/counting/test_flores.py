@@ -11,7 +11,7 @@ from tests.support.tokenizers import BERT, GPT2, T5, XLMR, native, reference_ids
 from tokcore.counting.count import count
 from tokcore.counting.encoder import Encoder
 from tokcore.counting.reference import Reference
-from tokcore.operations.corpus.metrics import Report
+from tokcore.operations.corpus.ranking import Report
 from tokcore.ragged import Lists
 
 pytestmark = pytest.mark.slow

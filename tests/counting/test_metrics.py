@@ -15,7 +15,7 @@ from tokcore.counting.count import count
 from tokcore.counting.measure import measure
 from tokcore.counting.results import Lengths, Size
 from tokcore.errors import TokcoreError
-from tokcore.operations.corpus.metrics import Report
+from tokcore.operations.corpus.ranking import Report
 
 
 def counts(groups, *names, **options):

@@ -7,9 +7,9 @@ import streamlit as st
 from tests.support.tokenizers import load, reference_ids
 from tokcore.loading.catalogue import catalogue
 from tokcore.ui import state
-from tokcore.ui.live import readings
-from tokcore.ui.live.examples import EXAMPLES, PRESETS
-from tokcore.ui.switches import Switches
+from tokcore.ui.examples import EXAMPLES, PRESETS
+from tokcore.ui.state import Switches
+from tokcore.ui.view import readings
 
 
 def test_a_slow_tokenizer_holds_up_no_other_and_gathers_no_queue(monkeypatch):

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 
 from tests.support.texts import texts
 from tests.support.tokenizers import SMOLLM, VARIED, load
-from tokcore.charts.notebook import tokens_html
+from tokcore.operations.segments import tokens_html
 
 
 class Page(HTMLParser):

@@ -15,7 +15,7 @@ from tokcore.charts.common import (
     with_legend,
 )
 from tokcore.operations.corpus.export import SHARES, TITLES, by_rank, figure
-from tokcore.operations.corpus.summary import Stats
+from tokcore.operations.corpus.result import Stats
 from tokcore.text import percent, visible
 
 MOST_GROUPS = 300  # in a heatmap; the largest are shown

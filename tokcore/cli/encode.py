@@ -11,8 +11,9 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 
 from tokcore.cli import options
-from tokcore.cli.output import note, print_json, print_result, print_tokens_json
+from tokcore.cli.output import note, print_json, print_result, print_rows, print_tokens_json
 from tokcore.errors import TokcoreError
+from tokcore.operations.explain import Explanation, Steps
 from tokcore.terminal import paint_all, wants_colour
 from tokcore.text import counted, visible
 from tokcore.tokens import Tokenization
@@ -38,15 +39,14 @@ def run(args: Namespace) -> None:
     tokenizer = options.one_tokenizer(args)
     given = (options.text(args), args.add_special, args.parse_special)
     if explaining:
-        from tokcore.cli import stages
         from tokcore.operations.explain import explain
 
         explanation = explain(tokenizer, *given)
         result, steps = explanation.tokenization, explanation.why(args.word)
         if args.format == "json":
-            print_tokens_json(_as_json(result) | {"stages": stages.as_json(explanation, steps)})
+            print_tokens_json(_as_json(result) | {"stages": _stages_json(explanation, steps)})
         else:
-            stages.print_stages(explanation, steps)
+            _print_stages(explanation, steps)
     else:
         result = tokenizer.tokenize(*given)
         _print_tokens(result, args.format)
@@ -103,3 +103,28 @@ def _painted(result: Tokenization) -> str:
         for part in segments(result)
     )
     return paint_all(parts, colour=True)
+
+
+def _print_stages(explanation: Explanation, steps: Steps) -> None:
+    for number, stage in enumerate(explanation.stages, 1):
+        print(f"{number}. {stage.name}: {visible(stage.summary)}")
+        print(paint_all(((part, "") for part in stage.parts), wants_colour(sys.stdout)))
+        if number == 1 and (changes := explanation.change_rows()):
+            print_rows(list(changes[0]), changes)
+        print()
+    print(f"Ids: {explanation.tokenization.ids}")
+    if steps.words:
+        print(f"\nWhy “{visible(steps.word)}” is split this way. {steps.rule}")
+        print_result(steps, "table")
+
+
+def _stages_json(explanation: Explanation, steps: Steps) -> dict[str, object]:
+    return {
+        "normalised": explanation.normalised,
+        "changes": explanation.change_rows(),
+        "chunks": [{"text": chunk.text, "ids": chunk.ids} for chunk in explanation.chunks],
+        "prefix": [token.id for token in explanation.prefix],
+        "suffix": [token.id for token in explanation.suffix],
+        "word": steps.word,
+        "steps": [step._asdict() for word in steps.words for step in word.steps],
+    }

@@ -8,8 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from tokcore.errors import TokcoreError, library_errors
-from tokcore.operations.llama_cpp_listings import listed_ids
-from tokcore.text import visible
+from tokcore.text import counted, visible
 
 # Where a text has several of these names, the earliest here wins.
 _KEYS = ("input_ids", "ids", "token_ids", "id", "sequences", "tokens", "labels")
@@ -43,6 +42,15 @@ _WORD = re.compile(r"""[^\s,;|'"]+""")
 _WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]{0,17}))(?:\.0{0,2})?")
 _THOUSANDS = re.compile(r"-?\d{1,3}(,\d{3})?[,;]?")
 
+_COLOUR = re.compile(r"\x1b\[[\d;]*+m")
+# The piece after an id is not escaped: it can hold quotes, brackets and line ends.
+_ENTRY = re.compile(r"(?<!\d)(\d{1,18}) -> '")
+# A line of the log starts with its time and level.
+_ENTRY_LINE = re.compile(r"^(?:[\d.]++ )?(?:[DI] )?[ \t]*+\d++ -> '", re.MULTILINE)
+_PROMPT_SIZE = re.compile(r"number of tokens in prompt = (\d{1,18})$", re.MULTILINE)
+_TOTAL = re.compile(r"^Total number of tokens: (\d{1,18})$", re.MULTILINE)
+_LIST_LINE = re.compile(r"^\[(?:(?:0|[1-9][0-9]{0,17})(?:, (?=\d)|(?=\])))++\]$", re.MULTILINE)
+
 
 def parse_ids(text: str) -> list[list[int]]:
     """One list for each sequence: a batch has several, and blank text has none."""
@@ -51,7 +59,7 @@ def parse_ids(text: str) -> list[list[int]]:
             if set(map(type, ids := json.loads(text))) == {int} and max(map(abs, ids)) < 10**18:
                 return [ids]
     text = _tidy(text)
-    if rows := listed_ids(text) or _table_rows(text):
+    if rows := _llama_cpp_ids(text) or _table_rows(text):
         return rows
     keys = _keys(text)
     name = _name_of_ids(keys)
@@ -64,7 +72,7 @@ def parse_labels(text: str) -> list[list[int]] | None:
         return None
     text = _tidy(text)
     try:
-        if listed_ids(text):  # a log repeats the prompt, which may hold anything
+        if _llama_cpp_ids(text):  # a log repeats the prompt, which may hold anything
             return None
         if rows := _table_rows(text, ("labels", "label")):
             return rows
@@ -210,3 +218,33 @@ def _number(word: str) -> int:
         return int(whole[1])
     shown = visible(word[:30]) + ("…" if len(word) > 30 else "")
     raise TokcoreError(f"“{shown}” is not an id. {_ADVICE}")
+
+
+def _llama_cpp_ids(text: str) -> list[list[int]]:
+    """Return the ids of each listing in the text; none if it is not llama.cpp's."""
+    text = _COLOUR.sub("", text)
+    if not _ENTRY_LINE.search(text):
+        is_log = "llama_model_loader: " in text or _TOTAL.search(text)
+        return list(map(json.loads, _LIST_LINE.findall(text))) if is_log else []
+    # A verbose prompt's size comes first. Other listings, such as a reverse prompt's, may follow.
+    _, *prompts = _PROMPT_SIZE.split(text)
+    if prompts:
+        sized = zip(map(int, prompts[::2]), prompts[1::2], strict=True)
+        return [_complete(_listed(listing)[:size], size) for size, listing in sized]
+    *totalled, rest = _TOTAL.split(text)
+    sized = zip(map(int, totalled[1::2]), totalled[::2], strict=True)
+    rows = [_complete(_listed(listing), size) for size, listing in sized]
+    return [row for row in (*rows, _listed(rest)) if row]
+
+
+def _listed(listing: str) -> list[int]:
+    return list(map(int, _ENTRY.findall(listing)))
+
+
+def _complete(ids: list[int], size: int) -> list[int]:
+    if len(ids) != size:
+        raise TokcoreError(
+            f"This listing says that it has {counted(size, 'token')}, but shows {len(ids):,}. "
+            "Give all of it, or leave out the line with that number."
+        )
+    return ids

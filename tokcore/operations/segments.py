@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.resources import files
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -10,13 +11,15 @@ from icu4py.breakers import CharacterBreaker
 from numpy.typing import NDArray
 
 from tokcore.backends.alignment import byte_bounds, code_points, stray_bytes
-from tokcore.text import readable
+from tokcore.text import counted, readable, visible
 from tokcore.tokens import Change, Token, Tokenization
 
 Positions = NDArray[np.int64]
 
 # Below this code point, only CR and LF ever join into one grapheme.
 FIRST_COMBINING = 0x300
+
+_NOTEBOOK_TOKENS = 2_000  # a notebook stores its output, and grows slow with more
 
 
 class Lexicon(Protocol):
@@ -151,3 +154,24 @@ def _grapheme_edges(text: str) -> tuple[Positions, Positions]:
     before, after = before.copy(), after.copy()
     before[inner], after[inner] = 0, len(text)
     return np.maximum.accumulate(before), np.minimum.accumulate(after[::-1])[::-1]
+
+
+def tokens_html(tokenization: Tokenization) -> str:
+    """The text once, coloured by token. A token's id, piece and bytes show on hover."""
+    from jinja2 import Environment  # which only a notebook needs
+
+    environment = Environment(autoescape=True)
+    environment.filters |= {"visible": visible, "counted": counted}
+    template = files("tokcore").joinpath("data/notebook.html").read_text("utf-8")
+    return environment.from_string(template).render(
+        parts=_shown_segments(tokenization), result=tokenization, shown=_NOTEBOOK_TOKENS
+    )
+
+
+def _shown_segments(tokenization: Tokenization) -> Iterator[Segment]:
+    shown = 0
+    for part in segments(tokenization):
+        shown += len(part.tokens)
+        if shown > _NOTEBOOK_TOKENS:
+            return
+        yield part if part.text else part._replace(text="".join(t.piece for t in part.tokens))

@@ -10,9 +10,9 @@ from tokcore.errors import LimitError, TokcoreError
 from tokcore.ragged import to_numpy
 from tokcore.reading import columns, plain
 from tokcore.reading.columnar import list_sheet
+from tokcore.reading.columns import context_keys, conversation_json
 from tokcore.reading.containers import damage_errors
 from tokcore.reading.contents import SKIPPING_ADVICE, FileReading, MalformedError, SkippedFileError
-from tokcore.reading.conversations import context_keys, conversation_json
 from tokcore.reading.formats import TABLES, TEXT_TABLES, UNREADABLE, is_table
 from tokcore.reading.groups import GroupLabels, one_group
 from tokcore.reading.json_records import NotRecordsError

@@ -1,9 +1,11 @@
-"""The text and tokenizers that follow a visitor from page to page.
+"""The text, tokenizers and switches that follow a visitor from page to page.
 
-These are plain session values, not widget keys, so any page or callback may set them.
+The text and tokenizers are plain session values, not widget keys, so any page or callback may set
+them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import streamlit as st
 
@@ -78,3 +80,37 @@ def _unlink() -> None:
     """After the visitor's own choice, the URL would name a tokenizer that is no longer shown."""
     if st.session_state.get("linked_tokenizers"):
         st.query_params.pop("tokenizer", None)
+
+
+class Switches(NamedTuple):
+    whitespace: bool = False
+    add_special: bool = False
+    parse_special: bool = True
+
+
+_SWITCH_LABELS = {
+    "whitespace": ("Show whitespace", "Mark spaces, tabs and line ends."),
+    "add_special": (
+        "Add special tokens",
+        "Add the BOS, EOS or CLS tokens that the model expects. Ratios leave them out.",
+    ),
+    "parse_special": (
+        "Parse special tokens",
+        "Read a typed `<|endoftext|>` as its control token, not as ordinary characters.",
+    ),
+}
+
+
+def show_switches(whitespace: bool = True) -> Switches:
+    values = {}
+    for name, default in Switches()._asdict().items():
+        if whitespace or name != "whitespace":
+            label, meaning = _SWITCH_LABELS[name]
+            key = f"switch_{name}"
+            values[name] = st.toggle(label, default, key, meaning, persist_state="session")
+    return Switches(**values)
+
+
+def set_switches(link: Mapping[str, object]) -> None:
+    for name in link.keys() & _SWITCH_LABELS:
+        st.session_state[f"switch_{name}"] = link[name] == "1"

@@ -11,14 +11,19 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
+from tokcore.operations.corpus.export import SHARES, TITLES
+from tokcore.operations.corpus.ranking import DEFINITIONS
 from tokcore.operations.pairs import SPACE
+from tokcore.operations.vocabulary import Matches
 from tokcore.table import Row, dataframe
 from tokcore.text import visible
 from tokcore.tokens import Tokenization
+from tokcore.ui import widgets
 
 if TYPE_CHECKING:
     import pandas as pd
     from streamlit.elements.lib.column_config_utils import ColumnConfigMappingInput
+    from streamlit.elements.lib.column_types import ColumnConfig
 
 _PAGE_ROWS = 1_000  # so that a long text does not hold up typing
 
@@ -45,6 +50,17 @@ TOKEN_COLUMNS = {
     "length": _column("Length", width=70, help="In characters, a word-start mark included."),
     "boundary": _column("Boundary", help="Whether the token starts a word or goes on with one."),
 }
+
+_MATCHES_A_PAGE = 100
+
+
+_RATIOS = (
+    *("tokens_per_character", "characters_per_token", "bytes_per_token"),
+    *("fertility", "premium", "gini", "renyi_efficiency"),
+)
+# A small loss is never rounded to none, nor most documents to all.
+_SHARES = {"lost_share": "%.3g%%", "fit_share": "%.6g%%"}
+_TEXT = ("tokenizer", "group", "file", "text", "piece", "kind", "character", "code_point", "name")
 
 
 def spaced(text: str) -> str:
@@ -93,3 +109,52 @@ def tokens(whole: Tokenization, page: slice, columns: tuple[str, ...] | None = N
     st.dataframe(
         frame, column_config=TOKEN_COLUMNS, column_order=columns, placeholder="", alt="Tokens"
     )
+
+
+def matches(found: Matches, key: str, asked: object, several: bool = False) -> None:
+    """`asked` stands for the search, so that a new one starts at its first page."""
+    if st.session_state.get(f"{key}_asked") != (asked, len(found)):
+        st.session_state[f"{key}_asked"] = (asked, len(found))
+        st.session_state[f"{key}_page"] = 1
+    place = st.container()
+    page = choose_page(len(found), f"{key}_page", _MATCHES_A_PAGE)
+    with st.container(horizontal=True):
+        widgets.download(found.to_csv, "tokens", "csv", f"{key}_csv")
+        widgets.download(found.to_json, "tokens", "json", f"{key}_json")
+    frame = found[page].to_dataframe()
+    frame["text"] = frame["text"].map(spaced)
+    frame["piece"] = frame["piece"].map(spaced)
+    frame["bytes"] = [bytes.fromhex(cell).hex(" ") for cell in frame["bytes"]]
+    hidden = {"tokenizer": not several, "boundary": frame["boundary"].isna().all()}
+    place.dataframe(
+        frame,
+        hide_index=True,
+        column_order=[column for column in frame.columns if not hidden.get(column)],
+        column_config=TOKEN_COLUMNS,
+        height=490 if len(frame) > 13 else "content",
+        placeholder="",
+        alt="Tokens",
+    )
+
+
+def figures(rows: Sequence[Row], columns: Sequence[str], alt: str) -> None:
+    """Columns that are empty throughout are left out."""
+    shown = [c for c in columns if c in ("rank", "cost") or any(row[c] is not None for row in rows)]
+    frame = dataframe(shown, rows)
+    for column in set(shown) & set(_TEXT):
+        frame[column] = frame[column].map(excerpt)
+    for column in set(shown) & set(SHARES):
+        frame[column] = frame[column].astype(float) * 100
+    fitted(frame, alt, {column: _figure_column(column) for column in shown})
+
+
+def _figure_column(name: str) -> ColumnConfig:
+    title, meaning = TITLES.get(name, name.replace("_", " ").capitalize()), DEFINITIONS.get(name)
+    if name in (*_TEXT, "unranked", "origin", "revision", "engine"):
+        return st.column_config.TextColumn(title, help=meaning, pinned=name == "tokenizer")
+    if name in SHARES:
+        return st.column_config.NumberColumn(
+            title, help=meaning, format=_SHARES.get(name, "%.2f%%")
+        )
+    layout = "%.3f" if name in _RATIOS else {"cost": "%,.6f", "id": "%d"}.get(name, "%,d")
+    return st.column_config.NumberColumn(title, help=meaning, format=layout)

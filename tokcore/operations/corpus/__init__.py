@@ -10,8 +10,8 @@ from tokcore.counting.count import count as count_batches
 from tokcore.counting.results import Progress
 from tokcore.errors import TokcoreError
 from tokcore.loading import Tokenizers, as_tokenizers
+from tokcore.operations.corpus.result import Stats, check_choices, summarise
 from tokcore.operations.corpus.run import Run
-from tokcore.operations.corpus.summary import Stats, check_choices, summarise
 from tokcore.reading import CorpusSource, ReadingKeywords, as_corpus
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from tokcore.table import Cell, Row
 from tokcore.text import counted, percent, visible
 
 if TYPE_CHECKING:
-    from tokcore.operations.corpus.summary import Stats
+    from tokcore.operations.corpus.result import Stats
 
 Grid = list[list[str]]  # the first row holds the headings
 

@@ -12,7 +12,7 @@ from tokcore.operations.chat.formats import own_templates
 from tokcore.text import counted, visible
 from tokcore.ui import widgets
 from tokcore.ui.chat.draft import Draft
-from tokcore.ui.view.box import box
+from tokcore.ui.view import box
 
 _MOST_SHOWN = 30
 

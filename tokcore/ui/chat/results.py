@@ -19,7 +19,7 @@ from tokcore.text import percent, visible
 from tokcore.ui import cache, picker, state, tables, view, visitor, widgets
 from tokcore.ui.chat.draft import Draft
 from tokcore.ui.chat.editor import ChatSettings
-from tokcore.ui.view.plain import plain
+from tokcore.ui.view import plain
 
 _TOKENS = "All that the model receives."
 _OVERHEAD = "Tokens that the format adds around the text of messages, calls and tools."

@@ -1,20 +1,23 @@
 """A corpus's results: the verdict, then tabs. Nothing here counts."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import pandas as pd
 import streamlit as st
 
 from tokcore.charts import corpus as charts
+from tokcore.charts import files
 from tokcore.charts.common import tokens_per_character
 from tokcore.counting.results import Count, Failure
 from tokcore.operations.corpus.export import TITLES, by_rank
-from tokcore.operations.corpus.metrics import DEFINITIONS
+from tokcore.operations.corpus.ranking import DEFINITIONS
+from tokcore.operations.corpus.result import Stats, summarise
 from tokcore.operations.corpus.run import Run
-from tokcore.operations.corpus.summary import Stats, summarise
 from tokcore.reading.sources import SAMPLE_REFERENCE, sample_groups
-from tokcore.ui import state, widgets
-from tokcore.ui.corpus import drill, export, tables
+from tokcore.table import Row
+from tokcore.ui import housekeeping, state, tables, widgets
+from tokcore.ui.tables import excerpt
 
 _MAIN = (
     *("rank", "tokens_per_character", "lost_share", "tokens", "unranked", "fertility", "premium"),
@@ -26,6 +29,14 @@ _COLUMNS = (*dict.fromkeys([*_MAIN, *TITLES]),)
 _LENGTHS = ("fit_share", "length_p50", "length_p90", "length_p99", "length_max")
 _BY_GROUP = [metric for metric in TITLES if metric not in _SIZES]
 _DEFAULT_WINDOW = 8192
+
+_WORST, _LOSSY, _LOST, _FREQUENT = _VIEWS = (
+    "Worst documents",
+    "Documents that lose text",
+    "Lost characters",
+    "Frequent tokens",
+)
+_DOCUMENT = ("tokens_per_character", "lost_share", "text", "tokens", "group", "file", "line")
 
 
 def show(results: Sequence[Count | Failure], run: Run) -> None:
@@ -40,8 +51,8 @@ def show(results: Sequence[Count | Failure], run: Run) -> None:
         "Ranking": _ranking,
         "Lengths": _lengths,
         "Cost": _cost,
-        "Drill down": drill.show,
-        "Export": lambda stats: export.show(stats, _metric(stats)),
+        "Drill down": _drill_down,
+        "Export": lambda stats: _export(stats, _metric(stats)),
     }
     tabs = st.tabs(list(panels), key="corpus_tab", on_change="rerun")
     for tab, panel in zip(tabs, panels.values(), strict=True):
@@ -94,7 +105,7 @@ def _ranking(stats: Stats) -> None:
         tokens_per_character(stats.frame(stats.totals), state.tokenizers()),
         alt="Tokens per character by tokenizer",
     )
-    tables.show(by_rank(stats.totals), ["tokenizer", *_MAIN], "Totals for each tokenizer")
+    tables.figures(by_rank(stats.totals), ["tokenizer", *_MAIN], "Totals for each tokenizer")
     st.caption(" · ".join(f"{stats.totals[0][size]:,} {size}" for size in _SIZES))
     if len(stats.group_names) > 1:
         _groups(stats)
@@ -148,14 +159,14 @@ def _groups(stats: Stats) -> None:
     table = st.expander("Every metric, by group", key="corpus_table", on_change="rerun")
     if table.open:
         with table:
-            tables.show(rows, ["group", "tokenizer", *_COLUMNS], "Figures for each group")
+            tables.figures(rows, ["group", "tokenizer", *_COLUMNS], "Figures for each group")
 
 
 def _lengths(stats: Stats) -> None:
     st.session_state.setdefault("corpus_window", _DEFAULT_WINDOW)
     widgets.context_window("corpus_window")
     columns = ["tokenizer", *_LENGTHS, "lost_share"]
-    tables.show(by_rank(stats.totals), columns, "Document lengths in tokens")
+    tables.figures(by_rank(stats.totals), columns, "Document lengths in tokens")
     bins = pd.DataFrame(stats.length_histogram())
     st.altair_chart(
         charts.lengths(bins, state.tokenizers(), stats.window),
@@ -182,4 +193,93 @@ def _cost(stats: Stats) -> None:
                     label_visibility="collapsed",
                 )
     rows = sorted(by_rank(stats.totals), key=lambda row: (row["cost"] is None, row["cost"] or 0))
-    tables.show(rows, ["tokenizer", "cost", "tokens", "lost_share", "unranked"], "Cost")
+    tables.figures(rows, ["tokenizer", "cost", "tokens", "lost_share", "unranked"], "Cost")
+
+
+def _drill_down(stats: Stats) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.selectbox(
+            "Tokenizer",
+            [count.name for count in stats.counts],
+            key="corpus_drilled",
+            persist_state="session",
+            width=300,
+        )
+        view = st.selectbox("Show", _VIEWS, key="corpus_view", persist_state="session", width=300)
+    if view == _FREQUENT:
+        columns = ["text", "count", "share", "id", "piece", "kind"]
+        tables.figures(stats.frequent_tokens(name), columns, "The most frequent tokens")
+    elif view == _WORST:
+        _documents(stats.worst_documents(name))
+    elif not stats.count(name).total.lost:
+        widgets.message("Nothing lost", f"{name} keeps every character of this corpus.", "green")
+    elif view == _LOSSY:
+        _documents(stats.lossy_documents(name))
+    else:
+        columns = ["character", "count", "share", "code_point", "name"]
+        tables.figures(stats.lost_characters(name), columns, "The characters lost most")
+
+
+def _documents(documents: Sequence[Row]) -> None:
+    rows = [{**row, "line": row["line"] or None} for row in documents]
+    tables.figures(rows, _DOCUMENT, "Documents to look at")
+    # Not a button in each row, which the keyboard cannot press.
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        texts = {f"{n}. {excerpt(str(row['text']))}": row["text"] for n, row in enumerate(rows, 1)}
+        chosen = st.selectbox("Document", texts, width=615)
+        if st.button("Open in Compare", icon=":material/compare_arrows:", disabled=not texts):
+            state.set_text(str(texts[chosen]))
+            st.switch_page("pages/compare.py")
+    if not all(row["whole"] for row in documents):
+        st.caption("Of a long document, Compare gets the start, or the first stretch that is lost.")
+
+
+def _export(stats: Stats, metric: str) -> None:
+    """`metric` is what the tables and the chart by group show."""
+    exports: dict[str, Callable[[], str]] = {
+        "csv": stats.to_csv,
+        "json": stats.to_json,
+        "md": partial(stats.to_markdown, metric),
+        "tex": partial(stats.to_latex, metric),
+    }
+    st.subheader("Tables", anchor=False)
+    with st.container(horizontal=True):
+        for extension, make in exports.items():
+            widgets.download(make, "tokcore-stats", extension, f"corpus_{extension}")
+    st.caption("Each records the settings and the tokenizers' revisions.")
+    _export_charts(stats, metric)
+    st.subheader("To repeat this run", anchor=False)
+    st.code(stats.command, language="bash", wrap_lines=True)
+    tables.figures(stats.revisions, ["tokenizer", "revision", "origin", "engine"], "Revisions")
+
+
+def _export_charts(stats: Stats, metric: str) -> None:
+    titles = {"totals": "Ranking", "groups": f"{TITLES[metric]} by group", "lengths": "Lengths"}
+    if len(stats.group_names) < 2:
+        del titles["groups"]
+    has_renderer = files.can_draw()
+    formats = ["png", "svg", "html"] if has_renderer else ["html"]
+    st.subheader("Charts", anchor=False)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        kind = st.selectbox(
+            "Chart",
+            titles,
+            format_func=titles.__getitem__,
+            key="corpus_chart",
+            persist_state="session",
+            label_visibility="collapsed",
+            width=280,
+        )
+        for extension in formats:
+            make = partial(_chart_file, stats, kind, metric, extension)
+            widgets.download(make, "tokcore-chart", extension, f"corpus_{extension}")
+    st.caption(
+        "The HTML file needs the internet when it is opened, and its menu saves a PNG or SVG."
+        + " To get those here, run `pip install vl-convert-python` on the server."
+        * (not has_renderer)
+    )
+
+
+def _chart_file(stats: Stats, kind: str, metric: str, extension: str) -> bytes:
+    with housekeeping.altair_lock():
+        return files.as_file(stats.chart(kind, metric), extension)

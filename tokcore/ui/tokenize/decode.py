@@ -11,16 +11,13 @@ import streamlit as st
 
 from tokcore import limits
 from tokcore.backends.base import Tokenizer
-from tokcore.operations.decode import Decoded, Decoding, decode
-from tokcore.operations.labels import IGNORE_INDEX
+from tokcore.operations.decode import IGNORE_INDEX, Decoded, Decoding, decode
 from tokcore.operations.pairs import SPACE, Pair, pairs, read_pairs
 from tokcore.operations.segments import from_ids
 from tokcore.text import counted
 from tokcore.ui import state, view, widgets
-from tokcore.ui.switches import Switches
-from tokcore.ui.view import editor
-from tokcore.ui.view.box import box
-from tokcore.ui.view.plain import plain
+from tokcore.ui.state import Switches
+from tokcore.ui.view import box, editor, plain
 
 _EXAMPLE_CHARACTERS = 5_000
 _EDITED_ROWS = 5_000

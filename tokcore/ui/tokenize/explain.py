@@ -11,7 +11,7 @@ from tokcore.table import Row, dataframe
 from tokcore.text import visible
 from tokcore.ui import view, widgets
 from tokcore.ui.tables import spaced
-from tokcore.ui.view.plain import plain
+from tokcore.ui.view import plain
 
 _CHARACTERS = 20_000
 _ROW_PIXELS = 35

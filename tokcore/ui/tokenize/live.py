@@ -9,9 +9,8 @@ from tokcore.operations.segments import segments
 from tokcore.text import clean, percent
 from tokcore.tokens import Tokenization
 from tokcore.ui import state, tables, widgets
-from tokcore.ui.live import readings
-from tokcore.ui.switches import Switches
-from tokcore.ui.view import component, editor
+from tokcore.ui.state import Switches
+from tokcore.ui.view import component, editor, readings
 
 
 @st.fragment(key=editor.VIEW)

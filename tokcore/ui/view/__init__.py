@@ -1,13 +1,22 @@
-"""The token view: one component that shows tokens, edits a text, and aligns several tokenizers."""
+"""What Streamlit has no widget for: a view of tokens, a live text box, and an exact text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
+import streamlit as st
+
 from tokcore.operations.segments import segments
+from tokcore.text import clean
 from tokcore.tokens import Tokenization
 from tokcore.ui.view import component
+from tokcore.ui.view.component import assets
 
 Style = Literal["section", "muted", "accent", "warning", "error"]
+
+_BOX_HTML, _BOX_CSS, _BOX_JS = map(assets, ("box.html", "box.css", "box.js"))
+
+_PLAIN_HTML, _PLAIN_CSS = assets("plain.html"), assets("layout.css")
+_PLAIN_JS = assets("draw.js", "copy.js", "plain.js")
 
 
 class Mark(NamedTuple):
@@ -33,3 +42,28 @@ def show(
     plain = [(int(mark.start), int(mark.stop), mark.label, mark.style) for mark in marks]
     message.add(marks=plain, height=height)
     component.mount(message, key)
+
+
+def box(
+    label: str,
+    text: str,
+    on_edit: Callable[[str], None],
+    key: str,
+    code: bool = False,
+    placeholder: str = "",
+) -> None:
+    """To replace what the visitor typed, change `key`."""
+
+    def edited() -> None:
+        typed = st.session_state[key].get("text")
+        if isinstance(typed, str):
+            on_edit(clean(typed)[0])
+
+    draw = st.components.v2.component("live_box", html=_BOX_HTML, css=_BOX_CSS, js=_BOX_JS)
+    data = {"key": key, "label": label, "text": text, "code": code, "placeholder": placeholder}
+    draw(key=key, data=data, on_text_change=edited)
+
+
+def plain(label: str, text: str, key: str, height: int) -> None:
+    draw = st.components.v2.component("plain_text", html=_PLAIN_HTML, css=_PLAIN_CSS, js=_PLAIN_JS)
+    draw(key=key, data={"label": label, "text": text, "height": height})

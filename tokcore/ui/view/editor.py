@@ -15,7 +15,7 @@ from streamlit.errors import StreamlitAPIException
 from tokcore import limits
 from tokcore.errors import LimitError
 from tokcore.text import clean, surrogate_note
-from tokcore.ui import housekeeping, state, switches, visitor, widgets
+from tokcore.ui import housekeeping, state, visitor, widgets
 from tokcore.ui.view import component
 
 # The keys of the fragment that calls `show`, and of `details`.
@@ -80,7 +80,7 @@ def show(
     message: component.Message,
     key: str,
     names: Sequence[str],
-    chosen: switches.Switches,
+    chosen: state.Switches,
     notes: Sequence[Note],
     waiting: bool = False,
 ) -> None:
@@ -121,7 +121,7 @@ def _receive(edit: object) -> None:
             state.set_text(text)
             linked = rest.get("settings")
             if isinstance(linked, Mapping):
-                switches.follow(linked)
+                state.set_switches(linked)
             elif not rest.get("paused"):
                 return
             box.settled = True

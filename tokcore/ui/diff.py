@@ -14,7 +14,6 @@ from tokcore.ui import jobs, picker, state, tables, widgets
 from tokcore.ui.corpus.source import fold_preview, pick_corpus
 from tokcore.ui.tables import spaced, split
 from tokcore.ui.view import editor
-from tokcore.ui.vocabulary import tokens
 
 _CORPUS = "diff_corpus"  # the picker's key
 
@@ -92,7 +91,7 @@ def _result(result: Diff) -> None:
             label = f"{title}: {len(matches):,}"
             with (box := st.expander(label, key=f"diff_list_{number}", on_change="rerun")):
                 if box.open:
-                    tokens.table(matches, f"diff_tokens_{number}", (result.a, result.b))
+                    tables.matches(matches, f"diff_tokens_{number}", (result.a, result.b))
     tables.titled(
         "What was checked",
         [

@@ -12,7 +12,7 @@ import tokcore
 from tokcore.counting.results import Count, Failure
 from tokcore.errors import TokcoreError
 from tokcore.operations.corpus import export
-from tokcore.operations.corpus.metrics import Report
+from tokcore.operations.corpus.ranking import Report
 from tokcore.operations.corpus.run import Run, Setting
 from tokcore.reading.sources import SAMPLE_REFERENCE, sample_groups
 from tokcore.table import Row, dataframe, to_csv

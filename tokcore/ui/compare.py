@@ -9,12 +9,11 @@ import streamlit as st
 from tokcore.backends.base import Tokenizer
 from tokcore.charts.common import colours, tokens_per_character
 from tokcore.operations.compare import Comparison, Reading, compare
-from tokcore.operations.corpus.metrics import DEFINITIONS
+from tokcore.operations.corpus.ranking import DEFINITIONS
 from tokcore.text import clean, percent
 from tokcore.ui import state, tables, widgets
-from tokcore.ui.live import readings
-from tokcore.ui.switches import Switches
-from tokcore.ui.view import component, editor
+from tokcore.ui.state import Switches
+from tokcore.ui.view import component, editor, readings
 
 TABLES_IN_A_ROW = 4
 _BAR_PIXELS, _AXIS_PIXELS = 24, 74

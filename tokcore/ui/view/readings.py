@@ -10,7 +10,7 @@ import streamlit as st
 from tokcore.backends.base import Tokenizer
 from tokcore.operations.compare import Reading, read
 from tokcore.ui import state
-from tokcore.ui.switches import Switches
+from tokcore.ui.state import Switches
 from tokcore.ui.view import editor
 
 # A tokenizer is left behind once it has taken this long, and this many times the fastest one.

@@ -1,1 +1,0 @@
-"""What the two pages that update as you type, Tokenize and Compare, share."""

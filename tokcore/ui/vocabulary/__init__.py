@@ -1,1 +1,0 @@
-"""The Vocabulary page's tabs, one file each."""
