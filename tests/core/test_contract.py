@@ -8,9 +8,10 @@ import pytest
 from hypothesis import given, settings
 
 from tests.support import tokenizers as t
-from tests.support.data import flores, vectors
+from tests.support.data import FAMILIES, flores, vectors
 from tests.support.texts import SPECIAL, texts
 
+NAMES = [*t.EVERY, *(pytest.param(name, marks=pytest.mark.slow) for name in FAMILIES)]
 SWITCHES = [(add, parse) for add in (False, True) for parse in (False, True)]
 SENTENCEPIECE_TWIN = {t.T5: t.T5_MODEL, t.XLMR: t.XLMR_MODEL}
 
@@ -34,7 +35,7 @@ def control_pattern(name):
 def expected(name, text, add_special, parse_special):
     native = t.native(name)
     allowed = "all" if parse_special else set()
-    if name.startswith("llama"):
+    if name.startswith("llama-"):
         return native.encode(text, bos=add_special, eos=False, allowed_special=allowed)
     if name in t.OPENAI:
         return native.encode(text, allowed_special=allowed, disallowed_special=())
@@ -49,9 +50,12 @@ def expected(name, text, add_special, parse_special):
         if name == t.T5_MODEL:
             return ids + native.encode("", add_eos=True)
         return native.encode("", add_bos=True) + ids
+    # DeepSeek asks for its BOS in tokenizer_config.json alone, which the library does not read.
+    bos = [native.token_to_id("<｜begin▁of▁sentence｜>")] if name == "deepseek_v3" else []
     native.encode_special_tokens = not parse_special
     try:
-        return native.encode(text, add_special_tokens=add_special).ids
+        ids = native.encode(text, add_special_tokens=add_special).ids
+        return bos + ids if add_special else ids
     finally:
         native.encode_special_tokens = False
 
@@ -65,31 +69,34 @@ def check(name, text):
         assert ids == expected(name, text, add_special, parse_special), (text, add_special)
 
 
-@pytest.mark.parametrize("name", t.EVERY)
+@pytest.mark.parametrize("name", NAMES)
 @settings(max_examples=60)
 @given(text=texts())
 def test_generated_unicode(name, text):
     check(name, text)
 
 
-@pytest.mark.parametrize("name", t.EVERY)
+@pytest.mark.parametrize("name", NAMES)
 def test_typed_special_tokens_and_llama_cpp_inputs(name):
     for text in [*(f"a{s}b {s} {s}" for s in SPECIAL), *(text for text, _ in vectors("gpt-2"))]:
         check(name, text)
 
 
-@pytest.mark.parametrize("name", t.EVERY)
+@pytest.mark.parametrize("name", NAMES)
 def test_flores_in_every_language(name):
     for text in flores().groupby("language").nth([0, 500]).text:
         check(name, text)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", t.EVERY)
+@pytest.mark.parametrize("name", NAMES)
 def test_all_of_flores(name):
-    """Each line once, in documents of 100 lines, which take the four settings in turn."""
+    """Each line once, in documents of 100 lines, which take the four settings in turn.
+
+    The real families are slow, and add no library to the others, so they get every tenth.
+    """
     lines = flores().text.tolist()
-    for number, start in enumerate(range(0, len(lines), 100)):
+    for number, start in enumerate(range(0, len(lines), 1_000 if name in FAMILIES else 100)):
         text, switches = "\n".join(lines[start : start + 100]), SWITCHES[number % 4]
         assert t.load(name).encode(text, *switches) == expected(name, text, *switches)
 
@@ -115,7 +122,7 @@ def test_control_pieces_stay_text_with_parsing_off(name, twin, text):
 @pytest.mark.parametrize("name", t.EMBEDDED)
 def test_embedded_special_tokens_are_the_makers(name):
     native = t.native(name)
-    theirs = native.special_tokens if name.startswith("llama") else control_tokens(name)
+    theirs = native.special_tokens if name.startswith("llama-") else control_tokens(name)
     ours = t.load(name).vocabulary()
     assert {v.piece: v.id for v in ours if v.kind in ("special", "unknown")} == theirs
     assert t.load(name).vocab_size == native.n_words

@@ -295,3 +295,10 @@ def test_shards_quantisations_and_other_mirrors(load, hub):
         assert f"this is {file}" in found["notes"]
     assert closed["reason"] == "gated"
     assert "inside its header" in short["message"] and "without auto:" in auto["message"]
+
+
+def test_templates_in_their_own_folder_are_fetched(load, hub, tmp_path):
+    files = FILES | {"additional_chat_templates/tool_use.jinja": b"x", "other/y.jinja": b"y"}
+    hub.repos["a/nested"] = Repo(files | {f"inner/{name}": data for name, data in files.items()})
+    assert load("a/nested", "a/nested:inner") == [LOADED] * 2
+    assert [file.name for file in tmp_path.rglob("*.jinja")] == ["tool_use.jinja"] * 2

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import tokcore
-from tests.support.data import shared
+from tests.support.data import FAMILIES, real_family, shared
 
 GPT2 = "openai-community/gpt2"
 BERT = "google-bert/bert-base-cased"
@@ -56,6 +56,8 @@ def load(name):
     if name == GPT2_RANKS:
         with tempfile.TemporaryDirectory() as folder:
             return tokcore.load(write_gpt2_ranks(Path(folder) / "gpt2.tiktoken"))
+    if name in FAMILIES:
+        return tokcore.load(real_family(name))
     if name in OPENAI:
         shared("data/tiktoken-cache")
     try:
@@ -110,6 +112,8 @@ def native(name):
         return AutoTokenizer.from_pretrained(name.removeprefix("auto:")).backend_tokenizer
     import tokenizers
 
+    if name in FAMILIES:
+        return tokenizers.Tokenizer.from_file(str(real_family(name) / "tokenizer.json"))
     tokenizer = tokenizers.Tokenizer.from_file(str(hub_file(name, "tokenizer.json")))
     tokenizer.no_truncation()
     tokenizer.no_padding()
@@ -119,7 +123,7 @@ def native(name):
 def reference_ids(name, text):
     """The reference's ids with none added. Only Mistral's and SentencePiece skip typed specials."""
     reference = native(name)
-    if name.startswith("llama"):
+    if name.startswith("llama-"):
         return reference.encode(text, bos=False, eos=False, allowed_special="all")
     if name in EMBEDDED:
         return reference.encode(text, bos=False, eos=False)

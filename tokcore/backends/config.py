@@ -1,29 +1,34 @@
 """What a model's configuration files say about its tokenizer."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tokcore.backends.info import Info
+from tokcore.backends.window import context_window
 from tokcore.errors import LoadError, library_errors
 
 Json = dict[str, Any]
 
 ROLES = ("bos", "eos", "pad", "unk", "cls", "sep", "mask")
+TEMPLATE_FOLDER = "additional_chat_templates"
+PROCESSOR_TEMPLATE = "processor"  # the name of a processor's, where the tokenizer has another
 TEMPLATE_FILE = "chat_template.jinja"
-PROCESSOR_TEMPLATE = "processor"  # its name, beside a tokenizer's own
+_PROCESSOR_FILE = "chat_template.json"
 _GENERATION = "generation_config.json"
-CONFIG_FILES = (
-    "tokenizer_config.json",
-    "special_tokens_map.json",
-    "added_tokens.json",
-    "config.json",
-    _GENERATION,
-    TEMPLATE_FILE,
+_SENTENCES = "sentence_bert_config.json"
+_FILES = (
+    *("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "config.json"),
+    *(_GENERATION, _SENTENCES, TEMPLATE_FILE, _PROCESSOR_FILE),
 )
-# transformers writes 1e30 for "no limit".
-_NO_LIMIT = 10**9
+_NAMED_TEMPLATE = re.compile(rf"{TEMPLATE_FOLDER}/([\w. -]+)\.jinja")
+
+
+def is_config(name: str) -> bool:
+    """Whether this path, within a model's folder, is of a file that `Config` reads."""
+    return name in _FILES or bool(_NAMED_TEMPLATE.fullmatch(name))
 
 
 def content(token: object) -> str | None:
@@ -40,13 +45,37 @@ def _read(files: Mapping[str, bytes], name: str) -> Json:
     return value
 
 
+def _templates(files: Mapping[str, bytes], tokenizer: Json) -> dict[str, str]:
+    """Return the templates that `AutoTokenizer` finds: any files replace the configuration's."""
+    names = {match[1]: name for name in files if (match := _NAMED_TEMPLATE.fullmatch(name))}
+    if TEMPLATE_FILE in files:
+        names = {"default": TEMPLATE_FILE, **names}
+    # transformers reads them as text files, which changes the ends of lines.
+    found = {key: re.sub(r"\r\n?", "\n", files[name].decode()) for key, name in names.items()}
+    found = found or named_templates(tokenizer.get("chat_template"))
+    processor = named_templates(_read(files, _PROCESSOR_FILE).get("chat_template")).get("default")
+    if processor and found.setdefault("default", processor) != processor:
+        found[PROCESSOR_TEMPLATE] = processor
+    return found
+
+
+def named_templates(given: object) -> dict[str, str]:
+    """Return a `chat_template` setting by name, whichever of its forms it has."""
+    if isinstance(given, list):
+        given = {item["name"]: item["template"] for item in given}
+    if isinstance(given, dict):
+        return {str(name): str(template) for name, template in given.items()}
+    return {"default": given} if isinstance(given, str) else {}
+
+
 @dataclass(frozen=True)
 class Config:
     # tokenizer_config.json, with the two older files merged in.
     tokenizer: Json = field(default_factory=dict)
     model: Json = field(default_factory=dict)
     generation: Json | None = None
-    template: str | None = None
+    sentences: Json | None = None  # sentence-transformers' settings
+    templates: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def read(cls, files: Mapping[str, bytes]) -> "Config":
@@ -57,9 +86,34 @@ class Config:
                 tokenizer["added_tokens_decoder"] = {
                     str(token_id): {"content": text} for text, token_id in older.items()
                 }
-        template = files[TEMPLATE_FILE].decode() if TEMPLATE_FILE in files else None
-        generation = _read(files, _GENERATION) if _GENERATION in files else None
-        return cls(tokenizer, _read(files, "config.json"), generation, template)
+        generation, sentences = (
+            _read(files, name) if name in files else None for name in (_GENERATION, _SENTENCES)
+        )
+        model = _read(files, "config.json")
+        return cls(tokenizer, model, generation, sentences, _templates(files, tokenizer))
+
+    @property
+    def added_tokens(self) -> dict[int, Json]:
+        """The tokens that the configuration numbers, by rising id."""
+        declared = self.tokenizer.get("added_tokens_decoder") or {}
+        return {int(i): declared[i] for i in sorted(declared, key=int)}
+
+    @property
+    def role_tokens(self) -> dict[str, str]:
+        """The text of each role's token, where it is named."""
+        named = {role: content(self.tokenizer.get(f"{role}_token")) for role in ROLES}
+        return {role: text for role, text in named.items() if text}
+
+    @property
+    def language_model(self) -> Json:
+        """config.json's settings, which a multimodal model nests.
+
+        As in `generate`, the outer token ids come first.
+        """
+        inner = self.model.get("text_config") or self.model.get("llm_config") or {}
+        outer = {key: value for key, value in self.model.items() if value is not None}
+        ids = {key: value for key, value in outer.items() if key.endswith("_token_id")}
+        return {**outer, **inner, **ids}
 
     @property
     def needs_code(self) -> bool:
@@ -83,14 +137,24 @@ class Config:
             tokens += extra.values() if isinstance(extra, dict) else extra
         return [token for token in tokens if content(token)]
 
+    def new_token_notes(self, is_known: Callable[[str], bool]) -> list[str]:
+        """Note each role's token that no file numbers, which transformers then makes up."""
+        declared = {content(token) for token in self.added_tokens.values()}
+        return [
+            f"The configuration and the vocabulary disagree: its {role}_token is {text}, which "
+            "the vocabulary lacks. It gets a new id, as in transformers."
+            for role, text in self.role_tokens.items()
+            if text not in declared and not is_known(text)
+        ]
+
     def describe(
         self, info: Info, find: Callable[[str], int | None], exists: Callable[[int], bool]
     ) -> Info:
         """`info` with what the configuration adds, for a tokenizer in which `find` gives ids."""
-        model = self.model.get("text_config") or self.model
+        model = self.language_model
         roles = dict(info.roles)
         for role in ROLES:
-            piece = content(self.tokenizer.get(f"{role}_token"))
+            piece = self.role_tokens.get(role)
             # A token set to null has no role, whatever the model's configuration numbers.
             numbered = None if f"{role}_token" in self.tokenizer else model.get(f"{role}_token_id")
             token_id = find(piece) if piece else numbered
@@ -100,11 +164,6 @@ class Config:
         # Where there is a generation config, `generate` does not look at the model's.
         given = (model if self.generation is None else self.generation).get("eos_token_id")
         stops = given if isinstance(given, list) else [given]
-        windows = (
-            self.tokenizer.get("model_max_length"),
-            self.tokenizer.get("max_len"),
-            model.get("max_position_embeddings"),
-        )
         size = model.get("vocab_size")
         return replace(
             info,
@@ -112,11 +171,9 @@ class Config:
             named_tokens=self._named_tokens(),
             stop_ids=tuple(i for i in stops if isinstance(i, int) and exists(i)),
             stops_unset=self.generation is not None and given in (None, []),
-            context_window=next(
-                (n for n in windows if isinstance(n, int) and 0 < n < _NO_LIMIT), None
-            ),
+            context_window=context_window(model, self.tokenizer, self.sentences),
             model_vocab_size=size if isinstance(size, int) else None,
-            chat_templates=self._templates(),
+            chat_templates=self.templates,
         )
 
     def wrap(self, prefix: list[int], suffix: list[int], info: Info) -> tuple[list[int], list[int]]:
@@ -134,9 +191,3 @@ class Config:
         if isinstance(extra := self.tokenizer.get("extra_special_tokens"), dict):
             named |= extra
         return {key: content(value) for key, value in named.items() if not isinstance(value, bool)}
-
-    def _templates(self) -> dict[str, str]:
-        given = self.template or self.tokenizer.get("chat_template")
-        if isinstance(given, list):
-            return {str(item["name"]): str(item["template"]) for item in given}
-        return {"default": given} if isinstance(given, str) else {}

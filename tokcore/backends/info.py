@@ -1,8 +1,17 @@
 """What is known of a tokenizer beyond its vocabulary."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any, NamedTuple
+
+
+class Maker(NamedTuple):
+    """Whose own chat format goes with a vocabulary, wherever its file was found."""
+
+    name: str  # llama-3, llama-4 or mistral
+    version: str = ""  # Mistral's, such as "v3"
+    settings: Mapping[str, Any] | None = None  # a tekken.json's `model_settings_builder`
 
 
 @dataclass(frozen=True)
@@ -22,5 +31,9 @@ class Info:
     context_window: int | None = None
     model_vocab_size: int | None = None  # rows of the model's embedding
     chat_templates: Mapping[str, str] = field(default_factory=dict)  # the usual one is "default"
+    maker: Maker | None = None  # its format is used where there is no template
     # The files that it was read from, which no output may replace and no visitor may see.
     paths: tuple[Path, ...] = field(default=(), repr=False)
+
+    def noting(self, *notes: str) -> "Info":
+        return replace(self, notes=(*self.notes, *notes))

@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from tokcore.backends.base import Tokenizer
-from tokcore.backends.config import CONFIG_FILES, Config
+from tokcore.backends.config import Config, is_config
 from tokcore.backends.info import Info
 from tokcore.backends.tiktoken import llama
 from tokcore.errors import LoadError, library_errors
 from tokcore.loading import openai_files
+from tokcore.loading.disagreements import disagreements
 from tokcore.loading.formats import format_of, gguf, tokenizer_json
 from tokcore.loading.formats.format import Contents
 from tokcore.loading.source import Source
@@ -22,11 +23,11 @@ def build(source: Source) -> Tokenizer:
     if source.kind == "openai":
         return openai_files.load(source.origin, info)
     if source.kind == "embedded" and source.origin in llama.RANK_FILES:
-        return llama.load(source.origin, info)
+        return llama.load(source.origin, Config(), info)
     advice = "Check that the files are whole and are a tokenizer's."
     with library_errors(f"{source.name} cannot be read as a tokenizer", advice, LoadError):
         files = source.read()
-        name = next((name for name in files if name not in CONFIG_FILES), None)
+        name = next((name for name in files if not is_config(name)), None)
         if name is None:
             raise LoadError(
                 f"{source.name} is a configuration file, not a vocabulary. "
@@ -36,11 +37,12 @@ def build(source: Source) -> Tokenizer:
         contents = Contents(source, files, files[name], Config.read(files), info)
         if contents.data.startswith(b"version https://git-lfs"):
             raise LoadError(f"{name} is a Git LFS pointer, not the file. Run `git lfs pull`.")
-        if not source.auto:
-            return format_of(name, contents.data).build(contents)
-        if gguf.FORMAT.recognises(name, contents.data):
+        if source.auto and gguf.FORMAT.recognises(name, contents.data):
             raise LoadError("A GGUF file is read as llama.cpp reads it. Name it without auto:.")
-        return _as_transformers_does(contents)
+        builder = _as_transformers_does if source.auto else format_of(name, contents.data).build
+        tokenizer = builder(contents)
+        tokenizer.info = tokenizer.info.noting(*disagreements(tokenizer, contents.config))
+        return tokenizer
 
 
 def _as_transformers_does(contents: Contents) -> Tokenizer:
@@ -49,5 +51,5 @@ def _as_transformers_does(contents: Contents) -> Tokenizer:
         own = tokenizer_json.FORMAT.build(contents)
         if probe := next((p for p in _AUTO_PROBES if own.encode(p) != tokenizer.encode(p)), None):
             note = f"AutoTokenizer gives other ids than this tokenizer.json does, as on {probe!r}."
-            tokenizer.info = replace(tokenizer.info, notes=(*tokenizer.info.notes, note))
+            tokenizer.info = tokenizer.info.noting(note)
     return tokenizer

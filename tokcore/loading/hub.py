@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from huggingface_hub import constants
 
 from tokcore import limits, settings
+from tokcore.backends.config import is_config
 from tokcore.errors import LoadError
 from tokcore.loading import hub_cache
 from tokcore.loading.access import Access
@@ -44,15 +45,18 @@ def locate(typed: str, name: Name, target: HubName, access: Access) -> Source:
             ) from None
         if settings.hub_allowed() and not constants.HF_HUB_OFFLINE:
             notes = (f"The hub is out of reach, so this is the cached commit {known.commit[:7]}.",)
-    by_name = {
-        PurePosixPath(file).name: gguf.without_weights(path, typed) for file, path in files.items()
-    }
+    by_name = {_within(target, file): gguf.without_weights(files[file], typed) for file in files}
     check_size(map(size_of, by_name.values()), target.repo)
     if (chosen := next(iter(files))) != target.file:
         notes += gguf.choice_notes(chosen, listing.files, f"{target.repo}:")
     return Source(
         typed, "hub", target.repo, listing.commit, by_name, name.auto, name.pattern, notes
     )
+
+
+def _within(target: HubName, file: str) -> str:
+    """Return a file's path within the model's folder."""
+    return PurePosixPath(file).name if file == target.file else file.removeprefix(f"{target.file}/")
 
 
 def _wanted(listing: Listing, target: HubName, auto: bool) -> list[str]:
@@ -69,7 +73,7 @@ def _wanted(listing: Listing, target: HubName, auto: bool) -> list[str]:
             f"{target.repo} has no file {target.file}. Check its name on the repo's Files tab.",
             "not-found",
         )
-    names = [file for file in inside if "/" not in file]
+    names = [file for file in inside if "/" not in file or is_config(file)]
     if not vocabulary_files(names):  # a large model's shards have a folder for each quantisation
         names += gguf.models(inside)
     return [folder + file for file in tokenizer_files(names, f"the repo {target.repo}", auto)]

@@ -1,13 +1,12 @@
 """What a name means, and whether this caller may have it."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from stat import S_ISREG
 
 from tokcore import settings
-from tokcore.backends.config import CONFIG_FILES
+from tokcore.backends.config import TEMPLATE_FILE, TEMPLATE_FOLDER, is_config
 from tokcore.backends.tiktoken import openai
 from tokcore.errors import LoadError
 from tokcore.loading import embedded, names, ollama
@@ -78,13 +77,13 @@ def _locate_path(typed: str, name: Name, access: Access, path: Path | None = Non
     notes: tuple[str, ...] = ()
     try:
         if path.is_dir():
-            inside = os.listdir(path)  # noqa: PTH208
+            inside = _contents(path)
             chosen = tokenizer_files(inside, name.target, name.auto)
             notes = gguf.choice_notes(chosen[0], inside, f"{typed.rstrip('/')}/")
         elif mine := companions(path.name):
             path.stat()
             path = path.parent
-            beside = [file for file in (*mine, *CONFIG_FILES) if (path / file).is_file()]
+            beside = [file for file in _contents(path) if file in mine or is_config(file)]
             chosen = tokenizer_files(beside, name.target, name.auto)
         else:
             path, chosen = path.parent, [path.name]
@@ -102,6 +101,11 @@ def _locate_path(typed: str, name: Name, access: Access, path: Path | None = Non
     return Source(typed, "path", typed, revision, files, name.auto, name.pattern, notes)
 
 
+def _contents(folder: Path) -> list[str]:
+    files = [*folder.iterdir(), *folder.glob(f"{TEMPLATE_FOLDER}/*")]
+    return [file.relative_to(folder).as_posix() for file in files]
+
+
 def locate_upload(
     name: str, uploads: Mapping[str, bytes], scope: str, pattern: str | None = None
 ) -> Source:
@@ -112,8 +116,11 @@ def locate_upload(
         PureWindowsPath(file).name.lower(): gguf.without_weights(data, file)
         for file, data in uploads.items()
     }
+    if TEMPLATE_FILE in files:  # uploads have no folders, so other templates come beside it
+        named = [file for file in files if file.endswith(".jinja") and file != TEMPLATE_FILE]
+        files |= {f"{TEMPLATE_FOLDER}/{file}": files.pop(file) for file in named}
     check_size(map(size_of, files.values()), "the upload")
-    others = [file for file in files if file not in CONFIG_FILES]
+    others = [file for file in files if not is_config(file)]
     if vocabulary_files(files) or len(others) != 1 or companions(others[0]):
         files = {file: files[file] for file in tokenizer_files(files, "these files", auto=False)}
     return Source(

@@ -1,7 +1,5 @@
 """A tokenizer.json, read with the configuration beside it."""
 
-from dataclasses import replace
-
 import tokenizers
 
 from tokcore.backends.config import Config, Json, content
@@ -14,19 +12,19 @@ _TOKEN_FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 def from_json(data: bytes, config: Config, info: Info) -> HuggingFace:
     """Return the tokenizer, with the added tokens and BOS/EOS settings of its configuration."""
     native = tokenizers.Tokenizer.from_str(data.decode("utf-8-sig"))
-    notes = _add_configured_tokens(native, config)
-    tokenizer = HuggingFace(native, config, replace(info, notes=(*info.notes, *notes)))
+    notes = config.new_token_notes(lambda text: native.token_to_id(text) is not None)
+    _add_configured_tokens(native, config)
+    tokenizer = HuggingFace(native, config, info.noting(*notes))
     prefix, suffix = config.wrap([*tokenizer.prefix], [*tokenizer.suffix], tokenizer.info)
     tokenizer.prefix, tokenizer.suffix = tuple(prefix), tuple(suffix)
     return tokenizer
 
 
-def _add_configured_tokens(native: tokenizers.Tokenizer, config: Config) -> list[str]:
+def _add_configured_tokens(native: tokenizers.Tokenizer, config: Config) -> None:
     present = {token.content: token for token in native.get_added_tokens_decoder().values()}
     named = {content(token): token for token in config.special_tokens()}
-    declared = {int(i): t for i, t in config.tokenizer.get("added_tokens_decoder", {}).items()}
     wanted = []
-    for token in [*(declared[i] for i in sorted(declared)), *named.values()]:
+    for token in [*config.added_tokens.values(), *named.values()]:
         text = content(token) or ""
         flags = {
             key: token[key] for key in _TOKEN_FLAGS if isinstance(token, dict) and key in token
@@ -39,13 +37,6 @@ def _add_configured_tokens(native: tokenizers.Tokenizer, config: Config) -> list
             present[text] = tokenizers.AddedToken(text, **flags)
             wanted.append(present[text])
     native.add_tokens(wanted)
-    moved = [i for i, token in declared.items() if native.token_to_id(token["content"]) != i]
-    if not moved:
-        return []
-    return [
-        f"The configuration and tokenizer.json disagree on the ids of added tokens, from id "
-        f"{min(moved)} on. The ids here are the ones that transformers would give."
-    ]
 
 
 def _differs(token: tokenizers.AddedToken, flags: Json) -> bool:

@@ -82,7 +82,7 @@ class HuggingFace(Tokenizer):
         self.joins_bytes = decoding == {"ByteLevel"} and not (pipeline.word_end or cleans_spaces)
         roles = {} if pipeline.unknown is None else {"unk": pipeline.unknown}
         info = config.describe(
-            replace(info, notes=(*info.notes, *notes), roles=roles),
+            replace(info.noting(*notes), roles=roles),
             native.token_to_id,
             lambda i: 0 <= i <= MAX_ID and bool(native.id_to_token(i)),
         )

@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from tokcore.backends.config import CONFIG_FILES, ROLES, Config, Json
+from tokcore.backends.config import ROLES, Config, Json, is_config
 from tokcore.backends.huggingface.file import from_json
 from tokcore.backends.huggingface.tokenizer import HuggingFace
 from tokcore.backends.info import Info
@@ -52,8 +52,8 @@ def load(
     if "tokenizer_class" not in settings | model and "model_type" not in model:
         guessed, note = _guess_class(files)
         settings = guessed | settings
-        info = replace(info, notes=(*info.notes, note)) if note else info
-    staged = {name: data for name, data in files.items() if name not in CONFIG_FILES}
+        info = info.noting(note) if note else info
+    staged = {name: data for name, data in files.items() if not is_config(name)}
     staged["tokenizer_config.json"] = json.dumps(settings).encode()
     staged["config.json"] = json.dumps(model).encode()
     # AutoTokenizer treats some repos specially by name, which the folder hides from it.
@@ -68,6 +68,9 @@ def load(
             f"transformers reads {info.name} with {type(loaded).__name__}, which does not run on "
             "the tokenizers library. Name its tokenizer file instead, as owner/name:file."
         )
+    if "tokenizer.json" not in files:  # which numbers tokens beside the model's own
+        own = loaded.backend_tokenizer.model.token_to_id
+        info = info.noting(*config.new_token_notes(lambda text: own(text) is not None))
     roles = {f"{role}_token": getattr(loaded, f"{role}_token") for role in ROLES}
     config = replace(config, tokenizer=config.tokenizer | roles)
     return HuggingFace(loaded.backend_tokenizer, config, info, auto and _cleans_spaces(loaded))
@@ -120,4 +123,4 @@ def from_transformers(tokenizer: object) -> HuggingFace:
         data = tokenizer.backend_tokenizer.to_str().encode()
         digest = sha256(data).hexdigest()
         info = Info(name, "transformers", digest, f"{name}@{digest}")
-        return from_json(data, Config(roles, {}, {}, None), info)
+        return from_json(data, Config(roles), info)

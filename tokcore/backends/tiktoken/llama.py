@@ -5,7 +5,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from tokcore.backends.info import Info
+from tokcore.backends.config import Config
+from tokcore.backends.info import Info, Maker
 from tokcore.backends.tiktoken.tokenizer import Tiktoken
 from tokcore.errors import LoadError
 
@@ -35,9 +36,13 @@ def pattern(name: str) -> str:
     return str(maker.pat_str if name == "llama-3" else maker.O200K_PATTERN)
 
 
-def load(name: str, info: Info) -> Tiktoken:
+def load(name: str, config: Config, info: Info) -> Tiktoken:
     module = _module(name)
     # Not `get_instance`, whose global would keep it in memory after a cache lets go.
     maker = module.Tokenizer(Path(module.__file__).with_name("tokenizer.model"))
     roles = {"bos": "<|begin_of_text|>", "eos": "<|end_of_text|>", **_ROLES[name]}
-    return Tiktoken(maker.model, roles, replace(info, stop_ids=tuple(maker.stop_tokens)))
+    info = replace(info, stop_ids=tuple(maker.stop_tokens), maker=Maker(name))
+    own = Tiktoken(maker.model, roles, config, info)
+    if not config.added_tokens:
+        return own
+    return Tiktoken.from_ranks(own.ranks, own.pattern, own.special, roles, config, info)

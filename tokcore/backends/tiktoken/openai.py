@@ -7,6 +7,7 @@ import tiktoken
 from tiktoken_ext.openai_public import ENCODING_CONSTRUCTORS
 
 from tokcore.backends.byte_level import CL100K, O200K, R50K
+from tokcore.backends.config import Config
 from tokcore.backends.info import Info
 from tokcore.backends.tiktoken.tokenizer import Tiktoken
 
@@ -68,4 +69,4 @@ def encoding_name(name: str) -> str | None:
 def load(encoding: str, info: Info) -> Tiktoken:
     """May download, with no timeout. `get_encoding` would also hold a global lock meanwhile."""
     construct: Callable[[], dict[str, object]] = ENCODING_CONSTRUCTORS[encoding]
-    return Tiktoken(tiktoken.Encoding(**construct()), ROLES, info)  # type: ignore[arg-type]
+    return Tiktoken(tiktoken.Encoding(**construct()), ROLES, Config(), info)  # type: ignore[arg-type]

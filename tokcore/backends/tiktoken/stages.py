@@ -57,7 +57,7 @@ class TiktokenStages:
 
     def chunks(self, text: str, parse_special: bool) -> Iterator[Chunk]:
         tokens = map(self.tokenizer.token, self.tokenizer.encode(text, False, parse_special))
-        for special, run in groupby(tokens, lambda token: token.kind == "special"):
+        for special, run in groupby(tokens, lambda token: token.kind in ("special", "added")):
             if special:
                 yield from (Chunk(t.piece, t.piece, (t.id,), whole=True) for t in run)
                 continue

@@ -1,7 +1,7 @@
 """A tokenizer that runs on the tiktoken library."""
 
 import os.path
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import pairwise
@@ -11,6 +11,7 @@ import tiktoken
 from tokcore.backends.base import Tokenizer
 from tokcore.backends.bounds import check_ids
 from tokcore.backends.byte_level import kind_of_bytes, scheme_of
+from tokcore.backends.config import Config, content
 from tokcore.backends.cuts import CHECKABLE
 from tokcore.backends.description import Description
 from tokcore.backends.info import Info
@@ -28,15 +29,32 @@ class Tiktoken(Tokenizer):
     resident_bytes_per_token = 500
     joins_bytes = True
 
-    def __init__(self, native: tiktoken.Encoding, roles: Mapping[str, str], info: Info) -> None:
+    def __init__(
+        self,
+        native: tiktoken.Encoding,
+        roles: Mapping[str, str],
+        config: Config,
+        info: Info,
+        added: Collection[str] = (),
+    ) -> None:
+        """`roles` are the format's own, which the configuration can overrule.
+
+        `added` are those of the encoding's special tokens that are not control tokens.
+        """
         self.native = native
         self.pattern: str = native._pat_str
         self.ranks: dict[bytes, int] = native._mergeable_ranks
-        self.special: dict[str, int] = native._special_tokens
+        self.special: dict[str, int] = native._special_tokens  # the added tokens too
         self._special_ids = frozenset(self.special.values())
         self._special_start = os.path.commonprefix(list(self.special))  # noqa: RUF071
+        self._added = frozenset(added)
         ids = {role: self.special[piece] for role, piece in roles.items() if piece in self.special}
-        super().__init__(replace(info, roles=ids), [ids["bos"]] if "bos" in ids else [], [])
+        described = config.describe(replace(info, roles=ids), self._find, self.__contains__)
+        info = replace(described, stop_ids=described.stop_ids or info.stop_ids)
+        super().__init__(info, *config.wrap([info.roles["bos"]] if "bos" in ids else [], [], info))
+
+    def _find(self, piece: str) -> int | None:
+        return self.special.get(piece, self.ranks.get(piece.encode()))
 
     @classmethod
     def from_ranks(
@@ -45,9 +63,11 @@ class Tiktoken(Tokenizer):
         pattern: str,
         special: dict[str, int],
         roles: Mapping[str, str],
+        config: Config,
         info: Info,
     ) -> "Tiktoken":
-        """For untrusted ranks: the library panics on these faults, some only when encoding."""
+        """Return it with the configuration's tokens. Ranks that would panic are refused."""
+        special, added = _with_configured(special, ranks, config)
         ids = {*ranks.values(), *special.values()}
         if len(ids) != len(ranks) + len(set(special.values())):
             raise ValueError("two tokens share a rank")
@@ -59,7 +79,7 @@ class Tiktoken(Tokenizer):
         native = tiktoken.Encoding(
             info.name, pat_str=pattern, mergeable_ranks=ranks, special_tokens=special
         )
-        return cls(native, roles, info)
+        return cls(native, roles, config, info, added)
 
     def describe(self) -> Description:
         splitter = {"type": "Split", "pattern": self.pattern}
@@ -76,7 +96,11 @@ class Tiktoken(Tokenizer):
             return plain
         # Of two that start alike, the library takes whichever its table lists first.
         ambiguous = any(b.startswith(a) for a, b in pairwise(sorted(self.special)))
-        tokens = [] if ambiguous else [PlainToken(i, t, True) for t, i in self.special.items()]
+        tokens = (
+            []
+            if ambiguous
+            else [PlainToken(i, t, t not in self._added) for t, i in self.special.items()]
+        )
         shortcut = Bpe(partial(engine_file, self.ranks, self.pattern, scheme), tokens, knows)
         return replace(plain, lossy_bytes=b"").with_pattern(scheme, shortcut)
 
@@ -85,7 +109,7 @@ class Tiktoken(Tokenizer):
         typed = parse_special and self._special_start in text
         # Not `encode_ordinary`, which panics where this raises.
         return self.native.encode(
-            text, allowed_special="all" if typed else set(), disallowed_special=()
+            text, allowed_special="all" if typed else self._added, disallowed_special=()
         )
 
     def _splits_between(self, before: str, after: str, parse_special: bool) -> bool:
@@ -115,7 +139,27 @@ class Tiktoken(Tokenizer):
     def _entries(self, ids: Sequence[int]) -> Entries:
         data = self.native.decode_tokens_bytes(ids)
         kinds: list[Kind] = [
-            "special" if i in self._special_ids else kind_of_bytes(own)
+            self._typed_kind(own.decode()) if i in self._special_ids else kind_of_bytes(own)
             for i, own in zip(ids, data, strict=True)
         ]
         return Entries(ids, list(map(readable, data)), data, kinds)
+
+    def _typed_kind(self, piece: str) -> Kind:
+        return "added" if piece in self._added else "special"
+
+
+def _with_configured(
+    special: dict[str, int], ranks: dict[bytes, int], config: Config
+) -> tuple[dict[str, int], set[str]]:
+    """Return the special tokens with the configuration's, and which are not control tokens.
+
+    It may rename a special token, as fine-tunes do with reserved ones, but not an ordinary one.
+    """
+    if not config.added_tokens:
+        return special, set()
+    taken = set(ranks.values())
+    declared = {i: t for i, t in config.added_tokens.items() if i not in taken and content(t)}
+    kept = {piece: i for piece, i in special.items() if i not in declared}
+    control = {*special, *map(content, config.special_tokens())}
+    added = {token["content"] for token in declared.values() if not token.get("special")}
+    return kept | {token["content"]: i for i, token in declared.items()}, added - control

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from itertools import chain
 
-from tokcore.backends.config import CONFIG_FILES
+from tokcore.backends.config import is_config
 from tokcore.errors import LoadError
 from tokcore.loading.formats import (
     gguf,
@@ -54,11 +54,11 @@ def vocabulary_files(names: Collection[str], auto: bool = False) -> list[str]:
 
 def tokenizer_files(names: Collection[str], place: str, auto: bool) -> list[str]:
     """Return the vocabulary's files, and the configuration beside them."""
-    vocabulary = vocabulary_files(names, auto)
+    vocabulary = vocabulary_files([name for name in names if not is_config(name)], auto)
     if any(each.self_contained and any(each.among(vocabulary)) for each in FORMATS):
         return vocabulary
     if vocabulary:
-        return [*vocabulary, *(name for name in CONFIG_FILES if name in names)]
+        return [*vocabulary, *sorted(filter(is_config, names))]
     if "adapter_config.json" in names:
         advice = "It is an adapter: name its base model."
     else:

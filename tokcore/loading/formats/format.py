@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from tokcore.backends.base import Tokenizer
@@ -23,9 +23,6 @@ class Contents:
     data: bytes  # of the vocabulary's first file
     config: Config
     info: Info
-
-    def noting(self, note: str) -> Info:
-        return replace(self.info, notes=(*self.info.notes, note))
 
     def through_transformers(self) -> Tokenizer:
         from tokcore.backends.huggingface import transformers

@@ -16,7 +16,7 @@ _RANK_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*[A-Za-z0-9+/]+=*[ \t]+\d+[ \t]*(?
 
 
 def _build(contents: Contents) -> Tokenizer:
-    data, source, info = contents.data, contents.source, contents.info
+    data, source, config, info = contents.data, contents.source, contents.config, contents.info
     ranks = parse_ranks(data)
     lines = data.removeprefix(b"\xef\xbb\xbf").splitlines()
     digest = hashlib.sha256(b"".join(line + b"\n" for line in lines if line.strip())).hexdigest()
@@ -24,9 +24,9 @@ def _build(contents: Contents) -> Tokenizer:
     known = next((name for name, expected in hashes.items() if expected == digest), None)
     if known and source.pattern in (None, known):
         if known in llama.RANK_FILES:
-            return llama.load(known, info)
+            return llama.load(known, config, info)
         file = openai.RANK_FILES[known]
-        return Tiktoken.from_ranks(ranks, file.pattern, file.special, openai.ROLES, info)
+        return Tiktoken.from_ranks(ranks, file.pattern, file.special, openai.ROLES, config, info)
     chosen = source.pattern or ""
     if chosen.startswith("regex:"):
         pattern = chosen.removeprefix("regex:")
@@ -40,8 +40,9 @@ def _build(contents: Contents) -> Tokenizer:
             f"#cl100k_base to its name, or choose it beside the upload. The patterns are "
             f"{', '.join(PATTERN_NAMES)}, or regex: followed by your own."
         )
-    note = "A rank file holds no special tokens, so this tokenizer has none."
-    return Tiktoken.from_ranks(ranks, pattern, {}, {}, contents.noting(note))
+    if not config.added_tokens:
+        info = info.noting("A rank file holds no special tokens, so this tokenizer has none.")
+    return Tiktoken.from_ranks(ranks, pattern, {}, {}, config, info)
 
 
 FORMAT = Format(

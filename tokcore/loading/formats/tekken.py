@@ -2,8 +2,10 @@
 
 import json
 from binascii import a2b_base64
+from dataclasses import replace
 
 from tokcore.backends.base import Tokenizer
+from tokcore.backends.info import Maker
 from tokcore.backends.tiktoken.tokenizer import Tiktoken
 from tokcore.loading.formats.format import JSON_START, Contents, Format
 
@@ -31,7 +33,14 @@ def _build(contents: Contents) -> Tokenizer:
         for token in spec["vocab"][: config["default_vocab_size"] - reserved]
     }
     special = {piece: i for i, piece in enumerate(pieces)}
-    return Tiktoken.from_ranks(ranks, config["pattern"], special, _ROLES, contents.info)
+    maker = Maker("mistral", str(config.get("version")), spec.get("model_settings_builder"))
+    info = replace(contents.info, maker=maker if "version" in config else None)
+    # A configuration may name a spare token, but the file has the last word on its own.
+    declared = contents.config.added_tokens
+    spare = {str(i): token for i, token in declared.items() if i >= len(named)}
+    settings = contents.config.tokenizer | {"added_tokens_decoder": spare}
+    beside = replace(contents.config, tokenizer=settings)
+    return Tiktoken.from_ranks(ranks, config["pattern"], special, _ROLES, beside, info)
 
 
 def _recognises(name: str, data: bytes) -> bool:

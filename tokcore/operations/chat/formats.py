@@ -10,14 +10,13 @@ from tokcore.errors import TokcoreError
 
 class _Maker(NamedTuple):
     label: str
-    backend: str | None = None  # None where the format is a template in tokcore/data
+    backend: str | None = None  # None for Llama 4, whose format is a template in tokcore/data
 
 
 _MAKERS = {
     "llama-3": _Maker("Meta's Llama 3 encoder", "makers.llama"),
     "llama-4": _Maker("Meta's Llama 4 format"),
-    "mistral-tekken": _Maker("Mistral's version 3 encoder", "makers.mistral"),
-    "mixtral-8x7b": _Maker("Mistral's version 1 encoder", "makers.mistral"),
+    "mistral": _Maker("Mistral's version {} encoder", "makers.mistral"),
 }
 
 
@@ -25,13 +24,18 @@ def own_templates(tokenizer: Tokenizer) -> dict[str, str]:
     """Return the Jinja templates that come with a tokenizer, by name."""
     maker = _maker(tokenizer)
     if maker and not maker.backend:
-        file = files("tokcore") / "data" / f"{tokenizer.info.origin}.jinja"
+        file = files("tokcore") / "data" / "llama-4.jinja"
         return {"default": file.read_text(encoding="utf-8")}
     return dict(tokenizer.info.chat_templates)
 
 
 def _maker(tokenizer: Tokenizer) -> _Maker | None:
-    return None if tokenizer.library == "tokenizers" else _MAKERS.get(tokenizer.info.origin)
+    """Return the maker's format, unless a template came with the tokenizer."""
+    maker = tokenizer.info.maker
+    if maker is None or tokenizer.info.chat_templates:
+        return None
+    found = _MAKERS[maker.name]
+    return found._replace(label=found.label.format(maker.version.removeprefix("v")))
 
 
 @dataclass(frozen=True)

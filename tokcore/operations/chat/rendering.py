@@ -106,7 +106,7 @@ def tokenize_rendered(tokenizer: Tokenizer, rendered: Rendered) -> Tokenization:
     """Return a rendered text's tokens, encoding it in parts where its maker does."""
     if rendered.parts is None:
         return tokenizer.tokenize(rendered.text)
-    is_llama = tokenizer.info.origin.startswith("llama")
+    is_llama = tokenizer.info.maker and tokenizer.info.maker.name.startswith("llama")
     done: dict[tuple[str, bool], Tokenization] = {}
     ids, starts, ends, position = [], [], [], 0
     for stretch, is_control in rendered.parts:
