@@ -302,3 +302,17 @@ def test_templates_in_their_own_folder_are_fetched(load, hub, tmp_path):
     hub.repos["a/nested"] = Repo(files | {f"inner/{name}": data for name, data in files.items()})
     assert load("a/nested", "a/nested:inner") == [LOADED] * 2
     assert [file.name for file in tmp_path.rglob("*.jinja")] == ["tool_use.jinja"] * 2
+
+
+def test_gemini_gets_gemmas_vocabulary_and_claude_is_not_looked_up(load, hub):
+    closed = ("claude-sonnet-4-5", "Claude", "anthropic/claude-3.5-sonnet", "gemini-1.5-pro")
+    *claude, gemini = load("us.anthropic.claude-opus-4-1-20250805-v1:0", *closed)
+    assert not hub.requests
+    assert all("no public tokenizer" in each["message"] for each in claude)
+    assert "names no tokenizer" in gemini["message"]
+    hub.repos["google/gemma-3-4b-it"] = Repo(FILES, token="mine", gated=True)
+    hub.repos["google/gemma-4-E4B-it"] = Repo({"tokenizer.json": SWAPPED})
+    names = (("models/gemini-2.5-pro", True, "mine"), "gemini-3.5-flash", "gemini-2.0-flash")
+    third, fourth, refused = load(*names)
+    assert (third["ids"], fourth["ids"], refused["reason"]) == ([1, 2], [2, 1], "gated")
+    assert "google/gemma-3-4b-it" in third["notes"]

@@ -150,3 +150,11 @@ def test_who_is_the_owner(headers, expected, monkeypatch):
     assert not is_owner(headers)
     monkeypatch.setenv("_TOKCORE_PERSONAL_SERVER", "1")
     assert is_owner(headers) is expected
+
+
+def test_openais_models_are_listed_under_the_encoding_that_tiktoken_names():
+    import tiktoken
+
+    listed = {m: e.name for m, e in tokcore.catalogue().models.items() if e.family == "OpenAI"}
+    assert "gpt-4o" in listed
+    assert listed == {model: tiktoken.encoding_name_for_model(model) for model in listed}

@@ -19,9 +19,13 @@ TEMPLATE_FILE = "chat_template.jinja"
 _PROCESSOR_FILE = "chat_template.json"
 _GENERATION = "generation_config.json"
 _SENTENCES = "sentence_bert_config.json"
+MODEL_FILES = ("tokenizer_config.json", "config.json", _GENERATION, _SENTENCES)
 _FILES = (
-    *("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "config.json"),
-    *(_GENERATION, _SENTENCES, TEMPLATE_FILE, _PROCESSOR_FILE),
+    *MODEL_FILES,
+    "special_tokens_map.json",
+    "added_tokens.json",
+    TEMPLATE_FILE,
+    _PROCESSOR_FILE,
 )
 _NAMED_TEMPLATE = re.compile(rf"{TEMPLATE_FOLDER}/([\w. -]+)\.jinja")
 

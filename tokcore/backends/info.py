@@ -1,5 +1,6 @@
 """What is known of a tokenizer beyond its vocabulary."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -34,6 +35,12 @@ class Info:
     maker: Maker | None = None  # its format is used where there is no template
     # The files that it was read from, which no output may replace and no visitor may see.
     paths: tuple[Path, ...] = field(default=(), repr=False)
+
+    @classmethod
+    def of_object(cls, name: str, library: str, state: bytes) -> "Info":
+        """Return it for a caller's own object. `state` is whatever tells it from another."""
+        revision = f"sha256:{hashlib.sha256(state).hexdigest()}"
+        return cls(name, library, revision, f"{name}@{revision}")
 
     def noting(self, *notes: str) -> "Info":
         return replace(self, notes=(*self.notes, *notes))

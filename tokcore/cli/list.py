@@ -1,4 +1,6 @@
-"""List the catalogue. Any other hub repo, OpenAI model name or path works too.
+"""List the catalogue. Any other hub repo, path, GGUF file or ollama:NAME works too.
+
+So do the names of OpenAI's and Gemini's models, such as gpt-4o and gemini-2.5-pro.
 
 examples:
   tokcore list

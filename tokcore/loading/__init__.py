@@ -6,14 +6,19 @@ A cache sits between them: it may share what was built, but each visitor must lo
 
 import os
 from collections.abc import Callable, Iterable
+from copy import copy
+from dataclasses import replace
+from itertools import chain, count
 from operator import call
+from typing import Any, Protocol
 
 from tokcore.backends.base import Tokenizer
-from tokcore.errors import LoadError, TokcoreError
+from tokcore.errors import TokcoreError
 from tokcore.loading.access import TRUSTED, Access
 from tokcore.loading.build import build
 from tokcore.loading.locate import locate, locate_upload
 from tokcore.loading.network import in_background
+from tokcore.loading.objects import from_object
 from tokcore.loading.source import Source
 
 __all__ = [
@@ -31,49 +36,64 @@ __all__ = [
     "locate_upload",
 ]
 
-TokenizerLike = str | os.PathLike[str] | Tokenizer
+
+class _Encodes(Protocol):
+    """What the libraries' own tokenizers have in common."""
+
+    @property
+    def encode(self) -> Callable[..., Any]: ...
+
+
+TokenizerLike = str | os.PathLike[str] | Tokenizer | _Encodes
 Tokenizers = TokenizerLike | Iterable[TokenizerLike]
 
 
-def load(name: str | os.PathLike[str], *, hub_token: str | None = None) -> Tokenizer:
-    """Load an embedded tokenizer, an OpenAI encoding or model, a hub repo or file, or a path.
+def load(name: TokenizerLike, *, hub_token: str | None = None) -> Tokenizer:
+    """Load a tokenizer by its name or path, or copy a library's own object.
 
     Without `hub_token`, gated and private repos use the saved Hugging Face login.
     """
-    return build(_source(name, hub_token))
-
-
-def _source(name: object, hub_token: str | None = None) -> Source:
-    if not isinstance(name, str | os.PathLike):
-        raise LoadError(
-            f"A {type(name).__name__} does not name a tokenizer. Pass a name such as llama-3 or "
-            "owner/name, or a path."
-        )
-    return locate(os.fspath(name), Access(trusted=True, hub_token=hub_token))
-
-
-def loaders(tokenizers: Iterable[TokenizerLike]) -> list[Callable[[], Tokenizer]]:
-    """A call that gives each one. They are all located at once, as that can wait for the hub."""
-
-    def loader(given: TokenizerLike) -> Callable[[], Tokenizer]:
-        if isinstance(given, Tokenizer):
-            return lambda: given
-        source = in_background(lambda: _source(given))
-        return lambda: build(source.result())
-
-    return list(map(loader, tokenizers))
+    return _loader(name, hub_token)()
 
 
 def as_tokenizer(tokenizer: TokenizerLike) -> Tokenizer:
-    """Operations take a loaded tokenizer, its name or its path."""
-    return tokenizer if isinstance(tokenizer, Tokenizer) else load(tokenizer)
+    """Return what an operation was given as a loaded tokenizer, which it may already be."""
+    return load(tokenizer)
+
+
+def _loader(given: object, hub_token: str | None = None) -> Callable[[], Tokenizer]:
+    """Return a call that gives the tokenizer. Locating it, which can be slow, starts now."""
+    if isinstance(given, Tokenizer):
+        return lambda: given
+    if not isinstance(given, str | os.PathLike):
+        return lambda: from_object(given)
+    source = in_background(lambda: locate(os.fspath(given), Access(True, hub_token)))
+    return lambda: build(source.result())
+
+
+def loaders(tokenizers: Iterable[TokenizerLike]) -> list[Callable[[], Tokenizer]]:
+    """Return a call that gives each one. They are all located at once."""
+    return list(map(_loader, tokenizers))
 
 
 def as_tokenizers(tokenizers: Tokenizers) -> list[Tokenizer]:
-    """One or several. Results go by name, so a repeated name counts once."""
+    """Return one or several, each under a name of its own. One that is repeated counts once."""
     if isinstance(tokenizers, str) or not isinstance(tokenizers, Iterable):
-        return [as_tokenizer(tokenizers)]
-    loaded = {each.name: each for each in map(call, loaders(dict.fromkeys(tokenizers)))}
-    if not loaded:
+        return [load(tokenizers)]
+    given = {each if isinstance(each, str) else id(each): each for each in list(tokenizers)}
+    distinct = {each.info.fingerprint: each for each in map(call, loaders(given.values()))}
+    if not distinct:
         raise TokcoreError("There is no tokenizer. Name at least one.")
-    return list(loaded.values())
+    named: dict[str, Tokenizer] = {}
+    for tokenizer in distinct.values():
+        # Results go by name, and an object keeps its name when tokens are added to it.
+        names = chain([tokenizer.name], (f"{tokenizer.name} ({n})" for n in count(2)))
+        name = next(name for name in names if name not in named)
+        named[name] = tokenizer if name == tokenizer.name else _renamed(tokenizer, name)
+    return list(named.values())
+
+
+def _renamed(tokenizer: Tokenizer, name: str) -> Tokenizer:
+    other = copy(tokenizer)
+    other.info = replace(tokenizer.info, name=name)
+    return other

@@ -21,6 +21,7 @@ class Entry:
     description: str = ""
     gated: bool = False
     source: str = ""  # what `name` stands for, if it is an alias
+    models: tuple[str, ...] = ()  # closed models whose text it counts
     by_operator: bool = False
 
 
@@ -32,6 +33,11 @@ class Catalogue(Table):
 
     def __iter__(self) -> Iterator[Entry]:
         return iter(self.entries.values())
+
+    @property
+    def models(self) -> dict[str, Entry]:
+        """Each closed model's name, with the entry that counts its text."""
+        return {model: entry for entry in self for model in entry.models}
 
     def rows(self) -> list[Row]:
         # Not `source`, which may be a path on the server.
@@ -57,7 +63,14 @@ def default_tokenizers() -> list[str]:
 
 @lru_cache(maxsize=16)
 def _read(path: Path, _modified: int) -> list[Entry]:
-    types = {"name": str, "family": str, "description": str, "gated": bool, "source": str}
+    types = {
+        "name": str,
+        "family": str,
+        "description": str,
+        "gated": bool,
+        "source": str,
+        "models": list,
+    }
     tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     if unknown := tables.keys() - {"tokenizer"}:
         raise ValueError(f"it has {min(unknown)!r} where [[tokenizer]] tables belong")
@@ -72,5 +85,6 @@ def _read(path: Path, _modified: int) -> list[Entry]:
                 raise ValueError(f"in entry {number}, {key} must be a {types[key].__name__}")
         if table.get("source", "").startswith("."):
             table["source"] = str(path.absolute().parent / table["source"])
+        table["models"] = tuple(map(str, table.get("models", ())))
         entries.append(Entry(**table, by_operator=path != _PACKAGED))
     return entries

@@ -9,9 +9,9 @@ from tokcore import settings
 from tokcore.backends.config import TEMPLATE_FILE, TEMPLATE_FOLDER, is_config
 from tokcore.backends.tiktoken import openai
 from tokcore.errors import LoadError
-from tokcore.loading import embedded, names, ollama
+from tokcore.loading import closed_models, embedded, names, ollama
 from tokcore.loading.access import Access
-from tokcore.loading.catalogue import catalogue
+from tokcore.loading.catalogue import Entry, catalogue
 from tokcore.loading.formats import companions, gguf, tokenizer_files, vocabulary_files
 from tokcore.loading.names import Name
 from tokcore.loading.source import Source, check_size, content_hash, size_of
@@ -49,6 +49,8 @@ def _locate(typed: str, name: Name, access: Access, may_be_local: bool) -> Sourc
         return replace(source, notes=(note, *source.notes)) if encoding or hub_name else source
     if encoding:
         return Source(typed, "openai", encoding, openai.VERSION, vouched=True)
+    if entry := closed_models.counted_by(target):
+        return _locate_for_closed_model(typed, entry, access)
     if hub_name is None:
         raise LoadError(
             f"{target} was not found: it is no known name, hub repo or path. "
@@ -60,6 +62,17 @@ def _locate(typed: str, name: Name, access: Access, may_be_local: bool) -> Sourc
     from tokcore.loading import hub  # imports the HTTP client, which other names do not need
 
     return hub.locate(typed, name, hub_name, access)
+
+
+def _locate_for_closed_model(typed: str, entry: Entry, access: Access) -> Source:
+    """It gets the vocabulary alone: the open model's chat template and window are not its own."""
+    try:
+        source = locate(entry.name, access)
+    except LoadError as error:
+        raise LoadError(f"{typed} is counted with {entry.name}. {error}", error.reason) from None
+    files = {name: file for name, file in source.files.items() if not is_config(name)}
+    note = f"Its text is counted with the tokenizer of {entry.name}. Its chat format is not public."
+    return replace(source, name=typed, files=files, notes=(*source.notes, note))
 
 
 def _is_local(target: str, access: Access) -> bool:

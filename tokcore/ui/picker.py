@@ -104,7 +104,8 @@ def _help() -> str:
 def _options(chosen: Sequence[str]) -> list[str]:
     local = ollama.installed() if visitor.access().trusted else {}
     own = [*visitor.uploads(), *(ollama.PREFIX + name for name in local)]
-    return list(dict.fromkeys([*own, *catalogue().entries, *chosen]))
+    listed = catalogue()
+    return list(dict.fromkeys([*own, *listed.entries, *listed.models, *chosen]))
 
 
 def _labeller() -> Callable[[str], str]:

@@ -9,7 +9,7 @@ import tokenizers
 
 from tokcore.backends.config import Json
 
-_PARTS = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
+_PARTS = ("normalizer", "pre_tokenizer", "post_processor", "decoder", "encode_special_tokens")
 NONCHARACTER = "\U0010fffe"  # no vocabulary holds it, and no decoder has a rule for it
 
 
@@ -51,7 +51,8 @@ class Pipeline:
         model = self.saved_model() if self.algorithm == "Unigram" else self.model
         # Not every step pickles by itself, so they go in a tokenizer that has nothing else.
         carrier = _assembled(tokenizers.models.BPE(), self.native, [])
-        return _unpickled, (model, carrier, self._added_in_order())
+        splits_special = self.native.encode_special_tokens  # which the library's pickle forgets
+        return _unpickled, (model, carrier, self._added_in_order(), splits_special)
 
     def normalise(self, text: str) -> str:
         return str(self.native.normalizer.normalize_str(text)) if self.normalisers else text
@@ -147,6 +148,7 @@ def _unigram(saved: Json) -> tokenizers.models.Unigram:
 
 
 def _unpickled(
-    model: Any, like: tokenizers.Tokenizer, added: list[tokenizers.AddedToken]
+    model: Any, like: tokenizers.Tokenizer, added: list[tokenizers.AddedToken], splits_special: bool
 ) -> Pipeline:
+    like.encode_special_tokens = splits_special
     return Pipeline(_assembled(_unigram(model) if isinstance(model, dict) else model, like, added))

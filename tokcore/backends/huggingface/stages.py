@@ -45,7 +45,7 @@ class HuggingFaceStages:
         """The real pipeline on a model that knows nothing, and so hands back each chunk whole."""
         probe = self.pipeline.twin(tokenizers.models.Unigram([(NONCHARACTER * 40, 0.0)], 0))
         probe.post_processor = None  # it would trim offsets
-        probe.encode_special_tokens = not parse_special
+        probe.encode_special_tokens |= not parse_special
         return probe
 
     def normalise(self, text: str, parse_special: bool) -> Iterator[tuple[int, str]]:

@@ -41,7 +41,7 @@ def _make_deterministic(native: tokenizers.Tokenizer) -> list[str]:
         model.dropout = None
     if not found:
         return []
-    return [f"The file sets {' and '.join(found)}: switched off, so that counts are exact."]
+    return [f"It sets {' and '.join(found)}: switched off, so that counts are exact."]
 
 
 def _check(pipeline: Pipeline) -> None:

@@ -9,16 +9,14 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from fnmatch import fnmatch
-from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from tokcore.backends.config import ROLES, Config, Json, is_config
-from tokcore.backends.huggingface.file import from_json
 from tokcore.backends.huggingface.tokenizer import HuggingFace
 from tokcore.backends.info import Info
-from tokcore.errors import LoadError, TokcoreError, library_errors
+from tokcore.errors import LoadError
 
 # Switches and numbers cannot name a file, so those all pass. Of other values, only these do.
 _TEXT_SETTINGS = {
@@ -73,10 +71,10 @@ def load(
         info = info.noting(*config.new_token_notes(lambda text: own(text) is not None))
     roles = {f"{role}_token": getattr(loaded, f"{role}_token") for role in ROLES}
     config = replace(config, tokenizer=config.tokenizer | roles)
-    return HuggingFace(loaded.backend_tokenizer, config, info, auto and _cleans_spaces(loaded))
+    return HuggingFace(loaded.backend_tokenizer, config, info, auto and cleans_spaces(loaded))
 
 
-def _cleans_spaces(loaded: Any) -> bool:
+def cleans_spaces(loaded: Any) -> bool:
     """transformers ignores the setting for BPE, unless a second one insists."""
     is_bpe = type(loaded.backend_tokenizer.model).__name__ == "BPE"
     insists = loaded.clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output
@@ -106,21 +104,3 @@ def _guess_class(files: Mapping[str, bytes]) -> tuple[Json, str | None]:
         f"No configuration names its class: read as BERT's, {'cased' if cased else 'uncased'} "
         "like its vocabulary.",
     )
-
-
-def from_transformers(tokenizer: object) -> HuggingFace:
-    """A copy, since tokcore switches off the padding and truncation that the caller relies on."""
-    from transformers import TokenizersBackend
-
-    if not isinstance(tokenizer, TokenizersBackend):
-        raise TokcoreError(
-            f"A {type(tokenizer).__name__} is not a tokenizer that tokcore can read. Pass one from "
-            "AutoTokenizer that runs on the tokenizers library, or a name that tokcore.load takes."
-        )
-    name = tokenizer.name_or_path or type(tokenizer).__name__
-    roles = {f"{role}_token": getattr(tokenizer, f"{role}_token") for role in ROLES}
-    with library_errors(f"{name} cannot be read", "Pass its name or path instead."):
-        data = tokenizer.backend_tokenizer.to_str().encode()
-        digest = sha256(data).hexdigest()
-        info = Info(name, "transformers", digest, f"{name}@{digest}")
-        return from_json(data, Config(roles), info)

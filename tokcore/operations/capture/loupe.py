@@ -10,9 +10,8 @@ from pathlib import Path
 from traceback import walk_stack
 from typing import Any, Literal, TypeVar
 
-from tokcore.backends.base import Tokenizer
 from tokcore.errors import TokcoreError
-from tokcore.loading import load
+from tokcore.loading import TokenizerLike, as_tokenizer
 from tokcore.operations.capture.file import SavePacer, default_path, save_capture
 from tokcore.operations.capture.printer import TokenPrinter, write
 from tokcore.operations.capture.record import Capture, CapturedSequence, find_padding
@@ -48,20 +47,20 @@ class _Recording:
 class Loupe:
     """Pass it to `generate` as `streamer=loupe`, or as `logits_processor=[loupe]`.
 
-    `tokenizer` is a name, or a tokenizer from tokcore or transformers. `show` prints tokens as
+    `tokenizer` is a name, or anything else that `load` takes. `show` prints tokens as
     they come. The last capture is saved to `path`, or where the dashboard looks for it, unless
     `save` is off. One loupe serves one `generate` at a time.
     """
 
     def __init__(
         self,
-        tokenizer: str | os.PathLike[str] | Tokenizer | object,
+        tokenizer: TokenizerLike,
         *,
         show: bool = True,
         save: bool = True,
         path: str | os.PathLike[str] | None = None,
     ) -> None:
-        self.tokenizer = _as_tokenizer(tokenizer)
+        self.tokenizer = as_tokenizer(tokenizer)
         self.show = show
         self.save = save
         self.path = (default_path() if path is None else Path(path).expanduser()).absolute()
@@ -218,16 +217,6 @@ class Loupe:
             if not self._save_failed:
                 write(f"\ntokcore: {visible(str(error))}\n")
             self._save_failed = True
-
-
-def _as_tokenizer(tokenizer: object) -> Tokenizer:
-    if isinstance(tokenizer, str | os.PathLike):
-        return load(tokenizer)
-    if isinstance(tokenizer, Tokenizer):
-        return tokenizer
-    from tokcore.backends.huggingface.transformers import from_transformers
-
-    return from_transformers(tokenizer)
 
 
 def _starts_with(rows: Rows, starts: Rows) -> bool:
