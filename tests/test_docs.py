@@ -14,6 +14,7 @@ import pytest
 from tests.support import tokenizers as t
 from tests.support.data import ROOT
 from tokcore import limits
+from tokcore.counting.metrics import METRICS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # Installing, serving and administering have tests of their own, or need another machine.
@@ -84,3 +85,9 @@ def test_every_limit_and_every_page_is_listed():
     assert [name for name in known if f"| `{name}` |" not in deployment] == []
     readme = PAGES[0].read_text("utf-8")
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_page_of_metrics_defines_each_as_the_code_does():
+    page = (ROOT / "docs/metrics.md").read_text("utf-8")
+    rows = re.findall(r"^\| `(\w+)` \| (.*) \| (.*) \|$", page, re.M)
+    assert sorted(rows) == sorted((m.name, m.title, m.meaning) for m in METRICS.values())

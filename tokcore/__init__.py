@@ -3,7 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+from tokcore.version import VERSION
+
+__version__ = VERSION
 
 # Each public name and its module, imported on first use so that `import tokcore` stays instant.
 _PUBLIC = {

@@ -1,13 +1,15 @@
-"""Results as rows: what every operation's result converts to."""
+"""Rows and columns: how figures are written, and rows as a DataFrame or as CSV."""
 
 from __future__ import annotations
 
 import csv
 import io
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from tokcore.text import percent
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,26 +18,46 @@ Cell = str | int | float | bool | None
 Row = Mapping[str, Cell]
 
 
-class Table(ABC):
-    """A result with one main table."""
+class Notation(NamedTuple):
+    """How one kind of value is written: in text, in a page's table, and in a chart."""
 
-    columns: ClassVar[Sequence[str]]
+    write: Callable[[Any], str]
+    printf: str = ""  # with a percent sign, it is given a hundred times the value
+    d3: str = ""
 
-    @abstractmethod
-    def rows(self) -> Sequence[Row]: ...
 
-    def to_dataframe(self) -> pd.DataFrame:
-        return dataframe(self.columns, self.rows())
+def _share(value: float) -> str:
+    return ">99.9%" if 0.999 < value < 1 else percent(value)
 
-    def to_csv(self) -> str:
-        return to_csv(self.columns, self.rows())
 
-    def _repr_html_(self) -> str:
-        return self.to_dataframe().to_html(index=False, max_rows=60, na_rep="")
+TEXT = Notation(str)
+YES_NO = Notation(lambda value: "yes" if value else "no")
+ID = Notation(str, "%d", "d")
+COUNT = Notation("{:,.0f}".format, "%,d", ",")
+RATIO = Notation("{:.3f}".format, "%.3f", ".3f")
+MONEY = Notation(lambda value: f"{value:,.2f}" if value >= 1 else f"{value:.6f}", "%,.6f", ",.4~r")
+CHANGE = Notation("{:+.1%}".format, "%+.1f%%", "+.1%")
+SHARE = Notation(_share, "%.2f%%", ".2%")
+SMALL_SHARE = Notation(_share, "%.3g%%", ".3~p")  # which is never rounded to none
+LARGE_SHARE = Notation(_share, "%.6g%%", ".6~p")  # which is never rounded to all
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column as people see it. `name` is its key in rows, JSON and CSV."""
+
+    name: str
+    title: str
+    notation: Notation
+    meaning: str | None = None
+
+    def written(self, value: Cell) -> str:
+        """Return a cell as text, with a dash for a missing value."""
+        return "-" if value is None else self.notation.write(value)
 
 
 def dataframe(columns: Sequence[str], rows: Sequence[Row]) -> pd.DataFrame:
-    """A frame in which whole numbers stay whole where some are missing."""
+    """Return the rows as a frame, in which whole numbers stay whole where some are missing."""
     import pandas as pd
 
     data: dict[str, object] = {}
@@ -47,7 +69,7 @@ def dataframe(columns: Sequence[str], rows: Sequence[Row]) -> pd.DataFrame:
 
 
 def to_csv(columns: Sequence[str], rows: Iterable[Row]) -> str:
-    """CSV that is safe to open in a spreadsheet: text that would run as a formula gets a `'`."""
+    """Return the rows as CSV. Text that a spreadsheet would run as a formula gets a `'`."""
     file = io.StringIO()
     writer = csv.writer(file)
     writer.writerow(map(_inert, columns))
@@ -63,4 +85,5 @@ def _inert(text: str) -> str:
 
 
 def ratio(numerator: float, denominator: float) -> float | None:
+    """Return the quotient, or None if the denominator is zero."""
     return numerator / denominator if denominator else None

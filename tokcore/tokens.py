@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from tokcore.table import Row, Table, ratio
-from tokcore.text import counted, readable
+from tokcore.result import JsonObject, Result
+from tokcore.table import Row, ratio
+from tokcore.text import counted, readable, visible
 
 if TYPE_CHECKING:
     import numpy as np
@@ -25,10 +27,11 @@ UNKNOWN_BYTE = b"\xff"
 # A tokenizer that loses more of a text than this is not ranked against the others.
 MAX_LOST_SHARE = 0.01
 _SHOWN = 20  # tokens in a repr
+_OUTCOMES = {"unknown": "became the unknown token", "dropped": "dropped", "rewritten": "rewritten"}
 
 
 class Token(NamedTuple):
-    """`start` and `end` count code points of the text; they are None for an inserted token."""
+    """One token. `start` and `end` count code points, and are None for an inserted token."""
 
     id: int
     piece: str  # as the vocabulary spells it
@@ -64,15 +67,15 @@ class Change(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tokenization(Table):
-    """Tokens that share a character share its span; text between spans is in no token."""
+class Tokenization(Result):
+    """A text's tokens. Those that share a character share its span, and spans can leave gaps."""
 
     text: str
     ids: list[int]
     starts: NDArray[np.int64]  # -1 for an inserted token
     ends: NDArray[np.int64]
     changes: list[Change]
-    notes: list[str]
+    input_notes: list[str]  # about the text as it was given
     lookup: Callable[[int], Token]
 
     columns = ("id", "text", "piece", "bytes", "kind", "start", "end")
@@ -93,12 +96,12 @@ class Tokenization(Table):
 
     @property
     def tokens_per_character(self) -> float | None:
-        """Inserted special tokens are left out."""
+        """The text's own tokens, without inserted special ones, for each of its characters."""
         return ratio(int((self.starts >= 0).sum()), len(self.text))
 
     @cached_property
     def lost(self) -> int:
-        """Non-whitespace characters that became the unknown token or vanished."""
+        """How many non-whitespace characters became the unknown token or vanished."""
         return sum(
             non_whitespace(self.text[change.start : change.end])
             for change in self.changes
@@ -108,6 +111,20 @@ class Tokenization(Table):
     @property
     def lost_share(self) -> float | None:
         return ratio(self.lost, non_whitespace(self.text))
+
+    @property
+    def notes(self) -> list[str]:
+        """What was replaced in the input, and then the first of each kind of change."""
+        notes = list(self.input_notes)
+        for kind, count in Counter(change.kind for change in self.changes).items():
+            first = next(change for change in self.changes if change.kind == kind)
+            before = visible(self.text[first.start : first.end][:40])
+            after = f" to “{visible(first.result[:40])}”" if kind == "rewritten" else ""
+            notes.append(
+                f"Not lossless: {counted(count, 'part')} {_OUTCOMES[kind]}, "
+                f"first at character {first.start:,}: “{before}”{after}."
+            )
+        return notes
 
     def _spans(self) -> Iterator[tuple[int, int | None, int | None]]:
         starts, ends = self.starts.tolist(), self.ends.tolist()
@@ -124,8 +141,18 @@ class Tokenization(Table):
         rows = {i: self.lookup(i).row() for i in set(self.ids)}
         return [dict(rows[i], start=start, end=end) for i, start, end in self._spans()]
 
+    def to_dict(self) -> JsonObject:
+        return {
+            "ids": self.ids,
+            "count": self.count,
+            "lossless": self.lossless,
+            "tokens": self.rows(),
+            "changes": [change._asdict() for change in self.changes],
+            "notes": self.saved_notes(),
+        }
+
     def __getstate__(self) -> dict[str, object]:
-        """It takes only the tokens that it uses with it, and not its tokenizer."""
+        """Return a state that holds only the tokens that are used, and not the tokenizer."""
         used = {token_id: self.lookup(token_id) for token_id in set(self.ids)}
         own = {field.name: getattr(self, field.name) for field in fields(self)}
         return own | {"lookup": used.__getitem__}

@@ -139,7 +139,7 @@ def test_any_json_gives_a_result_or_a_message(value, name, template):
         assert str(error).encode()
     else:
         assert sum(row["tokens"] for row in result.rows()) == len(result.assistant_mask)
-        assert json.dumps(result.record(), ensure_ascii=False, allow_nan=False).encode()
+        assert json.dumps(result.to_dict(), ensure_ascii=False, allow_nan=False).encode()
 
 
 @given(st.binary(max_size=20), st.integers(0, 60))

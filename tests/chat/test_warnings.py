@@ -134,7 +134,7 @@ def test_counting_many():
         **{"pad-is-eos": 3, "no-generation-block": 3, "inserted-system": 2},
         **{"control-token-in-message": 1, "too-long": 1},
     }
-    assert "conversation 4" in counts.notes()[-1]
+    assert "conversation 4" in counts.notes[-1]
     assert count_chats(load("llama-3"), []).to_dataframe()["tokens"].tolist() == [0]
     with pytest.raises(tokcore.TokcoreError, match="line 1"):
         count_chats(load("llama-3"), good, template="{% if %}")

@@ -16,6 +16,7 @@ from tests.support.data import flores, shared
 from tests.support.tokenizers import BERT, GPT2, T5, XLMR, load, reference_ids
 from tokcore import TokcoreError
 from tokcore.charts import corpus as charts
+from tokcore.counting.metrics import METRICS
 
 MIXTRAL = "mixtral-8x7b"
 HOSTILE = ["=1+1", "![x](http://a.invalid/x) <b>|", r"\input{x} 5% & _$", "a\x1b[2J\nb"]
@@ -131,13 +132,13 @@ def test_a_tokenizer_name_cannot_end_a_saved_charts_script(kind, tmp_path):
 def test_a_figure_by_group_comes_with_its_loss():
     result = tokcore.stats([load(BERT), load(MIXTRAL)], {"en": "Hello", "th": "สวัสดีครับ"})
     assert r"\* (100.0%) |" in result.to_markdown()
-    (panel,) = charts.heatmaps(result.frame(result.groups), "fertility", result.names)
+    (panel,) = charts.heatmaps(result.frame(result.groups), METRICS["fertility"], result.names)
     assert panel.data[panel.data.lossy].label.tolist() == ["100.0% lost"]
 
 
 def test_charts_are_valid_and_many_groups_go_in_panels(cli, table, tmp_path):
     result = tokcore.stats(load(MIXTRAL), {f"g{n}": "a " * n + "b" for n in range(204)})
-    panels = charts.heatmaps(result.frame(result.groups), "tokens", result.names, 2)
+    panels = charts.heatmaps(result.frame(result.groups), METRICS["tokens"], result.names, 2)
     assert [len(panel.data) for panel in panels] == [34] * 6
     assert pd.concat([panel.data for panel in panels]).value.is_monotonic_increasing
     for kind in ("totals", "groups", "lengths"):

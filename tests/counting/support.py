@@ -16,7 +16,7 @@ from tokcore.backends.byte_level import SCHEMES
 from tokcore.backends.config import Config
 from tokcore.backends.huggingface.tokenizer import HuggingFace
 from tokcore.backends.info import Info
-from tokcore.operations.corpus.ranking import Report
+from tokcore.operations.corpus.ranking import Ranking
 from tokcore.ragged import Texts
 from tokcore.reading import Batch
 
@@ -130,7 +130,7 @@ def load(name):
 
 def everything(results):
     """All that results hold, in a form that compares by value, without the engine's name."""
-    report = Report(results)
+    report = Ranking(results)
     rows = [{**row, "engine": None} for row in report.rows()]
     details = [(c.worst, c.lossy, c.lost_characters, c.frequent_tokens) for c in report.counts]
     return rows, details, report.length_histogram()

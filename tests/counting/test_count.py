@@ -16,7 +16,7 @@ from tests.support.tokenizers import BERT, GPT2, T5, T5_MODEL, reference_ids
 from tokcore.counting import bpe, words
 from tokcore.counting.count import count, count_text
 from tokcore.errors import TokcoreError
-from tokcore.operations.corpus.ranking import Report
+from tokcore.operations.corpus.ranking import Ranking
 
 counting = import_module("tokcore.counting.count")
 
@@ -145,7 +145,7 @@ def test_text_with_no_place_to_cut_is_exact_and_noted(tiny, monkeypatch):
 
 def test_one_tokenizers_failure_leaves_the_rest():
     text = " " * 1_000_000 + "x"  # too long a run for tiktoken's pattern
-    report = Report(count([batch([text])], [load("llama-3"), load(BERT)], engine="reference"))
+    report = Ranking(count([batch([text])], [load("llama-3"), load(BERT)], engine="reference"))
     assert [failure.name for failure in report.failures] == ["llama-3"]
     assert [(row["tokenizer"], row["tokens"]) for row in report.totals] == [(BERT, 1)]
     assert "could not encode" in report.notes[0]

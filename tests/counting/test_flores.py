@@ -11,7 +11,7 @@ from tests.support.tokenizers import BERT, GPT2, T5, XLMR, native, reference_ids
 from tokcore.counting.count import count
 from tokcore.counting.encoder import Encoder
 from tokcore.counting.reference import Reference
-from tokcore.operations.corpus.ranking import Report
+from tokcore.operations.corpus.ranking import Ranking
 from tokcore.ragged import Lists
 
 pytestmark = pytest.mark.slow
@@ -27,7 +27,7 @@ def languages():
 @cache
 def rows():
     batches = [batch(texts, [name] * len(texts)) for name, texts in languages().items()]
-    report = Report(count(batches, [load(name) for name in NAMES]), parallel="eng_Latn")
+    report = Ranking(count(batches, [load(name) for name in NAMES]), parallel="eng_Latn")
     assert not report.notes
     return {(row["tokenizer"], row["group"]): row for row in report.groups}
 

@@ -1,1 +1,1 @@
-"""Altair charts. A builder takes a DataFrame and knows nothing of Streamlit."""
+"""Altair charts. Each takes a DataFrame, and knows neither a result's class nor Streamlit."""

@@ -18,14 +18,14 @@ _BINS = 40
 
 
 def overhead(frame: pd.DataFrame, names: Sequence[str] = ()) -> alt.LayerChart:
-    """From `tokenizer`, `tokens`, `content`, `overhead`, `overhead_share` and `dropped`.
+    """Return bars, from `tokenizer`, `tokens`, `content`, `overhead`, its share and `dropped`.
 
     A format that drops input must not look good: it comes last, and says so.
     """
     data = frame.dropna(subset="tokens").drop(columns="problem")
     data = data.astype({"tokens": int, "content": int, "overhead": int, "dropped": bool})
     data["label"] = [
-        f"{overhead:,} of {tokens:,}" + "  (drops input)" * dropped
+        f"{overhead:,} of {tokens:,}" + ("  (drops input)" if dropped else "")
         for overhead, tokens, dropped in data[["overhead", "tokens", "dropped"]].to_numpy()
     ]
     bars, labels = ranked_bars(
@@ -47,7 +47,7 @@ def overhead(frame: pd.DataFrame, names: Sequence[str] = ()) -> alt.LayerChart:
 
 
 def lengths(frame: pd.DataFrame, names: Sequence[str] = ()) -> alt.Chart:
-    """How long conversations are, from a row for each with `tokenizer` and `tokens`."""
+    """Return a histogram of conversations, from a row for each with `tokenizer` and `tokens`."""
     least, most = int(frame["tokens"].min()), int(frame["tokens"].max())
     width = (most - least) // _BINS + 1
     edges = np.arange(least, most + width + 1, width)

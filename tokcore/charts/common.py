@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import altair as alt
 import pandas as pd
 
+from tokcore.counting.metrics import METRICS
+from tokcore.table import Column
 from tokcore.text import percent
 from tokcore.tokens import MAX_LOST_SHARE
 
@@ -16,12 +18,24 @@ PALETTE = (
 LABEL_COLOUR = "#767f8f"  # legible on both themes
 ROW_HEIGHT = 30
 TOKENIZER_TIP = alt.Tooltip("tokenizer:N", title="Tokenizer")
-TOKENS_TIP = alt.Tooltip("tokens:Q", title="Tokens", format=",")
-LOST_TIP = alt.Tooltip("lost_share:Q", title="Text lost", format=".2%")
+JOINER = "\u2060"  # which has no width
+
+
+def tip(column: Column, field: str | None = None) -> alt.Tooltip:
+    """Return the tooltip of a column of figures. `field` is its name in the frame, if another."""
+    return alt.Tooltip(f"{field or column.name}:Q", title=column.title, format=column.notation.d3)
+
+
+TOKENS_TIP, LOST_TIP = tip(METRICS["tokens"]), tip(METRICS["lost_share"])
+
+
+def inert(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return the frame for a chart that may be saved as HTML, where Altair escapes nothing."""
+    return frame.replace("<", f"<{JOINER}", regex=True)  # so that `</script>` ends no script
 
 
 def colours(names: Sequence[str]) -> dict[str, str]:
-    """A colour for each tokenizer, by its place among the chosen ones."""
+    """Return a colour for each tokenizer, by its place among the chosen ones."""
     return {name: PALETTE[n % len(PALETTE)] for n, name in enumerate(dict.fromkeys(names))}
 
 
@@ -32,7 +46,7 @@ def tokenizer_colour(names: Sequence[str]) -> alt.Color:
 
 
 def with_legend(names: Sequence[str], shown: Sequence[str] = ()) -> alt.Color:
-    """In two columns, so that it fits a phone."""
+    """Return the tokenizers' colours with a legend, in two columns so that it fits a phone."""
     return tokenizer_colour(names).legend(
         orient="top",
         title=None,
@@ -46,7 +60,7 @@ def with_legend(names: Sequence[str], shown: Sequence[str] = ()) -> alt.Color:
 def ranked_bars(
     data: pd.DataFrame, length: str, title: str, room: float, tooltip: Sequence[alt.Tooltip]
 ) -> tuple[alt.Chart, alt.Chart]:
-    """A bar for each `tokenizer`, in the frame's order, and the `label`s at their ends.
+    """Return a bar for each `tokenizer`, in the frame's order, and the `label`s at their ends.
 
     The axis is `room` times the longest bar, to hold the labels.
     """
@@ -63,7 +77,7 @@ def ranked_bars(
 
 
 def tokens_per_character(frame: pd.DataFrame, names: Sequence[str] = ()) -> alt.LayerChart:
-    """The headline chart, from `tokenizer`, `tokens`, `tokens_per_character` and `lost_share`.
+    """Return ranked bars, from `tokenizer`, `tokens`, `tokens_per_character` and `lost_share`.
 
     A tokenizer that throws text away must not look good: its bar is faint, last, and says so.
     `names` fixes the colours, where the frame lacks some of the chosen tokenizers.
@@ -72,17 +86,17 @@ def tokens_per_character(frame: pd.DataFrame, names: Sequence[str] = ()) -> alt.
     data = data.dropna(subset="tokens_per_character")
     lost = data["lost_share"].astype(float).fillna(0)
     data["lossy"] = lost > MAX_LOST_SHARE
+    rate = METRICS["tokens_per_character"]
     data["label"] = [
-        f"{value:.3f}" + (f"  (loses {percent(share)})" if share else "")
+        rate.written(value) + (f"  (loses {percent(share)})" if share else "")
         for value, share in zip(data["tokens_per_character"], lost, strict=True)
     ]
-    rate = alt.Tooltip("tokens_per_character:Q", title="Tokens per character", format=".3f")
     bars, labels = ranked_bars(
         data.sort_values(["lossy", "tokens_per_character"]),
         "tokens_per_character",
-        "Tokens per character (fewer is better)",
+        f"{rate.title} (fewer is better)",
         room=1.6 if lost.any() else 1.15,
-        tooltip=[rate, TOKENS_TIP, LOST_TIP],
+        tooltip=[tip(rate), TOKENS_TIP, LOST_TIP],
     )
     bars = bars.encode(
         tokenizer_colour([*names, *frame["tokenizer"]]).legend(None),

@@ -7,54 +7,42 @@ import altair as alt
 import pandas as pd
 
 from tokcore.charts.common import (
+    JOINER,
     LABEL_COLOUR,
     LOST_TIP,
     TOKENIZER_TIP,
     TOKENS_TIP,
-    tokens_per_character,
+    tip,
     with_legend,
 )
-from tokcore.operations.corpus.export import SHARES, TITLES, by_rank, figure
-from tokcore.operations.corpus.result import Stats
+from tokcore.table import RATIO, Column
 from tokcore.text import percent, visible
 
 MOST_GROUPS = 300  # in a heatmap; the largest are shown
 _PANEL_ROWS = 35  # so that the tokenizers' names are never far above a cell
 _SHADES = ["#eef5fc", "#9cc5e8", "#2f7fc1", "#0a3466"]
-_JOINER = "\u2060"
 _LOSSY = "#f6d7bd"
 
 
-def chart(stats: Stats, kind: str, metric: str) -> alt.TopLevelMixin:
-    """One chart that stands alone, for a notebook or a file."""
-
-    # Altair puts data into HTML unescaped; a word joiner keeps `</script>` from ending the script.
-    def inert(frame: pd.DataFrame) -> pd.DataFrame:
-        return frame.replace("<", f"<{_JOINER}", regex=True)
-
-    names = inert(pd.DataFrame({"name": stats.names}))["name"].tolist()
-    totals = inert(stats.frame(by_rank(stats.totals)))
-    if kind == "totals":
-        return tokens_per_character(totals, names).properties(width=560)
-    if kind == "lengths":
-        return lengths(inert(pd.DataFrame(stats.length_histogram())), names, stats.window)
-    panels = heatmaps(inert(stats.frame(stats.groups)), metric, totals["tokenizer"].tolist())
-    sized = [panel.properties(width=alt.Step(72)) for panel in panels]
-    return alt.concat(*sized, columns=3)
+def heatmap(groups: pd.DataFrame, metric: Column, names: Sequence[str]) -> alt.ConcatChart:
+    """Return the panels of `heatmaps` as one chart, for a notebook or a file."""
+    panels = [panel.properties(width=alt.Step(72)) for panel in heatmaps(groups, metric, names)]
+    return alt.concat(*panels, columns=3)
 
 
 def heatmaps(
-    groups: pd.DataFrame, metric: str, names: Sequence[str], side_by_side: int = 1
+    groups: pd.DataFrame, metric: Column, names: Sequence[str], side_by_side: int = 1
 ) -> list[alt.LayerChart]:
-    """Groups down and tokenizers across, lowest first, in panels that share one colour scale.
+    """Return panels with groups down and tokenizers across, lowest first, on one colour scale.
 
+    `groups` has `group`, `tokenizer`, `characters`, `tokens`, `lost_share`, `rank` and the metric.
     Where a tokenizer loses text its figure would flatter it, so the cell gives the loss.
     """
-    data = groups.dropna(subset=metric)
+    data = groups.dropna(subset=metric.name)
     sizes = data.groupby("group", sort=False)["characters"].first()
     data = data[data["group"].isin(sizes.nlargest(MOST_GROUPS).index)]
     data = data[["tokenizer", "group", "tokens", "lost_share"]].assign(
-        value=data[metric].astype(float), lossy=data["rank"].isna()
+        value=data[metric.name].astype(float), lossy=data["rank"].isna()
     )
     if data.empty:
         return []
@@ -62,7 +50,7 @@ def heatmaps(
         f"{percent(lost)} lost" if lossy else _short(metric, value)
         for value, lost, lossy in zip(data["value"], data["lost_share"], data["lossy"], strict=True)
     ]
-    data["name"] = [_JOINER.join(map(visible, group.split(_JOINER))) for group in data.pop("group")]
+    data["name"] = [JOINER.join(map(visible, group.split(JOINER))) for group in data.pop("group")]
     sound = data["value"].mask(data["lossy"])
     order = sound.groupby(data["name"]).mean().sort_values(kind="stable").index.tolist()
     low, high = (float(sound.min()), float(sound.max())) if sound.notna().any() else (1.0, 2.0)
@@ -78,27 +66,28 @@ def heatmaps(
     return [_panel(data[data["name"].isin(part)], part, names, metric, scale) for part in parts]
 
 
-def _short(metric: str, value: float) -> str:
-    if metric in SHARES or metric == "cost":
-        return figure(metric, value)
-    return f"{value:,.0f}" if value >= 100 or metric == "tokens" else f"{value:.2f}"
+def _short(metric: Column, value: float) -> str:
+    """Return a figure in few enough digits for a narrow cell."""
+    if metric.notation is RATIO:
+        return f"{value:,.0f}" if value >= 100 else f"{value:.2f}"
+    return metric.written(value)
 
 
 def _panel(
-    data: pd.DataFrame, order: list[str], names: Sequence[str], metric: str, scale: alt.Scale
+    data: pd.DataFrame, order: list[str], names: Sequence[str], metric: Column, scale: alt.Scale
 ) -> alt.LayerChart:
     slanted = max(map(len, names)) > 12 or len(names) * max(map(len, names)) > 36
     base = alt.Chart(data).encode(
-        alt.X("tokenizer:N", title=TITLES[metric])
+        alt.X("tokenizer:N", title=metric.title)
         .scale(domain=list(names), paddingInner=0.03)
-        .axis(orient="top", labelAngle=-25 * slanted, labelLimit=170, labelOverlap=False),
+        .axis(orient="top", labelAngle=-25 if slanted else 0, labelLimit=170, labelOverlap=False),
         alt.Y("name:N", title=None)
         .scale(domain=order, paddingInner=0.08)
         .axis(labelLimit=130, labelOverlap=False, labelFlush=False, minExtent=80),
         tooltip=[
             alt.Tooltip("name:N", title="Group"),
             TOKENIZER_TIP,
-            alt.Tooltip("value:Q", title=TITLES[metric], format=",.4~r"),
+            tip(metric, "value"),
             TOKENS_TIP,
             LOST_TIP,
         ],
@@ -114,7 +103,7 @@ def _panel(
 
 
 def lengths(bins: pd.DataFrame, names: Sequence[str], window: int | None) -> alt.LayerChart:
-    """Overlaid histograms, from `tokenizer`, `start`, `end` and `documents`."""
+    """Return overlaid histograms, from `tokenizer`, `start`, `end` and `documents`."""
     bins = bins.assign(
         span=[f"{a:,} to {b - 1:,}" for a, b in zip(bins["start"], bins["end"], strict=True)]
     )

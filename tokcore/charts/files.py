@@ -41,12 +41,12 @@ class ChartFile(OutputFile):
 
 
 def can_draw() -> bool:
-    """Pictures need the extra `images`."""
+    """Return whether pictures can be saved, which takes the extra `images`."""
     return find_spec("vl_convert") is not None
 
 
 def as_file(chart: alt.TopLevelMixin, extension: str) -> bytes:
-    """A PNG has twice the screen's size, to stay sharp in a report."""
+    """Return a chart as a file's bytes. A PNG has twice the screen's size, to stay sharp."""
     file = BytesIO() if extension in ("png", "pdf") else StringIO()
     chosen = cast("Literal['png', 'svg', 'pdf', 'html', 'json']", extension)
     chart.save(file, chosen, scale_factor=2 if extension == "png" else 1)

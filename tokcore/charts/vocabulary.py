@@ -13,6 +13,7 @@ _BAR_HEIGHT = 8
 
 
 def _pooled(frame: pd.DataFrame, values: "pd.Series[str] | pd.Series[int]") -> pd.DataFrame:
+    """Return the frame with its rows summed under these new values."""
     return frame.assign(value=values).groupby(["tokenizer", "value"], as_index=False).sum()
 
 
@@ -26,7 +27,7 @@ def _tooltip(title: str) -> list[alt.Tooltip]:
 
 
 def scripts(frame: pd.DataFrame, names: Sequence[str]) -> alt.Chart:
-    """From `makeup(..., "script")`."""
+    """Return bars of the largest scripts, from `tokenizer`, `value`, `tokens` and `share`."""
     largest = frame.groupby("value")["share"].max().nlargest(_SCRIPTS_SHOWN).index.tolist()
     data = _pooled(frame, frame["value"].where(frame["value"].isin(largest), "All others"))
     chart: alt.Chart = (
@@ -45,7 +46,7 @@ def scripts(frame: pd.DataFrame, names: Sequence[str]) -> alt.Chart:
 
 
 def lengths(frame: pd.DataFrame, names: Sequence[str]) -> alt.Chart:
-    """From `makeup(..., "length")`."""
+    """Return a line for each tokenizer, from the same columns with a length as the `value`."""
     data = _pooled(frame, frame["value"].clip(upper=LONGEST))
     label = f"datum.value == {LONGEST} ? '{LONGEST}+' : datum.label"
     chart: alt.Chart = (
@@ -63,7 +64,7 @@ def lengths(frame: pd.DataFrame, names: Sequence[str]) -> alt.Chart:
 
 
 def overlap(frame: pd.DataFrame, names: Sequence[str]) -> alt.LayerChart:
-    """From `overlap(...)`: each cell is the share of its row's tokens that its column has too."""
+    """Return a grid in which a cell is the share of `a`'s tokens that `b` has too."""
     base = alt.Chart(frame).encode(
         alt.X("b:N", title=None, sort=list(names)).axis(
             orient="top", labelFlush=False, labelAngle=0 if len(names) < 6 else -30, labelLimit=200

@@ -12,6 +12,7 @@ examples:
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from tokcore.backends.base import Tokenizer
@@ -29,6 +30,7 @@ from tokcore.operations.chat.conversation import (
 )
 from tokcore.operations.chat.formats import own_templates
 from tokcore.operations.chat.one_conversation import auto_difference, auto_source
+from tokcore.result import Result
 from tokcore.text import counted
 
 
@@ -71,24 +73,24 @@ def run(args: Namespace) -> int:
     )
     if args.check_auto:
         result.notes.append(_auto_note(result))
-    rows = result.token_rows() if args.tokens else result.rows()
-    columns = result.token_columns if args.tokens else result.columns
-    if args.format == "json":
-        output.print_json({**result.record(), **({"tokens": rows} if args.tokens else {})})
-    elif args.format == "csv":
-        output.print_rows(columns, rows, "csv")
-        for line in _warnings(result):
+    table = result.token_table() if args.tokens else result
+    if args.format == "csv":
+        print(table.to_csv(), end="")
+        for line in [*_warnings(result), *result.notes]:
             output.note(line)
     else:
-        output.print_lines(result.text, "")
-        output.print_rows(columns, rows)
-        output.print_lines("", _summary(result), *_warnings(result))
-    for note in result.notes:
-        output.note(note)
+        output.print_result(result, args.format, partial(_show, result, table), tokens=args.tokens)
     return 0
 
 
+def _show(result: Chat, table: Result) -> None:
+    output.print_lines(result.text, "")
+    output.print_rows(table.columns, table.rows())
+    output.print_lines("", _summary(result), *_warnings(result))
+
+
 def _conversation(path: str, number: int | None) -> Conversation:
+    """Return the file's one conversation, or the one with this number."""
     if path.lstrip().startswith(("[{", '{"')):
         raise TokcoreError("FILE is a path. Send JSON text through standard input instead.")
     found = split_conversations(options.read_text(path) if path == "-" else read_file(Path(path)))

@@ -7,12 +7,23 @@ examples:
 """
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 
 from tokcore.cli import options, output
 from tokcore.cli.parser import refuse
-from tokcore.operations.compare import Comparison, compare
-from tokcore.table import Row
-from tokcore.text import percent
+from tokcore.operations.compare import COMPARISON_COLUMNS, Comparison, compare
+
+# Few enough columns for a terminal, with short headings.
+_SHOWN = {
+    "tokenizer": "tokenizer",
+    "tokens": "tokens",
+    "tokens_per_character": "per character",
+    "change": "change",
+    "boundary_agreement": "agreement",
+    "vocab_size": "vocabulary",
+    "lost_share": "lost",
+    "lossless": "lossless",
+}
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -38,45 +49,17 @@ def run(args: Namespace) -> int:
         parse_special=args.parse_special,
     )
     if args.differences:
-        columns = ("start", "end", "text", "tokenizer", "tokens", "split")
-        output.print_rows(columns, _differences(comparison), args.format)
-    elif args.format == "table":
-        rows = list(map(_for_reading, comparison.rows()))
-        output.print_rows(list(rows[0]), rows)
+        output.print_result(comparison.difference_table(), args.format)
+        for message in comparison.notes:
+            output.note(message)
     else:
-        output.print_result(comparison, args.format)
-    for reading in comparison.readings:
-        if reading.error:
-            output.note(f"tokcore: {reading.error}")
-            status = 2
-    return status
+        output.print_result(comparison, args.format, partial(_show, comparison))
+    return 2 if any(reading.error for reading in comparison.readings) else status
 
 
-def _for_reading(row: Row) -> Row:
-    """Few enough columns for a terminal."""
-    change, agreement, lost = row["change"], row["boundary_agreement"], row["lost_share"]
-    return {
-        "tokenizer": row["tokenizer"],
-        "tokens": row["tokens"],
-        "per character": row["tokens_per_character"],
-        "change": f"{change:+.1%}" if isinstance(change, float) else None,
-        "agreement": percent(agreement) if isinstance(agreement, float) else None,
-        "vocabulary": row["vocab_size"],
-        "lost": percent(lost) if isinstance(lost, float) else None,
-        "lossless": row["lossless"],
-    }
-
-
-def _differences(comparison: Comparison) -> list[Row]:
-    return [
-        {
-            "start": start,
-            "end": end,
-            "text": text,
-            "tokenizer": name,
-            "tokens": len(tokens),
-            "split": "|".join(token.text for token in tokens),
-        }
-        for text, start, end, by_name in comparison.differences()
-        for name, tokens in by_name.items()
-    ]
+def _show(comparison: Comparison) -> None:
+    lines = (
+        [COMPARISON_COLUMNS[name].written(row[name]) for name in _SHOWN]
+        for row in comparison.rows()
+    )
+    output.print_grid([list(_SHOWN.values()), *lines])

@@ -10,18 +10,12 @@ examples:
 """
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
+from collections.abc import Iterable
+from functools import partial
 
-from tokcore.backends.base import Tokenizer
 from tokcore.cli import options
-from tokcore.cli.output import print_grid, print_json, print_rows
-from tokcore.table import Row
-
-# From here on, counting in pieces repays its start-up; one call needs 180 times the text's size.
-_LARGE = 1_000_000
-
-# Each tokenizer's count, by file. A text that is in no file stands under None.
-Counts = dict[str | None, list[int]]
+from tokcore.cli.output import print_grid, print_result
+from tokcore.operations.count import TokenCounts, count_texts
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -33,48 +27,20 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     # All or nothing: with one missing, a script would take a number for the wrong tokenizer.
-    tokenizers = options.load_noting(*args.tokenizer)
-    counts: Counts
+    tokenizers = options.load_all(*args.tokenizer)
+    result = count_texts(tokenizers, _texts(args), args.add_special, args.parse_special)
+    print_result(result, args.format, partial(_show, result))
+
+
+def _texts(args: Namespace) -> Iterable[tuple[str | None, str]]:
     if args.file and args.text is None:
-        files = dict.fromkeys(args.file)
-        counts = {file: _count(options.read_text(file), tokenizers, args) for file in files}
+        return ((file, options.read_text(file)) for file in dict.fromkeys(args.file))
+    return [(None, options.text(args))]
+
+
+def _show(result: TokenCounts) -> None:
+    if len(result.by_file) == 1:
+        print(*result.totals, sep="\n")
     else:
-        counts = {None: _count(options.text(args), tokenizers, args)}
-    names = [tokenizer.name for tokenizer in tokenizers]
-    totals = [sum(column) for column in zip(*counts.values(), strict=True)]
-    if args.format == "json":
-        records = [
-            {"tokenizer": name, "total": totals[n], "files": _files(counts, n)}
-            for n, name in enumerate(names)
-        ]
-        print_json(records if len(records) > 1 else records[0])
-    elif args.format == "csv":
-        rows: list[Row] = [
-            {"tokenizer": name, "file": file, "tokens": counts[file][n]}
-            for n, name in enumerate(names)
-            for file in _largest_first(counts, n)
-        ]
-        print_rows(("tokenizer", "file", "tokens"), rows, "csv")
-    elif len(counts) == 1:
-        print(*totals, sep="\n")
-    else:
-        lines = [[str(file), *map(str, counts[file])] for file in _largest_first(counts, 0)]
-        print_grid([["file", *names], *lines, ["total", *map(str, totals)]])
-
-
-def _count(text: str, tokenizers: Sequence[Tokenizer], args: Namespace) -> list[int]:
-    switches = {"add_special": args.add_special, "parse_special": args.parse_special}
-    if len(text) < _LARGE:
-        return [len(tokenizer.encode(text, **switches)) for tokenizer in tokenizers]
-    from tokcore.counting.count import count_text
-
-    return count_text(text, tokenizers, **switches)
-
-
-def _largest_first(counts: Counts, column: int) -> list[str | None]:
-    return sorted(counts, key=lambda file: -counts[file][column])
-
-
-def _files(counts: Counts, column: int) -> list[Row]:
-    files = filter(None, _largest_first(counts, column))
-    return [{"file": file, "tokens": counts[file][column]} for file in files]
+        lines = [[str(file), *map(str, result.by_file[file])] for file in result.largest_first()]
+        print_grid([["file", *result.names], *lines, ["total", *map(str, result.totals)]])

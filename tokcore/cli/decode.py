@@ -17,7 +17,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from tokcore.cli import options
-from tokcore.cli.output import note, print_result, print_tokens_json
+from tokcore.cli.output import note, print_result
 from tokcore.operations.decode import decode
 from tokcore.text import visible
 
@@ -32,32 +32,20 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     tokenizer = options.one_tokenizer(args)
     result = decode(tokenizer, _given(args))
-    if args.format == "json":
-        print_tokens_json(
-            {
-                "text": result.text,
-                "invalid_ids": result.invalid_ids,
-                "round_trips": result.round_trips,
-                "texts": [sequence.text for sequence in result.sequences],
-                "labels": [
-                    {"trained": labels.trained, "texts": labels.texts, "summary": labels.summary}
-                    for labels in result.labels
-                ],
-                "tokens": result.rows(),
-                "notes": result.notes,
-            }
-        )
-    elif args.format == "csv":
-        print_result(result, "csv")
-    elif sys.stdout.isatty():  # decoded text could hold commands for the terminal
-        print(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda m: visible(m[0]), result.text))
-    else:
-        print(result.text)
-    for message in result.notes if args.format == "json" else [*result.training, *result.notes]:
-        note(message)
+    print_result(result, args.format, lambda: _show(result.text))
+    if args.format != "json":
+        for message in result.training:
+            note(message)
+
+
+def _show(text: str) -> None:
+    if sys.stdout.isatty():  # decoded text could hold commands for the terminal
+        text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: visible(found[0]), text)
+    print(text)
 
 
 def _given(args: Namespace) -> str:
+    """Return the ids as they were typed, piped or saved."""
     if args.text is not None:
         return " ".join([options.text(args), *args.more])
     # Only the digits matter, and llama.cpp prints part of a character as its raw bytes.

@@ -11,9 +11,10 @@ examples:
 """
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 
 from tokcore.cli import inputs, options
-from tokcore.cli.output import note, print_json, print_result, print_rows
+from tokcore.cli.output import print_result, print_rows
 from tokcore.operations.diff import Diff, diff
 from tokcore.operations.diff.behaviour import Checked
 from tokcore.text import counted, visible
@@ -29,29 +30,15 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    (a, b), corpus = options.load_noting(args.a, args.b), inputs.corpus(args)
+    (a, b), corpus = options.load_all(args.a, args.b), inputs.corpus(args)
     result = diff(a, b, corpus)
-    for message in result.notes:
-        note(message)
-    if args.format == "json":
-        print_json(
-            {
-                "same": result.same,
-                "verdict": result.verdict,
-                "summary": result.summary,
-                "conversion": result.conversion and result.conversion._asdict(),
-                "differences": [difference._asdict() for difference in result.differences],
-                "examples": [example._asdict() for example in result.examples],
-                "checked": [part._asdict() for part in result.checked],
-                "template_diff": result.structure.template_diff,
-            }
-        )
-    elif args.format == "csv":
-        print_result(result, "csv")
-    else:
-        print("\n".join(map(visible, _report(result))), end="\n\n")
-        print_rows(Checked._fields, [part._asdict() for part in result.checked])
+    print_result(result, args.format, partial(_show, result))
     return 0 if result.same else 1
+
+
+def _show(result: Diff) -> None:
+    print("\n".join(map(visible, _report(result))), end="\n\n")
+    print_rows(Checked._fields, [part._asdict() for part in result.checked])
 
 
 def _report(result: Diff) -> list[str]:

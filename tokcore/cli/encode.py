@@ -8,17 +8,18 @@ examples:
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections import Counter
+from functools import partial
+from typing import TYPE_CHECKING
 
 from tokcore.cli import options
-from tokcore.cli.output import note, print_json, print_result, print_rows, print_tokens_json
+from tokcore.cli.output import note, print_json, print_result, print_rows
 from tokcore.errors import TokcoreError
-from tokcore.operations.explain import Explanation, Steps
 from tokcore.terminal import paint_all, wants_colour
 from tokcore.text import counted, visible
 from tokcore.tokens import Tokenization
 
-_FATES = {"unknown": "became the unknown token", "dropped": "dropped", "rewritten": "rewritten"}
+if TYPE_CHECKING:
+    from tokcore.operations.explain import Explanation
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -42,57 +43,26 @@ def run(args: Namespace) -> None:
         from tokcore.operations.explain import explain
 
         explanation = explain(tokenizer, *given)
-        result, steps = explanation.tokenization, explanation.why(args.word)
-        if args.format == "json":
-            print_tokens_json(_as_json(result) | {"stages": _stages_json(explanation, steps)})
-        else:
-            _print_stages(explanation, steps)
+        show = partial(_show_stages, explanation, args.word)
+        print_result(explanation, args.format, show, word=args.word)
     else:
         result = tokenizer.tokenize(*given)
-        _print_tokens(result, args.format)
-    sys.stdout.flush()  # so that notes follow the result
-    _note_changes(result)
+        print_result(result, args.format, partial(_show_tokens, result, args.format))
 
 
-def _print_tokens(result: Tokenization, output_format: str) -> None:
-    if output_format == "json":
-        print_tokens_json(_as_json(result))
-    elif output_format == "ids":
+def _show_tokens(result: Tokenization, output_format: str) -> None:
+    if output_format == "ids":
         print_json(result.ids)
-    elif output_format == "csv":
-        print_result(result, "csv")
-    else:
-        print_result(result, "table")
-        if wants_colour(sys.stdout):  # last, so that it stays in sight after a long table
-            print(f"\n{_painted(result)}")
-        sys.stdout.flush()
-        note(f"{counted(result.count, 'token')}, {counted(len(result.text), 'character')}")
-
-
-def _as_json(result: Tokenization) -> dict[str, object]:
-    return {
-        "ids": result.ids,
-        "count": result.count,
-        "lossless": result.lossless,
-        "tokens": result.rows(),
-        "changes": [change._asdict() for change in result.changes],
-    }
-
-
-def _note_changes(result: Tokenization) -> None:
-    counts = Counter(change.kind for change in result.changes)
-    for kind, count in counts.items():
-        first = next(change for change in result.changes if change.kind == kind)
-        before = visible(result.text[first.start : first.end][:40])
-        after = f" to “{visible(first.result[:40])}”" * (kind == "rewritten")
-        note(
-            f"Not lossless: {counted(count, 'part')} {_FATES[kind]}, "
-            f"first at character {first.start:,}: “{before}”{after}."
-        )
+        return
+    print_rows(result.columns, result.rows())
+    if wants_colour(sys.stdout):  # last, so that it stays in sight after a long table
+        print(f"\n{_painted(result)}")
+    sys.stdout.flush()
+    note(f"{counted(result.count, 'token')}, {counted(len(result.text), 'character')}")
 
 
 def _painted(result: Tokenization) -> str:
-    """The text once, in whole characters; ×3 follows one that takes three tokens."""
+    """Return the text in colour, in whole characters. ×3 follows one that takes three tokens."""
     from tokcore.operations.segments import segments  # ICU, which only a terminal needs
 
     parts = (
@@ -105,7 +75,8 @@ def _painted(result: Tokenization) -> str:
     return paint_all(parts, colour=True)
 
 
-def _print_stages(explanation: Explanation, steps: Steps) -> None:
+def _show_stages(explanation: "Explanation", word: str | None) -> None:
+    steps = explanation.why(word)  # first, so that a wrong word prints nothing
     for number, stage in enumerate(explanation.stages, 1):
         print(f"{number}. {stage.name}: {visible(stage.summary)}")
         print(paint_all(((part, "") for part in stage.parts), wants_colour(sys.stdout)))
@@ -115,16 +86,4 @@ def _print_stages(explanation: Explanation, steps: Steps) -> None:
     print(f"Ids: {explanation.tokenization.ids}")
     if steps.words:
         print(f"\nWhy “{visible(steps.word)}” is split this way. {steps.rule}")
-        print_result(steps, "table")
-
-
-def _stages_json(explanation: Explanation, steps: Steps) -> dict[str, object]:
-    return {
-        "normalised": explanation.normalised,
-        "changes": explanation.change_rows(),
-        "chunks": [{"text": chunk.text, "ids": chunk.ids} for chunk in explanation.chunks],
-        "prefix": [token.id for token in explanation.prefix],
-        "suffix": [token.id for token in explanation.suffix],
-        "word": steps.word,
-        "steps": [step._asdict() for word in steps.words for step in word.steps],
-    }
+        print_rows(steps.columns, steps.rows())

@@ -7,9 +7,10 @@ examples:
 """
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 
 from tokcore.cli import inputs, options
-from tokcore.cli.output import note, print_json, print_result, progress
+from tokcore.cli.output import note, print_result, print_rows, progress
 from tokcore.errors import TokcoreError
 from tokcore.operations.extend import extend, parse_tokens
 from tokcore.operations.extend.result import Extension, destination
@@ -58,30 +59,19 @@ def run(args: Namespace) -> None:
     if args.output:
         result.save(args.output)
     inputs.note_sample(args)
-    if args.format == "json":
-        print_json(
-            {
-                **result.totals,
-                "unsafe": result.unsafe,
-                "notes": result.notes,
-                "added": result.rows(),
-                "examples": [example._asdict() for example in result.examples],
-            }
-        )
-    else:
-        print_result(result, args.format)
-    if args.format == "table":
-        print("\n".join(map(visible, _report(result))))
-    for message in [result.summary] * (args.format == "csv") + result.notes:
-        note(message)
+    print_result(result, args.format, partial(_show, result))
+    if args.format == "csv":
+        note(result.summary)
     if args.output:
         note(f"Saved the extended tokenizer to {args.output}.")
 
 
-def _report(result: Extension) -> list[str]:
+def _show(result: Extension) -> None:
+    print_rows(result.columns, result.rows())
     lines = []
     for example in result.examples:
         lines += ["", f"{example.text!r} ({example.kind}; from {example.found_in})"]
         lines += [f"  before:  {example.before}", f"  after:   {example.after}"]
-        lines += [f"  decoded: {example.decoded!r}"] * (example.kind == "broken")
-    return [*lines, "", result.summary]
+        if example.kind == "broken":
+            lines.append(f"  decoded: {example.decoded!r}")
+    print("\n".join(map(visible, [*lines, "", result.summary])))

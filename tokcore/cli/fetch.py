@@ -13,10 +13,11 @@ from argparse import ArgumentParser, Namespace
 
 from tokcore import settings
 from tokcore.cli import options
-from tokcore.cli.output import print_rows, problem
+from tokcore.cli.output import print_result, problem
 from tokcore.errors import TokcoreError
 from tokcore.loading import load
 from tokcore.loading.catalogue import catalogue
+from tokcore.result import PlainTable
 from tokcore.table import Row
 
 
@@ -38,5 +39,5 @@ def run(args: Namespace) -> int:
             problem(str(error))
             revision = None
         rows.append({"tokenizer": name, "fetched": revision is not None, "revision": revision})
-    print_rows(("tokenizer", "fetched", "revision"), rows, args.format)
+    print_result(PlainTable(("tokenizer", "fetched", "revision"), rows), args.format)
     return 0 if all(row["fetched"] for row in rows) else 2

@@ -41,6 +41,7 @@ def add_corpus(parser: ArgumentParser) -> None:
 
 
 def corpus(args: Namespace) -> Corpus:
+    """Return the corpus that these options name. Its files are found, but not yet read."""
     options = Options(
         unit=args.unit,
         text_columns=tuple(args.text_column),
@@ -56,6 +57,6 @@ def corpus(args: Namespace) -> Corpus:
 
 
 def note_sample(args: Namespace) -> None:
-    """Someone who piped text in would take the figures for their own."""
+    """Say if the corpus is the sample, which someone who piped text in would not expect."""
     if not (args.file or args.paths):
         note("With no PATH, this is the sample corpus. For standard input, give - as the PATH.")

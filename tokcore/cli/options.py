@@ -31,7 +31,7 @@ def add_tokenizer(parser: ArgumentParser, many: bool = False) -> None:
         required=not many,
         metavar="NAME",
         help="a name from `tokcore list`, a hub repo or a path"
-        + "; repeats (default: the embedded tokenizers)" * many,
+        + ("; repeats (default: the embedded tokenizers)" if many else ""),
     )
 
 
@@ -60,8 +60,8 @@ def add_format(parser: ArgumentParser, extra: Sequence[str] = ()) -> None:
     parser.add_argument("--format", choices=["table", "json", "csv", *extra], default="table")
 
 
-def load_noting(*names: str) -> list[Tokenizer]:
-    """All or nothing."""
+def load_all(*names: str) -> list[Tokenizer]:
+    """Load tokenizers and print their notes, or raise if any one fails."""
     return [_noted(loader()) for loader in loaders(names)]
 
 
@@ -74,11 +74,11 @@ def _noted(tokenizer: Tokenizer) -> Tokenizer:
 def one_tokenizer(args: Namespace) -> Tokenizer:
     if len(args.tokenizer) > 1:
         raise TokcoreError("This command takes one -t. For several, use `tokcore compare`.")
-    return load_noting(*args.tokenizer)[0]
+    return load_all(*args.tokenizer)[0]
 
 
 def tokenizers(args: Namespace) -> tuple[list[Tokenizer], int]:
-    """Those that load, and the exit status: 2 if one did not, though the others carry on."""
+    """Return those that load, and the exit status: 2 if one failed, though the rest carry on."""
     loaded, failures = [], []
     for loader in loaders(dict.fromkeys(args.tokenizer or default_tokenizers())):
         try:
@@ -117,7 +117,7 @@ def text(args: Namespace) -> str:
 
 
 def _refuse_path(text: str) -> None:
-    """The tokens of a file's name would pass for the file's. `.` and `/` are plain text."""
+    """Raise for a file's name, whose tokens would pass for the file's. `.` and `/` are text."""
     if not text.strip("./") or not os.path.exists(text):  # noqa: PTH110 (Path's can raise)
         return
     name = shlex.quote(text)
@@ -140,7 +140,7 @@ def by_name(settings: Iterable[tuple[str, T]], option: str) -> dict[str, T]:
 
 
 def read_bytes(path: str) -> bytes:
-    """A file, or standard input for `-`."""
+    """Return a file's bytes, or those of standard input for `-`."""
     if path == "-" and sys.stdin.isatty():
         note("Reading standard input; end it with Ctrl-D.")
     try:
@@ -152,7 +152,7 @@ def read_bytes(path: str) -> bytes:
 
 
 def read_text(path: str) -> str:
-    """A UTF-8 file, or standard input for `-`."""
+    """Return a UTF-8 file's text, or that of standard input for `-`."""
     try:
         return read_bytes(path).decode()
     except UnicodeDecodeError as error:
@@ -167,5 +167,5 @@ def _place(path: str) -> str:
 
 
 def read_template(path: str) -> str:
-    """An editor's byte-order mark would become a token of every prompt."""
+    """Return a template without a byte-order mark, which would be a token of every prompt."""
     return read_text(path).removeprefix("\ufeff")

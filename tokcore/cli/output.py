@@ -1,4 +1,4 @@
-"""Results go to stdout, and notes to stderr."""
+"""Printing: results go to standard output, and notes and progress to standard error."""
 
 import json
 import os
@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from time import monotonic
-from typing import TextIO
+from typing import Any, TextIO
 from unicodedata import category, east_asian_width
 
-from tokcore.table import Cell, Row, Table, to_csv
+from tokcore.result import Result, as_json
+from tokcore.table import Cell, Row
 from tokcore.text import visible
 from tokcore.wording import Pointer, spelled
 
@@ -51,45 +52,52 @@ def point_at_nothing(descriptor: int) -> None:
 
 
 def print_lines(*lines: str) -> None:
+    """Print text that may quote a user's, with its control characters escaped."""
     print(_escaped("\n".join(lines)))
 
 
 def _escaped(text: str) -> str:
-    """Text can quote a file or a name, so control characters other than line ends are escaped."""
+    """Return the text with its control characters escaped, other than line ends."""
     return "\n".join(map(visible, text.split("\n")))
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(value, ensure_ascii=False, allow_nan=False))
+    """Print a short value that people also read and paste, such as a list of ids."""
+    print(json.dumps(value))
 
 
-def print_tokens_json(value: object) -> None:
-    """Ten times as fast, but it refuses the lone surrogates and vast numbers of raw arguments."""
-    import orjson  # here, so that other commands start without it
+def print_result(
+    result: Result, output_format: str, show: Callable[[], None] | None = None, **extras: Any
+) -> None:
+    """Print a result in the chosen format, and then its notes.
 
-    print(orjson.dumps(value).decode())
+    `show` prints any format but JSON and CSV; without it, that is the result's rows as a table.
+    `extras` go to `to_dict`.
+    """
+    try:
+        if output_format == "json":
+            print(as_json(result.to_dict(**extras)))
+        elif output_format == "csv":
+            print(result.to_csv(), end="")
+        elif show:
+            show()
+        else:
+            print_rows(result.columns, result.rows())
+        sys.stdout.flush()
+    finally:  # a reader such as `head` must not hide what was skipped
+        for message in result.notes:
+            note(message)
 
 
-def print_result(result: Table, output_format: str) -> None:
-    if output_format == "csv":
-        print(result.to_csv(), end="")
-    else:
-        print_rows(result.columns, result.rows(), output_format)
-
-
-def print_rows(columns: Sequence[str], rows: Sequence[Row], output_format: str = "table") -> None:
-    if output_format == "json":
-        print_json(rows)
-    elif output_format == "csv":
-        print(to_csv(columns, rows), end="")
-    else:
-        numeric = [any(type(row[c]) in (int, float) for row in rows) for c in columns]
-        cell = lru_cache(maxsize=None, typed=True)(_cell)
-        print_grid([columns, *([cell(row[c]) for c in columns] for row in rows)], numeric)
+def print_rows(columns: Sequence[str], rows: Sequence[Row]) -> None:
+    """Print rows as a table, under the names of their columns."""
+    numeric = [any(type(row[c]) in (int, float) for row in rows) for c in columns]
+    cell = lru_cache(maxsize=None, typed=True)(_cell)
+    print_grid([columns, *([cell(row[c]) for c in columns] for row in rows)], numeric)
 
 
 def print_grid(grid: Sequence[Sequence[str]], to_right: Sequence[bool] = ()) -> None:
-    """Without `to_right`, names stand on the left and the other columns line up on the right."""
+    """Print lines of cells. By default, all columns but the first line up on the right."""
     columns = list(zip(*grid, strict=True))
     padded = map(_padded, columns, to_right or [n > 0 for n in range(len(columns))])
     print("\n".join("  ".join(line).rstrip() for line in zip(*padded, strict=True)))
@@ -117,6 +125,7 @@ def _cell(value: Cell) -> str:
 
 
 def _width(text: str) -> int:
+    """Return how many of a terminal's cells the text takes."""
     if text.isascii():
         return len(text)
     return sum(
@@ -126,7 +135,7 @@ def _width(text: str) -> int:
 
 @contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
-    """One line that is rewritten in a terminal; in a log, a new one now and then."""
+    """Yield a function that shows a line: in place on a terminal, and now and then in a log."""
     terminal = sys.stderr.isatty()
     due, shown = monotonic() + (0.5 if terminal else 2), False
 

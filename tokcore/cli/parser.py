@@ -18,8 +18,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NoReturn
 
-import tokcore
 from tokcore.errors import TokcoreError
+from tokcore.version import VERSION
 
 # Put before a value's dash while argparse looks at it. No real argument can hold a NUL.
 _SHIELD = "\0"
@@ -28,6 +28,8 @@ _WITH_VALUE = re.compile(r"(--[a-z][a-z-]*=)(.*)", re.DOTALL)
 
 
 class Parser(ArgumentParser):
+    """The parser of one command. It raises `TokcoreError` where argparse would exit."""
+
     def __init__(self, command: str, description: str | None) -> None:
         super().__init__(
             f"tokcore {command}",
@@ -41,10 +43,10 @@ class Parser(ArgumentParser):
         self.register("action", BooleanOptionalAction, _OneSwitch)
 
     def parse(self, arguments: Sequence[str]) -> Namespace:
-        """Options may come before, between or after the other arguments.
+        """Return the arguments, among which options may come anywhere.
 
-        The result also has `given`, the long names of the options that were typed, and
-        `literal`, the arguments after `--`.
+        The result also has `given`, the long names of the options that were typed, and `literal`,
+        the arguments after `--`.
         """
         literal = arguments[arguments.index("--") + 1 :] if "--" in arguments else []
         args = Namespace(given=set(), literal=literal)
@@ -112,7 +114,7 @@ def overview(commands: Mapping[str, str]) -> ArgumentParser:
         description="A tokenizer workbench.",
         epilog="`tokcore COMMAND --help` shows a command's options, with examples.",
     )
-    parser.add_argument("--version", action="version", version=f"tokcore {tokcore.__version__}")
+    parser.add_argument("--version", action="version", version=f"tokcore {VERSION}")
     listed = parser.add_subparsers(title="commands", metavar="COMMAND")
     for name, summary in commands.items():
         listed.add_parser(name, help=summary)
@@ -120,6 +122,7 @@ def overview(commands: Mapping[str, str]) -> ArgumentParser:
 
 
 def _shielded(arguments: Sequence[str]) -> Iterator[str]:
+    """Yield the arguments, with a mark before each dash that does not start an option."""
     named = "-t" in takewhile(lambda argument: argument != "--", arguments)
     rest = iter(arguments)
     for argument in rest:

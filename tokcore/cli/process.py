@@ -32,7 +32,7 @@ def take_over() -> None:
 
 
 def collect_less() -> None:
-    """Vocabularies and token lists are large, and worth neither sweeping nor taking apart."""
+    """Spare the garbage collector vocabularies and token lists, which last until the exit."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
 

@@ -13,7 +13,6 @@ import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-import tokcore
 from tokcore import limits, settings
 from tokcore.cli.parser import refuse
 from tokcore.errors import TokcoreError
@@ -68,7 +67,7 @@ def run(args: Namespace) -> None:
 
 
 def _entry_script() -> Path:
-    """The checkout's script, or the copy inside an installed package."""
-    package = Path(tokcore.__file__).parent
+    """Return the checkout's script, or the copy inside an installed package."""
+    package = Path(__file__).parents[1]
     packaged = package / "_app" / "streamlit_app.py"
     return packaged if packaged.exists() else package.parent / "streamlit_app.py"

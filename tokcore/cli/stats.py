@@ -18,12 +18,14 @@ from typing import TYPE_CHECKING, get_args
 
 from tokcore.charts.files import ChartFile
 from tokcore.cli import inputs, options
-from tokcore.cli.output import note, print_grid, print_rows, progress
+from tokcore.cli.output import print_grid, print_result, print_rows, progress
 from tokcore.cli.parser import refuse
 from tokcore.counting.count import EngineChoice
+from tokcore.counting.metrics import DEFAULT_METRIC, NUMERIC_METRICS
 from tokcore.counting.results import Progress
 from tokcore.errors import TokcoreError
-from tokcore.operations.corpus import Stats, export, stats
+from tokcore.operations.corpus import Stats, stats
+from tokcore.operations.corpus.run import progress_line
 from tokcore.reading import Corpus
 from tokcore.text import visible
 
@@ -53,8 +55,8 @@ def configure(parser: ArgumentParser) -> None:
     )
     results.add_argument(
         "--metric",
-        choices=export.TITLES,
-        default="tokens_per_character",
+        choices=NUMERIC_METRICS,
+        default=DEFAULT_METRIC,
         metavar="M",
         help="what the table and chart by group show (default: %(default)s): %(choices)s",
     )
@@ -101,19 +103,18 @@ def run(args: Namespace) -> int:
             progress=partial(_show_progress, show, corpus),
         )
     if chart and isinstance(result, Stats):
-        kind = "groups" if export.by_group(result, args.metric) else "totals"
+        kind = "groups" if result.shows_groups(args.metric) else "totals"
         chart.save(result.chart(kind, args.metric))
     inputs.note_sample(args)
-    for message in result.notes:
-        note(message)
     if isinstance(result, Stats):
-        _print(result, args)
+        print_result(result, args.format, partial(_show, result, args), details=args.details)
     else:
-        _print_conversations(result, args.format)
+        print_result(result, args.format, partial(_show_conversations, result))
     return 2 if result.failures else status
 
 
 def _check_outputs(args: Namespace) -> None:
+    """Refuse the outputs that do not go together, before any counting."""
     if args.conversation_column:
         refuse(args, ["--details", "--chart", "--metric"], "to conversations")
         if args.format in ("markdown", "latex"):
@@ -144,36 +145,28 @@ def _price(entry: str) -> tuple[str, float]:
 
 def _show_progress(show: Callable[[str], None], corpus: Corpus, done: Progress) -> None:
     if done.bytes:
-        show(export.progress_line(done, corpus.share_done(done.bytes)))
+        show(progress_line(done, corpus.share_done(done.bytes)))
 
 
-def _print(result: Stats, args: Namespace) -> None:
+def _show(result: Stats, args: Namespace) -> None:
     if args.format == "table":
-        _print_tables(result, args)
-    elif args.format == "json":
-        print(result.to_json(args.details), end="")
-    elif args.format == "csv":
-        print(result.to_csv(), end="")
+        _show_tables(result, args)
     else:
         write = result.to_markdown if args.format == "markdown" else result.to_latex
         print(write(args.metric), end="")
 
 
-def _print_conversations(result: "ConversationStats", output_format: str) -> None:
-    if output_format == "table":  # too many columns to go across
-        rows = result.rows()
-        figures = [
-            [name, *(export.figure("share" if "share" in name else name, r[name]) for r in rows)]
-            for name in result.columns
-        ]
-        print_grid(figures)
-    else:
-        print(result.to_json() if output_format == "json" else result.to_csv(), end="")
+def _show_conversations(result: "ConversationStats") -> None:
+    """Print a line for each column, since there are too many to go across."""
+    from tokcore.operations.chat.totals import CONVERSATION_COLUMNS
+
+    rows, columns = result.rows(), CONVERSATION_COLUMNS.items()
+    print_grid([[name, *(column.written(row[name]) for row in rows)] for name, column in columns])
 
 
-def _print_tables(result: Stats, args: Namespace) -> None:
+def _show_tables(result: Stats, args: Namespace) -> None:
     print(visible(result.verdict))
-    for caption, grid in export.tables(result, args.metric):
+    for caption, grid in result.tables(args.metric):
         print(f"\n{visible(caption)}")
         print_grid(grid)
     engines = ", ".join(f"{count.name} on {count.engine}" for count in result.counts)

@@ -17,7 +17,7 @@ from argparse import ArgumentParser, Namespace
 
 from tokcore.backends.base import Tokenizer
 from tokcore.cli import options
-from tokcore.cli.output import note, print_json, print_result, print_rows, print_tokens_json
+from tokcore.cli.output import note, print_json, print_result, print_rows
 from tokcore.cli.parser import refuse
 from tokcore.errors import TokcoreError
 from tokcore.operations import vocabulary
@@ -103,7 +103,7 @@ def _search(tokenizers: list[Tokenizer], args: Namespace) -> None:
         scripts=args.script,
         min_length=args.min_length,
         max_length=args.max_length,
-        not_in=options.load_noting(*args.not_in),
+        not_in=options.load_all(*args.not_in),
     )
     if args.sort or args.descending:
         matches = matches.sorted(args.sort or "id", args.descending)
@@ -112,11 +112,8 @@ def _search(tokenizers: list[Tokenizer], args: Namespace) -> None:
         "tokenizer": len(tokenizers) > 1,
         "boundary": any(tokenizer.marks_word_start for tokenizer in tokenizers),
     }
-    if args.format == "json":
-        print_tokens_json(shown.rows())
-    else:
-        columns = [c for c in shown.columns if args.format != "table" or useful.get(c, True)]
-        print_rows(columns, shown.rows(), args.format)
+    columns = [column for column in shown.columns if useful.get(column, True)]
+    print_result(shown, args.format, lambda: print_rows(columns, shown.rows()))
     if len(shown) < len(matches):
         note(f"Showing {len(shown):,} of {counted(len(matches), 'matching token')}.")
     elif not matches:
@@ -134,9 +131,10 @@ def _card(tokenizers: list[Tokenizer], output_format: str) -> None:
     if len(tokenizers) > 1:
         raise TokcoreError("--card takes one -t. To set two side by side, use `tokcore diff`.")
     card = vocabulary.card(tokenizers[0])
-    if output_format != "table":
-        print_result(card, output_format)
-        return
+    print_result(card, output_format, lambda: _show_card(card))
+
+
+def _show_card(card: vocabulary.Card) -> None:
     # Reserved tokens with no role can run to thousands.
     rows = [{**row, "value": str(row["value"] or "-")} for row in card.rows() if row["property"]]
     print_rows(card.columns, rows)

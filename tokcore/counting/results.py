@@ -96,7 +96,7 @@ class Totals:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Count:
-    """One tokenizer on one corpus. Counts of the same corpus go together in a `Report`."""
+    """One tokenizer on one corpus. Counts of the same corpus go together in a `Ranking`."""
 
     info: Info
     vocab_size: int

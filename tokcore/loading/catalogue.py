@@ -9,7 +9,8 @@ from pathlib import Path
 from tokcore import settings
 from tokcore.errors import library_errors
 from tokcore.loading import embedded
-from tokcore.table import Row, Table
+from tokcore.result import Table
+from tokcore.table import Row
 
 _PACKAGED = Path(__file__).parents[1] / "data" / "catalogue.toml"
 

@@ -9,15 +9,38 @@ from typing import TYPE_CHECKING, NamedTuple, get_args
 import numpy as np
 
 from tokcore.backends.base import Tokenizer
+from tokcore.counting.metrics import METRICS
 from tokcore.errors import TokcoreError
 from tokcore.loading import Tokenizers, as_tokenizers
 from tokcore.operations.segments import Positions, Segments, segments
-from tokcore.table import Cell, Row, Table, ratio
+from tokcore.result import JsonObject, PlainTable, Table
+from tokcore.table import CHANGE, COUNT, SHARE, TEXT, YES_NO, Cell, Column, Row, ratio
 from tokcore.text import clean, counted
 from tokcore.tokens import ChangeKind, Token, Tokenization
 
 if TYPE_CHECKING:
     import altair as alt
+
+_COLUMNS = (
+    Column("tokenizer", "Tokenizer", TEXT),
+    METRICS["tokens"],
+    METRICS["tokens_per_character"],
+    Column("change", "Change", CHANGE, "In tokens, against the baseline, without added specials."),
+    Column(
+        "boundary_agreement",
+        "Boundary agreement",
+        SHARE,
+        "Of the cuts that this tokenizer or the baseline makes, the share that both make.",
+    ),
+    Column("vocab_size", "Vocabulary", COUNT, "Ids that have a token."),
+    Column("lossless", "Lossless", YES_NO, "Whether the tokens decode to exactly the text."),
+    METRICS["lost_share"],
+    Column("unknown", "Unknown", COUNT, "Characters that became the unknown token."),
+    Column("dropped", "Dropped", COUNT, "Characters that vanished."),
+    Column("rewritten", "Rewritten", COUNT, "Characters that decode as others, and insertions."),
+    Column("error", "Error", TEXT, "Why the tokenizer could not encode the text."),
+)
+COMPARISON_COLUMNS = {column.name: column for column in _COLUMNS}
 
 
 class Reading(NamedTuple):
@@ -52,10 +75,7 @@ class Comparison(Table):
     readings: Sequence[Reading]
     baseline: str
 
-    columns = (
-        *("tokenizer", "tokens", "tokens_per_character", "change", "boundary_agreement"),
-        *("vocab_size", "lossless", "lost_share", "unknown", "dropped", "rewritten", "error"),
-    )
+    columns = tuple(COMPARISON_COLUMNS)
 
     def __repr__(self) -> str:
         counts = {name: tokens.count for name, tokens in self.tokenizations.items()}
@@ -69,11 +89,26 @@ class Comparison(Table):
     def rows(self) -> list[Row]:
         return list(map(self._row, self.readings))
 
-    def chart(self) -> "alt.LayerChart":
-        """An Altair chart of tokens per character."""
-        from tokcore.charts.common import tokens_per_character
+    @property
+    def notes(self) -> list[str]:
+        """What was replaced in the input, and why any tokenizer failed."""
+        replaced = [note for own in self.tokenizations.values() for note in own.input_notes]
+        errors = [reading.error for reading in self.readings if reading.error]
+        return list(dict.fromkeys([*replaced, *errors]))
 
-        return tokens_per_character(self.to_dataframe())
+    def to_dict(self, ids: bool = False) -> list[JsonObject]:
+        """Return the rows. `ids` adds each tokenizer's ids to its row."""
+        rows = super().to_dict()
+        if ids:
+            for row, reading in zip(rows, self.readings, strict=True):
+                row["ids"] = reading.tokenization.ids if reading.tokenization else None
+        return rows
+
+    def chart(self) -> "alt.LayerChart":
+        """Return an Altair chart of tokens per character."""
+        from tokcore.charts.common import inert, tokens_per_character
+
+        return tokens_per_character(inert(self.to_dataframe()))
 
     @cached_property
     def alignment(self) -> Alignment:
@@ -107,6 +142,22 @@ class Comparison(Table):
             }
             found.append(Difference(self.text[start:end], start, end, tokens))
         return found
+
+    def difference_table(self) -> PlainTable:
+        """Return the differences as a table, with a row for each stretch and tokenizer."""
+        rows: list[Row] = [
+            {
+                "start": start,
+                "end": end,
+                "text": text,
+                "tokenizer": name,
+                "tokens": len(tokens),
+                "split": "|".join(token.text for token in tokens),
+            }
+            for text, start, end, by_name in self.differences()
+            for name, tokens in by_name.items()
+        ]
+        return PlainTable(("start", "end", "text", "tokenizer", "tokens", "split"), rows)
 
     def _row(self, reading: Reading) -> Row:
         tokenizer, own, error = reading

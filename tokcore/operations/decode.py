@@ -11,7 +11,8 @@ from tokcore.backends.base import Tokenizer
 from tokcore.errors import TokcoreError
 from tokcore.loading import TokenizerLike, as_tokenizer
 from tokcore.operations.pasted_ids import parse_ids, parse_labels
-from tokcore.table import Row, Table
+from tokcore.result import JsonObject, Result
+from tokcore.table import Row
 from tokcore.text import counted, is_whole, readable
 from tokcore.tokens import Token
 
@@ -207,7 +208,7 @@ def _some(ids: Sequence[int]) -> str:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Decoding(Table):
+class Decoding(Result):
     """A batch has several sequences, and `text` then has one after another on new lines."""
 
     sequences: list[Decoded]
@@ -263,6 +264,20 @@ class Decoding(Table):
             for number, own in enumerate(remarks, 1)
             for remark in own
         ]
+
+    def to_dict(self) -> JsonObject:
+        return {
+            "text": self.text,
+            "invalid_ids": self.invalid_ids,
+            "round_trips": self.round_trips,
+            "texts": [sequence.text for sequence in self.sequences],
+            "labels": [
+                {"trained": labels.trained, "texts": labels.texts, "summary": labels.summary}
+                for labels in self.labels
+            ],
+            "tokens": self.rows(),
+            "notes": self.saved_notes(),
+        }
 
     def rows(self) -> list[Row]:
         row = cache(id_row)

@@ -14,7 +14,8 @@ from tokcore.backends.base import Tokenizer
 from tokcore.backends.stages import Chunk, Step
 from tokcore.errors import TokcoreError, library_errors
 from tokcore.loading import TokenizerLike, as_tokenizer
-from tokcore.table import Row, Table
+from tokcore.result import JsonObject, Result, Table
+from tokcore.table import Row
 from tokcore.text import clean, counted
 from tokcore.tokens import Change, ChangeKind, Token, Tokenization
 
@@ -97,7 +98,7 @@ class Stage(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Explanation(Table):
+class Explanation(Result):
     """Its table has a row for each chunk."""
 
     tokenizer: Tokenizer
@@ -144,6 +145,28 @@ class Explanation(Table):
             for chunk in set(self.chunks)
         }
         return [{"chunk": number, **distinct[chunk]} for number, chunk in enumerate(self.chunks)]
+
+    @property
+    def notes(self) -> list[str]:
+        return self.tokenization.notes
+
+    def to_dict(self, word: str | int | None = None) -> JsonObject:
+        """Return the tokens and their stages, with the steps of `why(word)`."""
+        steps = self.why(word)
+        stages = {
+            "normalised": self.normalised,
+            "changes": self.change_rows(),
+            "chunks": [{"text": chunk.text, "ids": list(chunk.ids)} for chunk in self.chunks],
+            "prefix": [token.id for token in self.prefix],
+            "suffix": [token.id for token in self.suffix],
+            "word": steps.word,
+            "steps": [
+                {**step._asdict(), "pieces": list(step.pieces), "ids": list(step.ids)}
+                for each in steps.words
+                for step in each.steps
+            ],
+        }
+        return {**self.tokenization.to_dict(), "stages": stages}
 
     def change_rows(self) -> list[Row]:
         text = clean(self.text)[0]

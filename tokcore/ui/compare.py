@@ -1,6 +1,5 @@
 """The Compare page's live rows, and its chart and tables."""
 
-import json
 from collections.abc import Sequence
 
 import altair as alt
@@ -8,8 +7,8 @@ import streamlit as st
 
 from tokcore.backends.base import Tokenizer
 from tokcore.charts.common import colours, tokens_per_character
-from tokcore.operations.compare import Comparison, Reading, compare
-from tokcore.operations.corpus.ranking import DEFINITIONS
+from tokcore.operations.compare import COMPARISON_COLUMNS, Comparison, Reading, compare
+from tokcore.result import as_json
 from tokcore.text import clean, percent
 from tokcore.ui import state, tables, widgets
 from tokcore.ui.state import Switches
@@ -18,30 +17,10 @@ from tokcore.ui.view import component, editor, readings
 TABLES_IN_A_ROW = 4
 _BAR_PIXELS, _AXIS_PIXELS = 24, 74
 
-_number = st.column_config.NumberColumn
-_COLUMNS = {
-    "tokenizer": st.column_config.TextColumn("Tokenizer", pinned=True),
-    "tokens": _number("Tokens", format="localized"),
-    "change": _number(
-        "Change", format="%+.1f%%", help="In tokens, against the baseline, without added specials."
-    ),
-    "lost_share": _number("Text lost", format="%.3g%%", help=DEFINITIONS["lost_share"]),
-    "tokens_per_character": _number(
-        "Tokens per character", format="%.3f", help=DEFINITIONS["tokens_per_character"]
-    ),
-    "boundary_agreement": _number(
-        "Boundary agreement",
-        format="%.1f%%",
-        help="Of the cuts that this tokenizer or the baseline makes, the share that both make.",
-    ),
-    "vocab_size": _number("Vocabulary", format="localized", help="Ids that have a token."),
-    "lossless": st.column_config.CheckboxColumn(
-        "Lossless", help="Whether the tokens decode to exactly the text."
-    ),
-    "unknown": _number("Unknown", help="Characters that became the unknown token."),
-    "dropped": _number("Dropped", help="Characters that vanished."),
-    "rewritten": _number("Rewritten", help="Characters that decode as others, and insertions."),
-}
+_SHOWN = (
+    *("tokenizer", "tokens", "change", "lost_share", "tokens_per_character"),
+    *("boundary_agreement", "vocab_size", "lossless", "unknown", "dropped", "rewritten"),
+)
 
 
 def _comparison(
@@ -52,6 +31,7 @@ def _comparison(
 
 @st.fragment(key=editor.VIEW)
 def view(tokenizers: Sequence[Tokenizer], switches: Switches) -> None:
+    """Draw the text box and each tokenizer's row. A keystroke reruns only this."""
     with widgets.contained():
         comparison = _comparison(tokenizers, switches)
         bounds, differing, segments, firsts = comparison.alignment
@@ -81,9 +61,12 @@ def _working(reading: Reading) -> bool:
 
 
 def _remark(reading: Reading) -> editor.Note:
+    """Return what stands after a row's count, and its tone."""
     tokens = reading.tokenization
     if tokens is None:
-        return ("problem", "failed") if reading.error else ("note", "working…" * _working(reading))
+        if reading.error:
+            return "problem", "failed"
+        return "note", "working…" if _working(reading) else ""
     if tokens.lost:
         return "problem", f"loses {percent(tokens.lost_share or 0)}"
     return "note", "token" if tokens.count == 1 else "tokens"
@@ -114,20 +97,14 @@ def summary(tokenizers: Sequence[Tokenizer], switches: Switches) -> None:
     editor.details(lambda: _figures(_comparison(tokenizers, switches, baseline)))
     with st.container(horizontal=True):
         widgets.download(lambda: latest().to_csv(), "comparison", "csv", "compare_csv")
-        widgets.download(lambda: _json(latest()), "comparison", "json", "compare_json")
+        widgets.download(
+            lambda: as_json(latest().to_dict(ids=True)), "comparison", "json", "compare_json"
+        )
 
 
 def _figures(comparison: Comparison) -> None:
-    frame = comparison.to_dataframe()[list(_COLUMNS)]
-    shares = ["change", "boundary_agreement", "lost_share"]
-    frame[shares] = frame[shares].astype(float) * 100
-    st.dataframe(frame, column_config=_COLUMNS, hide_index=True, placeholder="–", alt="Summary")
-
-
-def _json(comparison: Comparison) -> str:
-    ids = {name: tokens.ids for name, tokens in comparison.tokenizations.items()}
-    rows = [{**row, "ids": ids.get(str(row["tokenizer"]))} for row in comparison.rows()]
-    return json.dumps(rows, ensure_ascii=False)
+    columns = [COMPARISON_COLUMNS[name] for name in _SHOWN]
+    tables.figures(comparison.rows(), columns, "Summary", stretch=True)
 
 
 def token_tables(tokenizers: Sequence[Tokenizer], switches: Switches) -> None:

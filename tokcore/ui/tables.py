@@ -11,11 +11,8 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from tokcore.operations.corpus.export import SHARES, TITLES
-from tokcore.operations.corpus.ranking import DEFINITIONS
 from tokcore.operations.pairs import SPACE
-from tokcore.operations.vocabulary import Matches
-from tokcore.table import Row, dataframe
+from tokcore.table import TEXT, YES_NO, Column, Row, dataframe
 from tokcore.text import visible
 from tokcore.tokens import Tokenization
 from tokcore.ui import widgets
@@ -25,7 +22,10 @@ if TYPE_CHECKING:
     from streamlit.elements.lib.column_config_utils import ColumnConfigMappingInput
     from streamlit.elements.lib.column_types import ColumnConfig
 
+    from tokcore.operations.vocabulary import Matches
+
 _PAGE_ROWS = 1_000  # so that a long text does not hold up typing
+_MATCHES_A_PAGE = 100
 
 # Numbers that name a token or a place, and so stand under their headings like any text.
 _column = partial(st.column_config.Column, alignment="left")
@@ -51,34 +51,24 @@ TOKEN_COLUMNS = {
     "boundary": _column("Boundary", help="Whether the token starts a word or goes on with one."),
 }
 
-_MATCHES_A_PAGE = 100
-
-
-_RATIOS = (
-    *("tokens_per_character", "characters_per_token", "bytes_per_token"),
-    *("fertility", "premium", "gini", "renyi_efficiency"),
-)
-# A small loss is never rounded to none, nor most documents to all.
-_SHARES = {"lost_share": "%.3g%%", "fit_share": "%.6g%%"}
-_TEXT = ("tokenizer", "group", "file", "text", "piece", "kind", "character", "code_point", "name")
-
 
 def spaced(text: str) -> str:
-    """A cell would hide outer spaces and control characters."""
+    """Return text with its spaces and control characters marked, which a cell would hide."""
     return visible(text).replace(" ", SPACE)
 
 
 def split(texts: Iterable[str]) -> str:
+    """Return tokens' texts for one cell, with bars between them."""
     return " | ".join(map(spaced, texts))
 
 
 def excerpt(text: str) -> str:
-    """The start of a document, on one line, with only its outer spaces marked."""
+    """Return the start of a document on one line, with only its outer spaces marked."""
     return re.sub("^ +| +$", lambda run: spaced(run[0]), visible(text[:300]))
 
 
 def fitted(frame: pd.DataFrame, alt: str, columns: ColumnConfigMappingInput | None = None) -> None:
-    """No wider than its cells, so that figures stay near their headings."""
+    """Draw a table no wider than its cells, so that figures stay near their headings."""
     # Streamlit measures columns once, and would cut the first digits off a figure that has grown.
     with st.container(key=f"table_{hash((alt, frame.to_csv()))}"):
         st.dataframe(
@@ -87,19 +77,21 @@ def fitted(frame: pd.DataFrame, alt: str, columns: ColumnConfigMappingInput | No
 
 
 def titled(title: str, rows: Sequence[Row]) -> None:
-    """Rows whose keys are the headings; nothing if there are none."""
+    """Draw rows whose keys are the headings, or nothing if there are none."""
     if rows:
         st.subheader(title, anchor=False)
         fitted(dataframe(list(rows[0]), rows), title)
 
 
 def choose_page(count: int, key: str, rows: int = _PAGE_ROWS) -> slice:
+    """Draw the page numbers, if there are several, and return the chosen page's rows."""
     pages = ceil(count / rows)
     page = st.pagination(pages, key=key) if pages > 1 else 1
     return slice((page - 1) * rows, page * rows)
 
 
 def tokens(whole: Tokenization, page: slice, columns: tuple[str, ...] | None = None) -> None:
+    """Draw one page of a text's tokens."""
     part = replace(whole, ids=whole.ids[page], starts=whole.starts[page], ends=whole.ends[page])
     frame = part.to_dataframe()
     frame.index += page.start
@@ -112,7 +104,7 @@ def tokens(whole: Tokenization, page: slice, columns: tuple[str, ...] | None = N
 
 
 def matches(found: Matches, key: str, asked: object, several: bool = False) -> None:
-    """`asked` stands for the search, so that a new one starts at its first page."""
+    """Draw a vocabulary's tokens. `asked` stands for the search: a new one starts at page 1."""
     if st.session_state.get(f"{key}_asked") != (asked, len(found)):
         st.session_state[f"{key}_asked"] = (asked, len(found))
         st.session_state[f"{key}_page"] = 1
@@ -137,24 +129,27 @@ def matches(found: Matches, key: str, asked: object, several: bool = False) -> N
     )
 
 
-def figures(rows: Sequence[Row], columns: Sequence[str], alt: str) -> None:
-    """Columns that are empty throughout are left out."""
-    shown = [c for c in columns if c in ("rank", "cost") or any(row[c] is not None for row in rows)]
-    frame = dataframe(shown, rows)
-    for column in set(shown) & set(_TEXT):
-        frame[column] = frame[column].map(excerpt)
-    for column in set(shown) & set(SHARES):
-        frame[column] = frame[column].astype(float) * 100
-    fitted(frame, alt, {column: _figure_column(column) for column in shown})
+def figures(
+    rows: Sequence[Row], columns: Sequence[Column], alt: str, stretch: bool = False
+) -> None:
+    """Draw rows in their columns' notations, with each column's meaning one hover away."""
+    frame = dataframe([column.name for column in columns], rows)
+    for column in columns:
+        if column.notation is TEXT:
+            frame[column.name] = frame[column.name].map(excerpt, na_action="ignore")
+        elif column.notation.printf.endswith("%"):
+            frame[column.name] = frame[column.name].astype(float) * 100
+    config = {column.name: _configured(column) for column in columns}
+    if stretch:
+        st.dataframe(frame, column_config=config, hide_index=True, placeholder="–", alt=alt)
+    else:
+        fitted(frame, alt, config)
 
 
-def _figure_column(name: str) -> ColumnConfig:
-    title, meaning = TITLES.get(name, name.replace("_", " ").capitalize()), DEFINITIONS.get(name)
-    if name in (*_TEXT, "unranked", "origin", "revision", "engine"):
-        return st.column_config.TextColumn(title, help=meaning, pinned=name == "tokenizer")
-    if name in SHARES:
-        return st.column_config.NumberColumn(
-            title, help=meaning, format=_SHARES.get(name, "%.2f%%")
-        )
-    layout = "%.3f" if name in _RATIOS else {"cost": "%,.6f", "id": "%d"}.get(name, "%,d")
-    return st.column_config.NumberColumn(title, help=meaning, format=layout)
+def _configured(column: Column) -> ColumnConfig:
+    title, meaning = column.title, column.meaning
+    if column.notation is TEXT:
+        return st.column_config.TextColumn(title, help=meaning, pinned=column.name == "tokenizer")
+    if column.notation is YES_NO:
+        return st.column_config.CheckboxColumn(title, help=meaning)
+    return st.column_config.NumberColumn(title, help=meaning, format=column.notation.printf)

@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 
 from tokcore.backends.info import Info
 from tokcore.operations.decode import id_row
-from tokcore.table import Row, Table
+from tokcore.result import JsonObject, Result
+from tokcore.table import Row
 from tokcore.text import counted
 from tokcore.tokens import Token
 
@@ -55,7 +56,7 @@ class CapturedSequence:
 
 
 @dataclass(frozen=True, repr=False)
-class Capture(Table):
+class Capture(Result):
     """What one `generate` received and produced. Its table has a row for each id."""
 
     tokenizer: str  # only a label: the tokens below make loading it needless
@@ -80,6 +81,17 @@ class Capture(Table):
 
     def count(self, role: Role) -> int:
         return sum(len(sequence.of(role)) for sequence in self.sequences)
+
+    def to_dict(self) -> JsonObject:
+        """Return the capture for a script. Its file is laid out otherwise."""
+        return {
+            "tokenizer": self.tokenizer,
+            "created": self.created.isoformat(),
+            "complete": self.complete,
+            "ids": self.ids,
+            "tokens": self.rows(),
+            "notes": self.saved_notes(),
+        }
 
     def rows(self) -> list[Row]:
         return [

@@ -24,7 +24,8 @@ from tokcore.operations.chat.marks import TOOLS
 from tokcore.operations.chat.rendering import RESERVED
 from tokcore.operations.chat.tracing import PROMPT, TEMPLATE, TracedChat, stop_ids
 from tokcore.operations.chat.warning import ChatWarning
-from tokcore.table import Row, Table
+from tokcore.result import JsonObject, PlainTable, Result
+from tokcore.table import Row
 from tokcore.text import counted, percent
 from tokcore.tokens import Tokenization
 
@@ -43,7 +44,7 @@ class Stretch(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Chat(Table):
+class Chat(Result):
     """What a model receives. Its table has a row for each message, and for what is in none."""
 
     tokenizer: str
@@ -59,7 +60,6 @@ class Chat(Table):
     variables: list[str]  # those that the template reads and the caller may set
 
     columns = ("message", "role", "tokens", "content", "overhead", "trained")
-    token_columns = ("position", "id", "text", "kind", "message", "role", "content", "trained")
 
     @property
     def text(self) -> str:
@@ -122,8 +122,13 @@ class Chat(Table):
             for position in range(stretch.start, stretch.end)
         ]
 
-    def record(self) -> dict[str, object]:
-        """Return the whole result in JSON's types."""
+    def token_table(self) -> PlainTable:
+        """Return the main columns of `token_rows` as a table."""
+        columns = ("position", "id", "text", "kind", "message", "role", "content", "trained")
+        return PlainTable(columns, self.token_rows())
+
+    def to_dict(self, tokens: bool = False) -> JsonObject:
+        """Return the whole result. `tokens` adds a row for each token."""
         return {
             "tokenizer": self.tokenizer,
             "format": self.format,
@@ -139,7 +144,8 @@ class Chat(Table):
             "stop_tokens": self.stop_tokens,
             "messages": self.rows(),
             "warnings": [warning._asdict() for warning in self.warnings],
-            "notes": self.notes,
+            "notes": self.saved_notes(),
+            **({"tokens": self.token_rows()} if tokens else {}),
         }
 
     def __repr__(self) -> str:

@@ -18,10 +18,27 @@ from tokcore.operations.chat.one_conversation import chat, context_window_of
 from tokcore.operations.chat.rendering import renderer
 from tokcore.operations.chat.tracing import TracedChat
 from tokcore.operations.chat.warning import CODES, ChatWarning, Code
-from tokcore.table import Row, Table, ratio
+from tokcore.result import Table
+from tokcore.table import COUNT, SHARE, TEXT, Column, Row, ratio
 from tokcore.text import counted
 
 _FAILURES_KEPT = 20
+_COLUMNS = (
+    Column("tokenizer", "Tokenizer", TEXT),
+    Column("conversations", "Conversations", COUNT),
+    Column("failed", "Not counted", COUNT, "They could not be read, or the format refused them."),
+    Column("tokens", "Tokens", COUNT),
+    Column("shortest", "Shortest", COUNT),
+    Column("median", "Median length", COUNT),
+    Column("p95", "95th percentile", COUNT),
+    Column("longest", "Longest", COUNT),
+    Column("context_window", "Context window", COUNT),
+    Column("overhead_share", "Overhead", SHARE, "Tokens that the format adds / all tokens."),
+    Column("trained_share", "Trained on", SHARE, "Tokens in the assistant mask / all tokens."),
+    Column("untrained", "Empty masks", COUNT, "Conversations in which no token is trained on."),
+    *(Column(code, code, COUNT, "Conversations that raise this warning.") for code in CODES),
+)
+CONVERSATION_COLUMNS = {column.name: column for column in _COLUMNS}
 
 
 @dataclass(eq=False, repr=False)
@@ -33,10 +50,7 @@ class ChatCounts(Table):
     variables: Mapping[str, object] = field(default_factory=dict)
     context_window: int | None = None
 
-    columns = (
-        *("tokenizer", "conversations", "failed", "tokens", "shortest", "median", "p95"),
-        *("longest", "context_window", "overhead_share", "trained_share", "untrained", *CODES),
-    )
+    columns = tuple(CONVERSATION_COLUMNS)
 
     def __post_init__(self) -> None:
         self.lengths = array("q")
@@ -100,8 +114,9 @@ class ChatCounts(Table):
         )
         return [dict(zip(self.columns, values, strict=True))]
 
+    @property
     def notes(self) -> list[str]:
-        """Return each warning with its count, first place and fix; then the first failures."""
+        """Each warning with its count, first place and fix; then the first failures."""
         name = self.tokenizer.name
         raised = [(code, *self.examples[code]) for code in CODES if code in self.examples]
         return [

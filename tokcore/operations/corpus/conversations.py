@@ -1,26 +1,26 @@
 """A corpus of conversations, counted through each tokenizer's chat format."""
 
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from time import monotonic
 
-import tokcore
 from tokcore.backends.base import Tokenizer
 from tokcore.counting.results import Failure, Progress
 from tokcore.errors import TokcoreError
 from tokcore.operations.chat.totals import ChatCounts
 from tokcore.operations.corpus.run import Run
 from tokcore.reading import Corpus
-from tokcore.table import Row, Table
+from tokcore.result import JsonObject, Result
+from tokcore.table import Row
 from tokcore.text import counted
+from tokcore.version import VERSION
 from tokcore.wording import about
 
 _TICK = 0.1  # seconds between reports of progress
 
 
 @dataclass(frozen=True, repr=False)
-class ConversationStats(Table):
+class ConversationStats(Result):
     """A row for each tokenizer: lengths, the share trained on, and each warning's count."""
 
     results: Sequence[ChatCounts | Failure]
@@ -49,25 +49,24 @@ class ConversationStats(Table):
     def notes(self) -> list[str]:
         return [
             *self.run.reading.notes(),
-            *(note for counts in self.counts for note in counts.notes()),
+            *(note for counts in self.counts for note in counts.notes),
             *(failure.message for failure in self.failures),
         ]
 
     def rows(self) -> list[Row]:
         return [row for counts in self.counts for row in counts.rows()]
 
-    def to_json(self) -> str:
+    def to_dict(self) -> JsonObject:
         infos = [counts.tokenizer.info for counts in self.counts]
-        record = {
+        return {
             "totals": self.rows(),
-            "notes": self.notes,
+            "notes": self.saved_notes(),
             "settings": {**self.run.settings(), "template": self.counts[0].template},
             "tokenizers": [
                 {"tokenizer": i.name, "origin": i.origin, "revision": i.revision} for i in infos
             ],
-            "tokcore_version": tokcore.__version__,
+            "tokcore_version": VERSION,
         }
-        return json.dumps(record, ensure_ascii=False, allow_nan=False) + "\n"
 
 
 def count_conversations(

@@ -1,11 +1,13 @@
-"""What was counted and how: enough to repeat a run."""
+"""One run over a corpus: how far it is, and enough of what was counted to repeat it."""
 
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Self
 
+from tokcore.counting.results import Progress
 from tokcore.reading import Corpus, Options, ReadingReport
+from tokcore.text import counted
 
 Setting = str | int | bool | Sequence[str] | Mapping[str, float] | None
 
@@ -15,7 +17,7 @@ _ON_UNLESS_SAID = ("parse_special",)
 
 @dataclass(frozen=True)
 class Run:
-    """Holds none of the text."""
+    """What was read, and with which settings. It holds none of the text."""
 
     source: str
     paths: tuple[str, ...]
@@ -28,7 +30,7 @@ class Run:
 
     @classmethod
     def of(cls, corpus: Corpus, add_special: bool, parse_special: bool, engine: str) -> Self:
-        """After a whole pass over the corpus."""
+        """Return the record of the whole pass that has just been made over the corpus."""
         source = "sample" if corpus.is_sample else "files" if corpus.files else "memory"
         read = (corpus.size, corpus.options, corpus.report)
         return cls(source, tuple(corpus.paths), *read, add_special, parse_special, engine)
@@ -36,13 +38,14 @@ class Run:
     def settings(self) -> dict[str, Setting]:
         return {
             **asdict(self.options),
+            "text_columns": list(self.options.text_columns),
             "add_special": self.add_special,
             "parse_special": self.parse_special,
             "engine": self.engine,
         }
 
     def command(self, tokenizers: Sequence[str], settings: Mapping[str, Setting]) -> str:
-        """The `tokcore stats` line with these settings, quoted for a POSIX shell."""
+        """Return the command line with these settings, quoted for a POSIX shell."""
         words = ["tokcore", "stats"]
         for name in tokenizers:
             words += _option("-t", name)
@@ -53,13 +56,19 @@ class Run:
                     words.append(f"--{flag}" if value else f"--no-{flag}")
             elif isinstance(value, Mapping):
                 words += [w for k, v in value.items() for w in _option(f"--{flag}", f"{k}={v}")]
-            elif isinstance(value, tuple):
+            elif isinstance(value, list):
                 words += [word for item in value for word in _option(f"--{flag}", item)]
             elif value is not None and (name, value) != ("engine", "auto"):
                 words += _option(f"--{flag}", str(value))
         paths = [f"./{p}" if p.startswith("-") and p != "-" else p for p in self.paths]
         # Without a path, the command would count the sample.
         return shlex.join(words + (["YOUR_FILE"] if self.source == "memory" else paths))
+
+
+def progress_line(progress: Progress, share: float) -> str:
+    again = f" (pass {progress.passes})" if progress.passes > 1 else ""
+    done = f"{counted(progress.documents, 'document')}, {progress.bytes / 1e6:,.1f} MB"
+    return f"Counting{again}: {share:.0%}, {done}"
 
 
 def _option(flag: str, value: str) -> list[str]:

@@ -10,7 +10,8 @@ from tokcore.operations.diff.behaviour import Checked, Example, Finder, Input
 from tokcore.operations.diff.conversion import Conversion, conversion
 from tokcore.operations.diff.structure import Difference, Structure, structure
 from tokcore.reading import Corpus, CorpusSource, ReadingKeywords, as_corpus
-from tokcore.table import Row, Table
+from tokcore.result import JsonObject, Result
+from tokcore.table import Row
 from tokcore.text import clean, counted
 
 Verdict = Literal[
@@ -27,7 +28,7 @@ _OVERLAP = 200
 
 
 @dataclass(frozen=True, repr=False)
-class Diff(Table):
+class Diff(Result):
     """The rows are the verdict, the differences in the files, and the examples."""
 
     a: str
@@ -110,6 +111,19 @@ class Diff(Table):
                 "Vocabulary, ids, special tokens, pipeline, decoding and chat template are equal."
             )
         return " ".join(parts)
+
+    def to_dict(self) -> JsonObject:
+        return {
+            "same": self.same,
+            "verdict": self.verdict,
+            "summary": self.summary,
+            "conversion": self.conversion and self.conversion._asdict(),
+            "differences": [difference._asdict() for difference in self.differences],
+            "examples": [example._asdict() for example in self.examples],
+            "checked": [part._asdict() for part in self.checked],
+            "template_diff": self.structure.template_diff,
+            "notes": self.saved_notes(),
+        }
 
     def rows(self) -> list[Row]:
         rows = [("verdict", self.headline, self.a, self.b)]

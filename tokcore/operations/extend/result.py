@@ -13,8 +13,9 @@ from tokcore.backends.huggingface.extended import files
 from tokcore.backends.huggingface.tokenizer import HuggingFace
 from tokcore.errors import TokcoreError
 from tokcore.operations.extend.measure import Example
+from tokcore.result import JsonObject, Result
 from tokcore.saving import OutputFile, OutputFolder, StrPath
-from tokcore.table import Row, Table, dataframe, ratio
+from tokcore.table import Row, dataframe, ratio
 from tokcore.text import counted, percent
 
 
@@ -29,7 +30,7 @@ class Added(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Extension(Table):
+class Extension(Result):
     """A row for each added token, the greatest saving first."""
 
     tokenizer: HuggingFace  # the extended copy
@@ -84,6 +85,15 @@ class Extension(Table):
 
     def rows(self) -> list[Row]:
         return [token._asdict() for token in self.added]
+
+    def to_dict(self) -> JsonObject:
+        return {
+            **self.totals,
+            "unsafe": self.unsafe,
+            "notes": self.saved_notes(),
+            "added": self.rows(),
+            "examples": [example._asdict() for example in self.examples],
+        }
 
     def to_zip(self) -> bytes:
         archive = io.BytesIO()

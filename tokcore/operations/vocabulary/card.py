@@ -9,7 +9,8 @@ from tokcore.backends.base import Tokenizer
 from tokcore.loading import TokenizerLike, as_tokenizer
 from tokcore.operations.vocabulary.index import CONTROL_KINDS, index
 from tokcore.operations.vocabulary.search import vocab
-from tokcore.table import Row, Table
+from tokcore.result import Table
+from tokcore.table import Row
 from tokcore.tokens import Token
 
 

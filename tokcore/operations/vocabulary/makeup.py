@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 from tokcore.errors import TokcoreError
 from tokcore.loading import Tokenizers, as_tokenizers
 from tokcore.operations.vocabulary.index import Index, index
-from tokcore.table import Row, Table
+from tokcore.result import Table
+from tokcore.table import Row
 
 
 @dataclass(frozen=True)

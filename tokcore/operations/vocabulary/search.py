@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import overload
 
 import numpy as np
-import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -17,7 +16,8 @@ from tokcore.loading import Tokenizers, as_tokenizers
 from tokcore.operations.vocabulary.index import KINDS, Index, fold, index
 from tokcore.operations.vocabulary.pattern import match_texts
 from tokcore.operations.vocabulary.scripts import LABELS
-from tokcore.table import Row, Table, to_csv
+from tokcore.result import Table, as_json
+from tokcore.table import Row, to_csv
 from tokcore.text import clean, counted, readable
 
 MODES = ("contains", "exact", "prefix", "suffix", "regex", "hex", "id", "piece")
@@ -82,7 +82,7 @@ class Matches(Table):
         return to_csv(self.columns, self)
 
     def to_json(self) -> str:
-        return f"[{b','.join(map(orjson.dumps, self)).decode()}]"
+        return f"[{','.join(map(as_json, self))}]"
 
     def sorted(self, by: str, descending: bool = False) -> "Matches":
         _choice(by, SORTS, "a sort order")

@@ -7,7 +7,8 @@ from tokcore.backends.base import Tokenizer
 from tokcore.errors import TokcoreError
 from tokcore.loading import Tokenizers, as_tokenizers
 from tokcore.operations.vocabulary.search import vocab
-from tokcore.table import Row, Table
+from tokcore.result import Table
+from tokcore.table import Row
 from tokcore.text import clean, counted
 from tokcore.tokens import Token
 

@@ -1,6 +1,5 @@
 """The Chat page's answer: counts, warnings, tokens, and other tokenizers' overhead."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
@@ -14,12 +13,13 @@ from tokcore.errors import LimitError, TokcoreError
 from tokcore.operations.chat import Chat, Overheads, chat, compare_chats
 from tokcore.operations.chat.conversation import Conversation, parse_variables
 from tokcore.operations.chat.one_conversation import auto_difference, auto_source
-from tokcore.table import Row, ratio, to_csv
+from tokcore.table import Row, ratio
 from tokcore.text import percent, visible
 from tokcore.ui import cache, picker, state, tables, view, visitor, widgets
 from tokcore.ui.chat.draft import Draft
 from tokcore.ui.chat.editor import ChatSettings
 from tokcore.ui.view import plain
+from tokcore.wording import about
 
 _TOKENS = "All that the model receives."
 _OVERHEAD = "Tokens that the format adds around the text of messages, calls and tools."
@@ -132,14 +132,8 @@ def _facts(result: Chat) -> None:
     reads = f" It reads: {', '.join(result.variables)}." if result.variables else ""
     st.text(f"Written by {result.format}.{reads}\nGeneration stops at {stops}.")
     with st.container(horizontal=True):
-        widgets.download(
-            lambda: json.dumps(result.record(), ensure_ascii=False),
-            *("chat", "json", "chat_record", "ids and mask"),
-        )
-        widgets.download(
-            lambda: to_csv(result.token_columns, result.token_rows()),
-            *("chat-tokens", "csv", "chat_csv"),
-        )
+        widgets.download(result.to_json, "chat", "json", "chat_record", "ids and mask")
+        widgets.download(lambda: result.token_table().to_csv(), "chat-tokens", "csv", "chat_csv")
 
 
 def _counts(result: Chat) -> None:
@@ -167,10 +161,8 @@ def _compare(conversation: Conversation, draft: Draft) -> None:
         chart = charts.overhead(Overheads(rows).to_dataframe(), names)
         st.altair_chart(chart, alt="Overhead by tokenizer")
     for row in rows:
-        if problem := row["problem"]:
-            name = str(row["tokenizer"])
-            text = str(problem) if name in str(problem) else f"{name}: {problem}"
-            widgets.message("Left out", text, "gray")
+        if row["problem"]:
+            widgets.message("Left out", about(str(row["tokenizer"]), str(row["problem"])), "gray")
 
 
 def auto_check(result: Chat, draft: Draft) -> None:

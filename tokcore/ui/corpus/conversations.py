@@ -1,7 +1,6 @@
 """The Corpus page, for a column of conversations."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,11 +9,17 @@ import streamlit as st
 from tokcore.backends.base import Tokenizer
 from tokcore.charts import chat as charts
 from tokcore.operations.chat import CODES, ChatCounts
+from tokcore.operations.chat.totals import CONVERSATION_COLUMNS
 from tokcore.operations.corpus.conversations import ConversationStats, count_conversations
 from tokcore.reading import Corpus
 from tokcore.text import counted
-from tokcore.ui import state, widgets
+from tokcore.ui import state, tables, widgets
 from tokcore.ui.corpus import job, results
+
+_SHOWN = (
+    *("tokenizer", "tokens", "trained_share", "overhead_share", "conversations", "failed"),
+    *("median", "p95", "longest", "untrained"),
+)
 
 
 def show(corpus: Corpus, tokenizers: Sequence[Tokenizer]) -> None:
@@ -36,22 +41,8 @@ def show(corpus: Corpus, tokenizers: Sequence[Tokenizer]) -> None:
 
 
 def _counts(stats: ConversationStats) -> None:
-    whole = partial(st.column_config.NumberColumn, format="localized")
-    share = partial(st.column_config.NumberColumn, format="percent")
-    columns = {
-        "tokenizer": st.column_config.TextColumn("Tokenizer", pinned=True),
-        "tokens": whole("Tokens"),
-        "trained_share": share("Trained on", help="Tokens in the assistant mask / all tokens."),
-        "overhead_share": share("Overhead", help="Tokens that the format adds / all tokens."),
-        "conversations": whole("Conversations"),
-        "failed": whole("Not counted", help="They could not be read, or the format refused them."),
-        "median": whole("Median length"),
-        "p95": whole("95th percentile"),
-        "longest": whole("Longest"),
-        "untrained": whole("Empty masks", help="Conversations in which no token is trained on."),
-    }
-    frame = stats.to_dataframe()[list(columns)]
-    st.dataframe(frame, hide_index=True, column_config=columns, alt="Totals for each tokenizer")
+    columns = [CONVERSATION_COLUMNS[name] for name in _SHOWN]
+    tables.figures(stats.rows(), columns, "Totals for each tokenizer", stretch=True)
     widgets.download(stats.to_csv, "conversations", "csv", "conversations_csv")
     if some := [result for result in stats.counts if result.conversations]:
         frame = pd.concat(

@@ -12,8 +12,7 @@ from tokcore.backends.base import Tokenizer
 from tokcore.counting.count import count
 from tokcore.counting.results import Count, Failure, Progress
 from tokcore.errors import TokcoreError
-from tokcore.operations.corpus.export import progress_line
-from tokcore.operations.corpus.run import Run
+from tokcore.operations.corpus.run import Run, progress_line
 from tokcore.reading import Corpus
 from tokcore.ui import jobs, widgets
 from tokcore.ui.corpus.source import fold_preview, is_typed_in

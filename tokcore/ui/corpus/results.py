@@ -1,33 +1,42 @@
-"""A corpus's results: the verdict, then tabs. Nothing here counts."""
+"""A corpus's results: the verdict, then the tabs. Nothing here counts."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
 
-import pandas as pd
 import streamlit as st
 
 from tokcore.charts import corpus as charts
 from tokcore.charts import files
 from tokcore.charts.common import tokens_per_character
+from tokcore.counting.metrics import DEFAULT_METRIC, METRICS, NUMERIC_METRICS
 from tokcore.counting.results import Count, Failure
-from tokcore.operations.corpus.export import TITLES, by_rank
-from tokcore.operations.corpus.ranking import DEFINITIONS
 from tokcore.operations.corpus.result import Stats, summarise
 from tokcore.operations.corpus.run import Run
 from tokcore.reading.sources import SAMPLE_REFERENCE, sample_groups
-from tokcore.table import Row
+from tokcore.table import COUNT, ID, SHARE, TEXT, Column, Row
 from tokcore.ui import housekeeping, state, tables, widgets
 from tokcore.ui.tables import excerpt
 
-_MAIN = (
-    *("rank", "tokens_per_character", "lost_share", "tokens", "unranked", "fertility", "premium"),
-    *("gini", "characters_per_token", "bytes_per_token", "byte_token_share", "renyi_efficiency"),
-    *("utilisation", "engine"),
+
+def _about(topic: str) -> list[str]:
+    """Return the names of a topic's metrics, with the headline ones first."""
+    names = [name for name, metric in METRICS.items() if metric.topic == topic]
+    return sorted(names, key=lambda name: not METRICS[name].headline)
+
+
+_RANKING = ("rank", DEFAULT_METRIC, "lost_share", "tokens", "unranked", *_about("ranking"))
+_TEXTS = (
+    *("tokenizer", "group", "file", "text", "piece", "kind", "character", "code_point", "name"),
+    *("origin", "revision"),
 )
-_SIZES = ("documents", "words", "characters", "bytes")
-_COLUMNS = (*dict.fromkeys([*_MAIN, *TITLES]),)
-_LENGTHS = ("fit_share", "length_p50", "length_p90", "length_p99", "length_max")
-_BY_GROUP = [metric for metric in TITLES if metric not in _SIZES]
+_COLUMNS = {
+    **METRICS,
+    **{name: Column(name, name.replace("_", " ").capitalize(), TEXT) for name in _TEXTS},
+    "id": Column("id", "Id", ID),
+    "line": Column("line", "Line", COUNT),
+    "count": Column("count", "Count", COUNT),
+    "share": Column("share", "Share", SHARE),
+}
 _DEFAULT_WINDOW = 8192
 
 _WORST, _LOSSY, _LOST, _FREQUENT = _VIEWS = (
@@ -62,6 +71,7 @@ def show(results: Sequence[Count | Failure], run: Run) -> None:
 
 
 def show_reading(run: Run) -> None:
+    """Say what a run read, and what it left out."""
     if run.source != "sample":
         said = run.reading.summary()
         for note in run.reading.other_notes():
@@ -72,7 +82,7 @@ def show_reading(run: Run) -> None:
 
 
 def _with_choices(results: Sequence[Count | Failure], run: Run) -> Stats:
-    """The tabs' widgets are read here, before they are drawn, since all tabs depend on them."""
+    """Return the result under the tabs' choices, which are read before their widgets are drawn."""
     chosen = st.session_state
     plain = summarise(results, run)
     reference = chosen.get(_reference_key(plain))
@@ -87,17 +97,29 @@ def _with_choices(results: Sequence[Count | Failure], run: Run) -> Stats:
 
 
 def _reference_key(stats: Stats) -> str:
-    """That one corpus is parallel says nothing of the next."""
+    """Return a widget key for these groups, since the next corpus may not be parallel."""
     return f"corpus_reference_{hash(tuple(stats.group_names))}"
 
 
 def _metric(stats: Stats) -> str:
     chosen = str(st.session_state.get("corpus_metric"))
-    return chosen if chosen in _metrics(stats) else "tokens_per_character"
+    return chosen if chosen in _metrics(stats) else DEFAULT_METRIC
 
 
 def _metrics(stats: Stats) -> list[str]:
-    return [m for m in _BY_GROUP if any(row[m] is not None for row in stats.groups)]
+    """Return the metrics that tell the tokenizers apart in some group."""
+    varying = (name for name, metric in NUMERIC_METRICS.items() if metric.topic != "size")
+    return [name for name in varying if any(row[name] is not None for row in stats.groups)]
+
+
+def _table(rows: Sequence[Row], names: Sequence[str], alt: str) -> None:
+    """Draw these columns once each, but for those that are empty and were not asked for."""
+    shown = [
+        _COLUMNS[name]
+        for name in dict.fromkeys(names)
+        if name in ("rank", "cost") or any(row[name] is not None for row in rows)
+    ]
+    tables.figures(rows, shown, alt)
 
 
 def _ranking(stats: Stats) -> None:
@@ -105,8 +127,8 @@ def _ranking(stats: Stats) -> None:
         tokens_per_character(stats.frame(stats.totals), state.tokenizers()),
         alt="Tokens per character by tokenizer",
     )
-    tables.figures(by_rank(stats.totals), ["tokenizer", *_MAIN], "Totals for each tokenizer")
-    st.caption(" · ".join(f"{stats.totals[0][size]:,} {size}" for size in _SIZES))
+    _table(stats.best_first, ["tokenizer", *_RANKING], "Totals for each tokenizer")
+    st.caption(" · ".join(f"{stats.totals[0][size]:,} {size}" for size in _about("size")))
     if len(stats.group_names) > 1:
         _groups(stats)
 
@@ -120,10 +142,10 @@ def _groups(stats: Stats) -> None:
         st.selectbox(
             "Metric",
             _metrics(stats),
-            format_func=TITLES.__getitem__,
+            format_func=lambda name: METRICS[name].title,
             key="corpus_metric",
             persist_state="session",
-            help=DEFINITIONS[metric],
+            help=METRICS[metric].meaning,
             width=230,
         )
         st.selectbox(
@@ -150,26 +172,25 @@ def _groups(stats: Stats) -> None:
     rows = [row for row in stats.groups if not only or row["group"] in only]
     if len(only or stats.group_names) > charts.MOST_GROUPS:
         st.caption(f"The chart has the {charts.MOST_GROUPS} largest groups; the table has all.")
-    names = [str(row["tokenizer"]) for row in by_rank(stats.totals)]
+    names = [str(row["tokenizer"]) for row in stats.best_first]
     across = 1 if len(names) > 6 else 3 if len(names) < 4 and len(rows) > 70 * len(names) else 2
-    panels = charts.heatmaps(stats.frame(rows), metric, names, across)
+    panels = charts.heatmaps(stats.frame(rows), METRICS[metric], names, across)
     for start in range(0, len(panels), across):
         for column, panel in zip(st.columns(across), panels[start:], strict=False):
-            column.altair_chart(panel, alt=f"{TITLES[metric]} by group and tokenizer")
+            column.altair_chart(panel, alt=f"{METRICS[metric].title} by group and tokenizer")
     table = st.expander("Every metric, by group", key="corpus_table", on_change="rerun")
     if table.open:
         with table:
-            tables.figures(rows, ["group", "tokenizer", *_COLUMNS], "Figures for each group")
+            _table(rows, ["group", "tokenizer", *_RANKING, *METRICS], "Figures for each group")
 
 
 def _lengths(stats: Stats) -> None:
     st.session_state.setdefault("corpus_window", _DEFAULT_WINDOW)
     widgets.context_window("corpus_window")
-    columns = ["tokenizer", *_LENGTHS, "lost_share"]
-    tables.figures(by_rank(stats.totals), columns, "Document lengths in tokens")
-    bins = pd.DataFrame(stats.length_histogram())
+    columns = ["tokenizer", *_about("lengths"), "lost_share"]
+    _table(stats.best_first, columns, "Document lengths in tokens")
     st.altair_chart(
-        charts.lengths(bins, state.tokenizers(), stats.window),
+        charts.lengths(stats.length_frame(), state.tokenizers(), stats.window),
         width="stretch",
         alt="Histogram of document lengths",
     )
@@ -192,11 +213,12 @@ def _cost(stats: Stats) -> None:
                     persist_state="session",
                     label_visibility="collapsed",
                 )
-    rows = sorted(by_rank(stats.totals), key=lambda row: (row["cost"] is None, row["cost"] or 0))
-    tables.figures(rows, ["tokenizer", "cost", "tokens", "lost_share", "unranked"], "Cost")
+    rows = sorted(stats.best_first, key=lambda row: (row["cost"] is None, row["cost"] or 0))
+    _table(rows, ["tokenizer", *_about("cost"), "tokens", "lost_share", "unranked"], "Cost")
 
 
 def _drill_down(stats: Stats) -> None:
+    """Draw why a tokenizer does badly: its worst documents, its losses and its commonest tokens."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.selectbox(
             "Tokenizer",
@@ -208,7 +230,7 @@ def _drill_down(stats: Stats) -> None:
         view = st.selectbox("Show", _VIEWS, key="corpus_view", persist_state="session", width=300)
     if view == _FREQUENT:
         columns = ["text", "count", "share", "id", "piece", "kind"]
-        tables.figures(stats.frequent_tokens(name), columns, "The most frequent tokens")
+        _table(stats.frequent_tokens(name), columns, "The most frequent tokens")
     elif view == _WORST:
         _documents(stats.worst_documents(name))
     elif not stats.count(name).total.lost:
@@ -217,12 +239,12 @@ def _drill_down(stats: Stats) -> None:
         _documents(stats.lossy_documents(name))
     else:
         columns = ["character", "count", "share", "code_point", "name"]
-        tables.figures(stats.lost_characters(name), columns, "The characters lost most")
+        _table(stats.lost_characters(name), columns, "The characters lost most")
 
 
 def _documents(documents: Sequence[Row]) -> None:
     rows = [{**row, "line": row["line"] or None} for row in documents]
-    tables.figures(rows, _DOCUMENT, "Documents to look at")
+    _table(rows, _DOCUMENT, "Documents to look at")
     # Not a button in each row, which the keyboard cannot press.
     with st.container(horizontal=True, vertical_alignment="bottom"):
         texts = {f"{n}. {excerpt(str(row['text']))}": row["text"] for n, row in enumerate(rows, 1)}
@@ -235,7 +257,7 @@ def _documents(documents: Sequence[Row]) -> None:
 
 
 def _export(stats: Stats, metric: str) -> None:
-    """`metric` is what the tables and the chart by group show."""
+    """Draw the downloads, with `metric` by group, and the command that repeats the run."""
     exports: dict[str, Callable[[], str]] = {
         "csv": stats.to_csv,
         "json": stats.to_json,
@@ -250,11 +272,15 @@ def _export(stats: Stats, metric: str) -> None:
     _export_charts(stats, metric)
     st.subheader("To repeat this run", anchor=False)
     st.code(stats.command, language="bash", wrap_lines=True)
-    tables.figures(stats.revisions, ["tokenizer", "revision", "origin", "engine"], "Revisions")
+    _table(stats.revisions, ["tokenizer", "revision", "origin", "engine"], "Revisions")
 
 
 def _export_charts(stats: Stats, metric: str) -> None:
-    titles = {"totals": "Ranking", "groups": f"{TITLES[metric]} by group", "lengths": "Lengths"}
+    titles = {
+        "totals": "Ranking",
+        "groups": f"{METRICS[metric].title} by group",
+        "lengths": "Lengths",
+    }
     if len(stats.group_names) < 2:
         del titles["groups"]
     has_renderer = files.can_draw()
@@ -273,11 +299,10 @@ def _export_charts(stats: Stats, metric: str) -> None:
         for extension in formats:
             make = partial(_chart_file, stats, kind, metric, extension)
             widgets.download(make, "tokcore-chart", extension, f"corpus_{extension}")
-    st.caption(
-        "The HTML file needs the internet when it is opened, and its menu saves a PNG or SVG."
-        + " To get those here, run `pip install vl-convert-python` on the server."
-        * (not has_renderer)
-    )
+    caption = "The HTML file needs the internet when it is opened, and its menu saves a PNG or SVG."
+    if not has_renderer:
+        caption += " To get those here, run `pip install vl-convert-python` on the server."
+    st.caption(caption)
 
 
 def _chart_file(stats: Stats, kind: str, metric: str, extension: str) -> bytes:
