@@ -72,7 +72,7 @@ sys.exit(main())
 
 @pytest.mark.parametrize(
     ("module", "how"),
-    [("tokcore.errors", "plainly"), ("orjson", "disguised"), ("numpy", "swallowed")],
+    [("tokcore.errors", "plainly"), ("regex", "disguised"), ("numpy", "swallowed")],
 )
 def test_ctrl_c_during_an_import(module, how):
     command = [sys.executable, "-c", INTERRUPTED.format(module, how), "vocab", "-t", "./model.json"]

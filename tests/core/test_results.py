@@ -43,9 +43,9 @@ CASES = [
     ("compare", lambda: tokcore.compare([A, B], "room 12"), {}, f"compare -t {A} -t {B} 'room 12'"),
     (
         "compare",
-        lambda: tokcore.compare([A, "mistral-tekken"], "a 12").difference_table(),
+        lambda: tokcore.compare([A, "mistral-tekken"], "नमस्ते").difference_table(),
         {},
-        f"compare -t {A} -t mistral-tekken --differences 'a 12'",
+        f"compare -t {A} -t mistral-tekken --differences 'नमस्ते'",
     ),
     ("stats", lambda: tokcore.stats(A, "a.txt"), {}, f"stats -t {A} a.txt"),
     (

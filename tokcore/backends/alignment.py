@@ -52,7 +52,7 @@ def align(
         starts, ends = _in_characters(output, starts, ends)
     if output == text:
         return starts, ends, []
-    edits = _Comparison(text, output, ends, round_trip, offsets, unknown_piece).edits()
+    edits = _SideBySide(text, output, ends, round_trip, offsets, unknown_piece).edits()
     return *_in_text(edits, starts, ends), _changes(edits, output)
 
 
@@ -108,7 +108,7 @@ def _changes(edits: list[_Edit], output: str) -> list[Change]:
 
 
 @dataclass
-class _Comparison:
+class _SideBySide:
     """Walks the text (at `i`) and the output (at `j`) together."""
 
     text: str

@@ -38,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(argv: Sequence[str]) -> int:
     from tokcore.cli import process
-    from tokcore.cli.parser import Parser, overview
+    from tokcore.cli.parser import CommandParser, overview
 
     if not argv or argv[0] not in COMMANDS:
         commands = overview(COMMANDS)
@@ -48,6 +48,6 @@ def _run(argv: Sequence[str]) -> int:
     if argv[0] != "serve":
         process.collect_less()
     command = import_module(f"tokcore.cli.{argv[0]}")
-    parser = Parser(argv[0], command.__doc__)
+    parser = CommandParser(argv[0], command.__doc__)
     command.configure(parser)
     return command.run(parser.parse(argv[1:])) or 0

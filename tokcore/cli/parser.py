@@ -27,7 +27,7 @@ _LEFT_ALONE = re.compile(r"-[A-Za-z]?|--[a-z][a-z-]*|-\d*\.?\d+")
 _WITH_VALUE = re.compile(r"(--[a-z][a-z-]*=)(.*)", re.DOTALL)
 
 
-class Parser(ArgumentParser):
+class CommandParser(ArgumentParser):
     """The parser of one command. It raises `TokcoreError` where argparse would exit."""
 
     def __init__(self, command: str, description: str | None) -> None:

@@ -60,7 +60,7 @@ class Alignment(NamedTuple):
     firsts: dict[str, Positions]  # each tokenizer's first segment in each stretch
 
 
-class Difference(NamedTuple):
+class DifferingStretch(NamedTuple):
     text: str
     start: int
     end: int
@@ -129,7 +129,7 @@ class Comparison(Table):
         firsts = {name: own.searchsorted(starts) for name, own in places.items()}
         return Alignment(starts // 2, differing, cut, firsts)
 
-    def differences(self) -> list[Difference]:
+    def differences(self) -> list[DifferingStretch]:
         """The stretches that the tokenizers do not all cut alike, with each one's tokens."""
         bounds, differing, cut, firsts = self.alignment
         edges = {name: cut[name].firsts[own].tolist() for name, own in firsts.items()}
@@ -140,7 +140,7 @@ class Comparison(Table):
                 name: tokenization.tokens[edges[name][n] : edges[name][n + 1]]
                 for name, tokenization in self.tokenizations.items()
             }
-            found.append(Difference(self.text[start:end], start, end, tokens))
+            found.append(DifferingStretch(self.text[start:end], start, end, tokens))
         return found
 
     def difference_table(self) -> PlainTable:

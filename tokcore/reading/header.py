@@ -20,7 +20,7 @@ _SENTENCE = re.compile(r"(\S+ ){3}.*[^?]|.*([ \w]{12}[.!]|[。！।])|.{120}", 
 
 
 @dataclass(frozen=True)
-class Header:
+class TableHeader:
     columns: list[str]  # those with no name have their numbers
     end: int = 0  # how many rows come before the data; 0 if there is no header
     titles: int = 0  # how many of those are neither the header nor empty
@@ -56,11 +56,11 @@ class Header:
             reading.report.remark("The first row looks like data and was counted", name, advice)
 
 
-def find_header(rows: Cells, options: Options) -> Header:
+def find_header(rows: Cells, options: Options) -> TableHeader:
     """Return the header of a table that starts with these rows. An empty one has no columns."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     if not any(filled):
-        return Header([], len(rows))
+        return TableHeader([], len(rows))
     top, rival = _candidates(rows, filled, options)
     named = any(not name.isdecimal() for name in options.columns)
     if rival is not None and named and names_text(rows[rival], options):
@@ -72,9 +72,9 @@ def find_header(rows: Cells, options: Options) -> Header:
     other = rows[rival] if rival is not None and options.header is None else ()
     if is_header is False:
         width = Counter(len(row) for row in rows if any(row)).most_common(1)[0][0]
-        return Header([str(n + 1) for n in range(width)], rival=other)
+        return TableHeader([str(n + 1) for n in range(width)], rival=other)
     names = [cell.strip() or str(n + 1) for n, cell in enumerate(rows[top])]
-    return Header(names, top + 1, sum(map(bool, filled[:top])), is_header is None, other)
+    return TableHeader(names, top + 1, sum(map(bool, filled[:top])), is_header is None, other)
 
 
 def _candidates(rows: Cells, filled: list[int], options: Options) -> tuple[int, int | None]:

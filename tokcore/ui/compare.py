@@ -35,7 +35,7 @@ def view(tokenizers: Sequence[Tokenizer], switches: Switches) -> None:
     with widgets.contained():
         comparison = _comparison(tokenizers, switches)
         bounds, differing, segments, firsts = comparison.alignment
-        message = component.Message("compare", comparison.text, switches.whitespace)
+        message = component.Payload("compare", comparison.text, switches.whitespace)
         message.add(columns=message.positions(bounds), differences=message.array(differing))
         palette = colours([*state.tokenizers(), *(tokenizer.name for tokenizer in tokenizers)])
         for reading in comparison.readings:

@@ -14,14 +14,16 @@ from tokcore.ui import state
 T = TypeVar("T")
 
 
-class Example(NamedTuple):
+class MenuExample(NamedTuple):
     title: str
     text: str
     tokenizers: Sequence[str] = ()
 
 
 _DATA = tomllib.loads((files("tokcore") / "data" / "examples.toml").read_text("utf-8"))
-EXAMPLES = {page: [Example(**entry) for entry in _DATA[page]] for page in ("tokenize", "compare")}
+EXAMPLES = {
+    page: [MenuExample(**entry) for entry in _DATA[page]] for page in ("tokenize", "compare")
+}
 PRESETS: dict[str, list[str]] = {"Embedded": embedded.installed(), **_DATA["presets"]}
 
 
@@ -39,7 +41,7 @@ def presets() -> None:
     _menu("Presets", "stacks", PRESETS, state.set_tokenizers)
 
 
-def _use(example: Example) -> None:
+def _use(example: MenuExample) -> None:
     state.set_text(example.text)
     if example.tokenizers:
         state.set_tokenizers(example.tokenizers)

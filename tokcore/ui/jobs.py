@@ -31,7 +31,7 @@ class _Stopped(BaseException):
     """Not an `Exception`, which the work might report as a library's failure."""
 
 
-class _Job(Generic[T]):
+class _VisitorJob(Generic[T]):
     def __init__(self, request: object) -> None:
         self.request = request
         self.future: Future[T] = Future()
@@ -69,13 +69,13 @@ def follow(
     Not for a fragment, where a click on Cancel would wait for the job.
     """
     place = st.empty()
-    job: _Job[T] | None = st.session_state.get("job")
+    job: _VisitorJob[T] | None = st.session_state.get("job")
     if job is None or job.request != request or job.cancelled:
         if not start:
             return None
         cancel()
         earlier = [job.future] if job else []
-        job = _Job(request)
+        job = _VisitorJob(request)
         st.session_state.job = job
         threading.Thread(target=job.run, args=(work, heavy, earlier), daemon=True).start()
 

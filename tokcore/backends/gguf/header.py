@@ -30,7 +30,7 @@ Read = Callable[[int, int], bytes]
 T = TypeVar("T")
 
 
-class _Texts(NamedTuple):
+class _StoredTexts(NamedTuple):
     """Where a list of texts lies. Most are never asked for, so none is decoded until then."""
 
     bounds: "array[int]"  # each text has its length and its bytes between two of these
@@ -51,7 +51,7 @@ class Header:
 
     def texts(self, key: str) -> list[str] | None:
         """Return a list of texts. Each ends at its first NUL, as it does for llama.cpp."""
-        if (place := self.get(key, _Texts)) is None:
+        if (place := self.get(key, _StoredTexts)) is None:
             return None
         data, skipped = self.data, _LENGTH.size
         try:
@@ -114,7 +114,7 @@ class _Parser:
         code = "B" if kind == _BOOLEAN else _code(kind)
         return array(code, self._take(size * struct.calcsize(code)))
 
-    def _skip_texts(self, size: int) -> _Texts:
+    def _skip_texts(self, size: int) -> _StoredTexts:
         data, position, bounds = self._data, self._position, [self._position]
         length_at, skipped = _LENGTH.unpack_from, _LENGTH.size  # this runs a million times
         while len(bounds) <= size:
@@ -126,7 +126,7 @@ class _Parser:
                     bounds.append(position)
         self._reach(position)
         self._position = position
-        return _Texts(array("Q", bounds))
+        return _StoredTexts(array("Q", bounds))
 
     def _number(self, code: str) -> Any:
         return struct.unpack(f"<{code}", self._take(struct.calcsize(code)))[0]

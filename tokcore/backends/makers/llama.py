@@ -22,7 +22,7 @@ def cut(text: str) -> list[str]:
     ]
 
 
-class _Deferring:
+class _LlamaStandIn:
     def __init__(self, tokenizer: Tokenizer) -> None:
         assert isinstance(tokenizer, Tiktoken)
         self.special_tokens = tokenizer.special
@@ -41,7 +41,7 @@ def encode(
     from llama_models.datatypes import RawMessage, RawTextItem, ToolCall, ToolPromptFormat
     from llama_models.llama3.chat_format import ChatFormat
 
-    maker = ChatFormat(_Deferring(tokenizer))
+    maker = ChatFormat(_LlamaStandIn(tokenizer))
     start, *header = maker.encode_dialog_prompt([]).tokens
     turns = [Turn(None, [start])]
     for index, message in enumerate(messages):

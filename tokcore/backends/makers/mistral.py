@@ -28,7 +28,7 @@ from tokcore.backends.tiktoken.tokenizer import Tiktoken
 from tokcore.errors import TokcoreError
 
 
-class _Deferring:
+class _MistralStandIn:
     def __init__(self, tokenizer: Tokenizer) -> None:
         maker = tokenizer.info.maker
         assert maker and isinstance(tokenizer, Tiktoken | SentencePiece)
@@ -61,7 +61,7 @@ def encode(
     tokenizer: Tokenizer, messages: Records, tools: Records, generation_prompt: bool
 ) -> list[Turn]:
     """The format has no generation prompt: an answer follows `[/INST]` directly."""
-    stand_in: Any = _Deferring(tokenizer)
+    stand_in: Any = _MistralStandIn(tokenizer)
     version = stand_in.version
     maker = getattr(instruct, f"InstructTokenizer{version.name.upper()}")(stand_in)
     request = ChatCompletionRequest(

@@ -8,15 +8,15 @@ from tokcore.backends.base import Tokenizer
 from tokcore.errors import TokcoreError
 
 
-class _Maker(NamedTuple):
+class _MakerFormat(NamedTuple):
     label: str
     backend: str | None = None  # None for Llama 4, whose format is a template in tokcore/data
 
 
 _MAKERS = {
-    "llama-3": _Maker("Meta's Llama 3 encoder", "makers.llama"),
-    "llama-4": _Maker("Meta's Llama 4 format"),
-    "mistral": _Maker("Mistral's version {} encoder", "makers.mistral"),
+    "llama-3": _MakerFormat("Meta's Llama 3 encoder", "makers.llama"),
+    "llama-4": _MakerFormat("Meta's Llama 4 format"),
+    "mistral": _MakerFormat("Mistral's version {} encoder", "makers.mistral"),
 }
 
 
@@ -29,7 +29,7 @@ def own_templates(tokenizer: Tokenizer) -> dict[str, str]:
     return dict(tokenizer.info.chat_templates)
 
 
-def _maker(tokenizer: Tokenizer) -> _Maker | None:
+def _maker(tokenizer: Tokenizer) -> _MakerFormat | None:
     """Return the maker's format, unless a template came with the tokenizer."""
     maker = tokenizer.info.maker
     if maker is None or tokenizer.info.chat_templates:
@@ -45,7 +45,7 @@ class ChatFormat:
     tokenizer: Tokenizer
     label: str
     template: str | None
-    maker: _Maker | None = None
+    maker: _MakerFormat | None = None
 
     @classmethod
     def choose(cls, tokenizer: Tokenizer, template: str | None, with_tools: bool) -> "ChatFormat":

@@ -11,7 +11,7 @@ from tokcore.counting.results import Progress
 from tokcore.errors import TokcoreError
 from tokcore.loading import Tokenizers, as_tokenizers
 from tokcore.operations.corpus.result import Stats, check_choices, summarise
-from tokcore.operations.corpus.run import Run
+from tokcore.operations.corpus.run import CorpusRun
 from tokcore.reading import CorpusSource, ReadingKeywords, as_corpus
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ def stats(  # type: ignore[misc]  # the overloads do not spell every option out 
                 "conversations. Leave them out."
             )
         counts = count_conversations(corpus, loaded, template, context_window, progress)
-        return ConversationStats(counts, Run.of(corpus, False, True, "reference"))
+        return ConversationStats(counts, CorpusRun.of(corpus, False, True, "reference"))
     if template is not None:
         raise TokcoreError("A template needs a column of conversations. Name one.")
     results = count_batches(
@@ -86,5 +86,5 @@ def stats(  # type: ignore[misc]  # the overloads do not spell every option out 
         ray=ray,
         progress=progress,
     )
-    run = Run.of(corpus, add_special, parse_special, engine)
+    run = CorpusRun.of(corpus, add_special, parse_special, engine)
     return summarise(results, run, parallel, context_window, prices or {})

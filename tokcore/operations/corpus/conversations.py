@@ -8,7 +8,7 @@ from tokcore.backends.base import Tokenizer
 from tokcore.counting.results import Failure, Progress
 from tokcore.errors import TokcoreError
 from tokcore.operations.chat.totals import ChatCounts
-from tokcore.operations.corpus.run import Run
+from tokcore.operations.corpus.run import CorpusRun
 from tokcore.reading import Corpus
 from tokcore.result import JsonObject, Result
 from tokcore.table import Row
@@ -24,7 +24,7 @@ class ConversationStats(Result):
     """A row for each tokenizer: lengths, the share trained on, and each warning's count."""
 
     results: Sequence[ChatCounts | Failure]
-    run: Run
+    run: CorpusRun
 
     columns = ChatCounts.columns
 

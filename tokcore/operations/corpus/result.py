@@ -12,7 +12,7 @@ from tokcore.counting.results import Count, Failure
 from tokcore.errors import TokcoreError
 from tokcore.operations.corpus.export import Grid, WrittenReport
 from tokcore.operations.corpus.ranking import Ranking
-from tokcore.operations.corpus.run import Run, Setting
+from tokcore.operations.corpus.run import CorpusRun, Setting
 from tokcore.reading.sources import SAMPLE_REFERENCE, sample_groups
 from tokcore.result import JsonObject, as_json
 from tokcore.table import Row, dataframe, to_csv
@@ -29,7 +29,7 @@ _UNRANKED = "* Unranked, for losing over 1% of the group's characters; the share
 class Stats(Ranking):
     """A ranking, with what was read and how to repeat the run."""
 
-    run: Run = field(kw_only=True)
+    run: CorpusRun = field(kw_only=True)
 
     def __repr__(self) -> str:
         return f"<Stats: {self.verdict}>"
@@ -221,7 +221,7 @@ def check_choices(names: Sequence[str], window: int | None, prices: Mapping[str,
 
 def summarise(
     results: Sequence[Count | Failure],
-    run: Run,
+    run: CorpusRun,
     parallel: str | None = None,
     window: int | None = None,
     prices: Mapping[str, float] | None = None,

@@ -16,7 +16,7 @@ _ON_UNLESS_SAID = ("parse_special",)
 
 
 @dataclass(frozen=True)
-class Run:
+class CorpusRun:
     """What was read, and with which settings. It holds none of the text."""
 
     source: str

@@ -16,7 +16,7 @@ _EXAMPLES = 20  # of each kind
 _PIECES_A_REPORT = 50
 
 
-class Example(NamedTuple):
+class HarmExample(NamedTuple):
     kind: Kind
     token: str
     text: str
@@ -38,11 +38,11 @@ class Outcome:
     # For each token, the documents that it lengthens or breaks.
     lengthens: Counter[str] = field(default_factory=Counter)
     breaks: Counter[str] = field(default_factory=Counter)
-    examples: list[Example] = field(default_factory=list)
+    examples: list[HarmExample] = field(default_factory=list)
 
 
 @dataclass
-class _Document:
+class _DocumentEffects:
     place: str
     saved: Counter[str] = field(default_factory=Counter)
     costly: dict[str, str] = field(default_factory=dict)  # a token, and where it costs tokens
@@ -70,7 +70,7 @@ def measure(trial: Trial, corpus: Corpus, progress: Callable[[float], object]) -
 
 def _documents(
     trial: Trial, corpus: Corpus, outcome: Outcome, progress: Callable[[float], object]
-) -> Iterator[_Document]:
+) -> Iterator[_DocumentEffects]:
     """Long documents go in pieces, cut only where neither tokenizer's ids change."""
     old, new = trial.base.lead, trial.tokenizer.lead
     document, share = None, 0.0
@@ -83,7 +83,7 @@ def _documents(
             if document is None or not resumed[n]:
                 yield from filter(None, [document])
                 file, line = part.files[n], part.lines[n]
-                document = _Document(f"{file}:{line}" if line else file)
+                document = _DocumentEffects(f"{file}:{line}" if line else file)
             outcome.tokens_before += effect.before - (old.tokens if resumed[n] else 0)
             outcome.tokens_after += effect.after - (new.tokens if resumed[n] else 0)
             outcome.uses.update(use.word for use in effect.uses)
@@ -92,7 +92,7 @@ def _documents(
     yield from filter(None, [document])
 
 
-def _note(document: _Document, trial: Trial, text: str, effect: Effect) -> None:
+def _note(document: _DocumentEffects, trial: Trial, text: str, effect: Effect) -> None:
     for use in effect.uses:
         document.saved[use.word] += use.saved
         if use.saved < 0 and use.word not in document.costly:
@@ -130,4 +130,4 @@ def _keep(outcome: Outcome, trial: Trial, kind: Kind, word: str, text: str, plac
     before = [trial.base.token(token_id).text for token_id in old]
     after = [trial.tokenizer.token(token_id).text for token_id in new]
     (decoded,) = decode_all(trial.tokenizer, [new])
-    outcome.examples.append(Example(kind, word, text, before, after, decoded, place))
+    outcome.examples.append(HarmExample(kind, word, text, before, after, decoded, place))

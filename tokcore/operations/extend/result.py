@@ -12,7 +12,7 @@ from tokcore.backends.base import Tokenizer
 from tokcore.backends.huggingface.extended import files
 from tokcore.backends.huggingface.tokenizer import HuggingFace
 from tokcore.errors import TokcoreError
-from tokcore.operations.extend.measure import Example
+from tokcore.operations.extend.measure import HarmExample
 from tokcore.result import JsonObject, Result
 from tokcore.saving import OutputFile, OutputFolder, StrPath
 from tokcore.table import Row, dataframe, ratio
@@ -42,7 +42,7 @@ class Extension(Result):
     longer: int  # documents
     broken: int  # documents that decode neither to their text nor to what they did before
     unsafe: list[str]  # tokens that break a round trip, in this corpus or by themselves
-    examples: list[Example]
+    examples: list[HarmExample]
     notes: list[str]
 
     columns = Added._fields

@@ -12,7 +12,7 @@ from tokcore.backends.base import Tokenizer
 from tokcore.counting.count import count
 from tokcore.counting.results import Count, Failure, Progress
 from tokcore.errors import TokcoreError
-from tokcore.operations.corpus.run import Run, progress_line
+from tokcore.operations.corpus.run import CorpusRun, progress_line
 from tokcore.reading import Corpus
 from tokcore.ui import jobs, widgets
 from tokcore.ui.corpus.source import fold_preview, is_typed_in
@@ -26,11 +26,11 @@ Show = Callable[[Progress], None]
 
 
 @dataclass
-class _Counted:
+class _CorpusProgress:
     """One corpus, as one visitor has counted it so far."""
 
     wanted: bool  # so a tokenizer that is added is counted without being asked
-    run: Run | None = None
+    run: CorpusRun | None = None
     results: dict[tuple[str, Hashable], object] = field(default_factory=dict)
     error: str | None = None
 
@@ -41,7 +41,7 @@ class _Counted:
 
 def counts(
     corpus: Corpus, tokenizers: Sequence[Tokenizer], add_special: bool, parse_special: bool
-) -> tuple[list[Count | Failure], Run] | None:
+) -> tuple[list[Count | Failure], CorpusRun] | None:
     found, run = results(
         corpus,
         tokenizers,
@@ -65,13 +65,13 @@ def results(
     tokenizers: Sequence[Tokenizer],
     settings: Hashable,
     work: Callable[[list[Tokenizer], Show], Sequence[Result]],
-) -> tuple[list[Result], Run | None]:
+) -> tuple[list[Result], CorpusRun | None]:
     """Does `work` for the tokenizers that lack a result, if the visitor wants that."""
     # The results go when the visitor's corpus does.
-    kept: WeakKeyDictionary[Corpus, _Counted] = st.session_state.setdefault(
+    kept: WeakKeyDictionary[Corpus, _CorpusProgress] = st.session_state.setdefault(
         "corpus_jobs", WeakKeyDictionary()
     )
-    job = kept.setdefault(corpus, _Counted(wanted=is_typed_in(KEY)))
+    job = kept.setdefault(corpus, _CorpusProgress(wanted=is_typed_in(KEY)))
     keys = {tokenizer: (tokenizer.info.fingerprint, settings) for tokenizer in tokenizers}
 
     def missing() -> list[Tokenizer]:
@@ -83,7 +83,7 @@ def results(
             report(progress_line(progress, share), share)
 
         done = work(chosen, show)
-        job.run = Run.of(corpus, False, True, "auto")
+        job.run = CorpusRun.of(corpus, False, True, "auto")
         job.results.update(zip(map(keys.__getitem__, chosen), done, strict=True))
 
     place = st.empty()
@@ -110,7 +110,7 @@ def results(
     return cast("list[Result]", found), job.run
 
 
-def _offer(job: _Counted, missing: Sequence[Tokenizer]) -> None:
+def _offer(job: _CorpusProgress, missing: Sequence[Tokenizer]) -> None:
     if job.error:
         widgets.problem(job.error)
     with st.container(horizontal=True, vertical_alignment="center"):

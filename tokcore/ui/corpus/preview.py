@@ -25,14 +25,14 @@ from tokcore.ui import jobs, widgets
 from tokcore.ui.corpus import choices
 from tokcore.ui.tables import excerpt
 
-Source = Paths | tuple[Upload, ...] | None
+PickedSource = Paths | tuple[Upload, ...] | None
 
 
 @dataclass
 class _Picked:
     """What was found for one kind of input, kept so that a rerun reads nothing."""
 
-    source: Source
+    source: PickedSource
     found: Corpus | None = None
     layout: Options | None = None  # those under which `table` was read
     table: Sheet | None = None
@@ -52,7 +52,7 @@ def _reading(picked: _Picked, light: bool, status: DeltaGenerator) -> Iterator[N
         picked.error = error
 
 
-def show(key: str, source: Source, grouped: bool, light: bool) -> Corpus | None:
+def show(key: str, source: PickedSource, grouped: bool, light: bool) -> Corpus | None:
     """Return the corpus, once it can be read. A `light` source is small, and waits for no turn."""
     picked: _Picked | None = st.session_state.get(key)
     status = st.container()  # one slot however often it is used, so that the rest keeps its place

@@ -11,7 +11,7 @@ from tokcore.charts.common import tokens_per_character
 from tokcore.counting.metrics import DEFAULT_METRIC, METRICS, NUMERIC_METRICS
 from tokcore.counting.results import Count, Failure
 from tokcore.operations.corpus.result import Stats, summarise
-from tokcore.operations.corpus.run import Run
+from tokcore.operations.corpus.run import CorpusRun
 from tokcore.reading.sources import SAMPLE_REFERENCE, sample_groups
 from tokcore.table import COUNT, ID, SHARE, TEXT, Column, Row
 from tokcore.ui import housekeeping, state, tables, widgets
@@ -48,7 +48,7 @@ _WORST, _LOSSY, _LOST, _FREQUENT = _VIEWS = (
 _DOCUMENT = ("tokens_per_character", "lost_share", "text", "tokens", "group", "file", "line")
 
 
-def show(results: Sequence[Count | Failure], run: Run) -> None:
+def show(results: Sequence[Count | Failure], run: CorpusRun) -> None:
     stats = _with_choices(results, run)
     with st.container(border=True, gap="xsmall"):
         ranked = any(row["rank"] for row in stats.totals)
@@ -70,7 +70,7 @@ def show(results: Sequence[Count | Failure], run: Run) -> None:
                 panel(stats)
 
 
-def show_reading(run: Run) -> None:
+def show_reading(run: CorpusRun) -> None:
     """Say what a run read, and what it left out."""
     if run.source != "sample":
         said = run.reading.summary()
@@ -81,7 +81,7 @@ def show_reading(run: Run) -> None:
         widgets.message("Left out", omission, "orange")
 
 
-def _with_choices(results: Sequence[Count | Failure], run: Run) -> Stats:
+def _with_choices(results: Sequence[Count | Failure], run: CorpusRun) -> Stats:
     """Return the result under the tabs' choices, which are read before their widgets are drawn."""
     chosen = st.session_state
     plain = summarise(results, run)

@@ -8,7 +8,7 @@ from tokcore.reading import Corpus, Paths, Upload
 from tokcore.text import clean, counted, visible
 from tokcore.ui import picker, visitor, widgets
 from tokcore.ui.corpus import choices, preview
-from tokcore.ui.corpus.preview import Source
+from tokcore.ui.corpus.preview import PickedSource
 
 SAMPLE, PASTE, UPLOAD, PATH = "Sample", "Paste", "Upload", "Files on the server"
 
@@ -64,7 +64,7 @@ def fold_preview(key: str) -> None:
     st.session_state[f"{key}_{st.session_state[f'{key}_kind']}_folded"] = True
 
 
-def _pasted(key: str) -> Source:
+def _pasted(key: str) -> PickedSource:
     text = st.text_area(
         "Pasted text",
         height=140,
@@ -81,7 +81,7 @@ def _pasted(key: str) -> Source:
     return (Upload("Pasted text", clean(text)[0].encode()),) if text else None
 
 
-def _uploaded(key: str) -> Source:
+def _uploaded(key: str) -> PickedSource:
     """Kept outside the widget, which forgets its files when the visitor looks at another page."""
     kept, box = f"{key}_uploads", f"{key}_files"
 
@@ -104,7 +104,7 @@ def _uploaded(key: str) -> Source:
     return uploads
 
 
-def _typed_paths(key: str) -> Source:
+def _typed_paths(key: str) -> PickedSource:
     access = visitor.access()
     offered = [] if access.trusted else [str(folder) for folder in settings.data_folders()]
     typed = st.multiselect(

@@ -19,7 +19,7 @@ def view(tokenizer: Tokenizer | None, switches: Switches) -> None:
     with widgets.contained():
         text = clean(state.text())[0]
         _, tokens, error = readings.one(tokenizer, switches) if tokenizer else (None, None, None)
-        message = component.Message("tokenize", text, switches.whitespace)
+        message = component.Payload("tokenize", text, switches.whitespace)
         message.add_row(None if tokens is None else segments(tokens))
         rate = None if tokens is None else tokens.tokens_per_character
         counts = {

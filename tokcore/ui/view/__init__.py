@@ -37,7 +37,7 @@ def show(
     whitespace: bool = False,
 ) -> None:
     """Read-only tokens, in a box that grows up to `height` pixels."""
-    message = component.Message("read", tokenization.text, whitespace)
+    message = component.Payload("read", tokenization.text, whitespace)
     message.add_row(segments(tokenization))
     plain = [(int(mark.start), int(mark.stop), mark.label, mark.style) for mark in marks]
     message.add(marks=plain, height=height)

@@ -25,7 +25,7 @@ _CSS = assets("layout.css", "tokens.css")
 _JS = assets(*(f"{name}.js" for name in _SCRIPTS), "main.js")
 
 
-class Message:
+class Payload:
     """JSON, followed by the long arrays as 32-bit integers, which need no parsing."""
 
     def __init__(
@@ -89,7 +89,7 @@ def _sized(value: object) -> bytes:
 
 
 def mount(
-    message: Message, key: str, status: object = None, on_edit: Callable[[], None] | None = None
+    message: Payload, key: str, status: object = None, on_edit: Callable[[], None] | None = None
 ) -> None:
     # Registered on each use: a registry lasts as long as its runtime, not as long as this module.
     view = st.components.v2.component("token_view", html=_HTML, css=_CSS, js=_JS)

@@ -77,7 +77,7 @@ def _refusal(text: str) -> LimitError | None:
 
 
 def show(
-    message: component.Message,
+    message: component.Payload,
     key: str,
     names: Sequence[str],
     chosen: state.Switches,

@@ -18,7 +18,7 @@ PATIENCE_SECONDS = 0.3
 PATIENCE_FACTOR = 5
 
 
-class _Job(NamedTuple):
+class _ReadingJob(NamedTuple):
     request: tuple[str, bool, bool]
     future: Future[Reading]
 
@@ -33,7 +33,7 @@ def every(tokenizers: Sequence[Tokenizer], switches: Switches) -> list[Reading]:
     if editor.refusal():
         return [Reading(tokenizer, None) for tokenizer in tokenizers]
     request = (state.text(), switches.add_special, switches.parse_special)
-    earlier: dict[str, _Job] = st.session_state.get("reading_jobs", {})
+    earlier: dict[str, _ReadingJob] = st.session_state.get("reading_jobs", {})
     jobs, started = {}, []
     pool = ThreadPoolExecutor(len(tokenizers) or 1)
     for tokenizer in tokenizers:
@@ -42,7 +42,7 @@ def every(tokenizers: Sequence[Tokenizer], switches: Switches) -> list[Reading]:
             wait([job.future])  # there is nothing else to show meanwhile
         # One job at a time each, or typing would pile work on a slow tokenizer.
         if job is None or (job.request != request and job.future.done()):
-            job = _Job(request, pool.submit(read, tokenizer, *request))
+            job = _ReadingJob(request, pool.submit(read, tokenizer, *request))
             started.append(job.future)
         jobs[tokenizer.info.fingerprint] = job
     pool.shutdown(wait=False)
