@@ -1,6 +1,5 @@
 """Tokenizers from GGUF files and Ollama's store. test_llama_cpp.py checks their ids at length."""
 
-import hashlib
 import json
 import os
 import pickle
@@ -20,6 +19,7 @@ from tests.support.gguf import (
     WITH_VECTORS,
     byte_level,
     load_shared,
+    ollama_store,
     shared_file,
     write_gguf,
 )
@@ -205,23 +205,7 @@ def test_a_folder_says_which_file_it_read(tmp_path):
 
 @pytest.fixture
 def store(tmp_path, monkeypatch):
-    """Ollama's store, with three models."""
-    data = shared_file("phi-3").read_bytes()
-    digest = hashlib.sha256(data).hexdigest()
-    (tmp_path / "blobs").mkdir()
-    (tmp_path / f"blobs/sha256-{digest}").write_bytes(data)
-    for path, kinds in {
-        "registry.ollama.ai/library/phi3/latest": ["model", "template"],
-        "hf.co/Owner/Phi-GGUF/Q4_K_M": ["model"],
-        "registry.ollama.ai/library/large/cloud": [],
-    }.items():
-        layers = [
-            {"mediaType": f"application/vnd.ollama.image.{kind}", "digest": f"sha256:{digest}"}
-            for kind in kinds
-        ]
-        (manifest := tmp_path / "manifests" / path).parent.mkdir(parents=True)
-        manifest.write_text(json.dumps({"layers": layers}))
-    monkeypatch.setenv("OLLAMA_MODELS", str(tmp_path))
+    monkeypatch.setenv("OLLAMA_MODELS", ollama_store(tmp_path))
 
 
 def test_ollama_models_load_and_their_go_templates_are_named(store, cli):

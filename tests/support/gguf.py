@@ -1,5 +1,6 @@
 """GGUF files written with llama.cpp's own package, and llama.cpp's ids for them."""
 
+import hashlib
 import json
 import shutil
 import subprocess
@@ -82,6 +83,26 @@ def converted(folder, pre, rows=0):
         **{f"add_{role}_token": adds for role, adds in special.add_special_token.items()},
     }
     return settings, {"tokenizer.chat_template": special.chat_template}
+
+
+def ollama_store(folder):
+    """Ollama's store, with three models."""
+    data = shared_file("phi-3").read_bytes()
+    digest = hashlib.sha256(data).hexdigest()
+    (folder / "blobs").mkdir()
+    (folder / f"blobs/sha256-{digest}").write_bytes(data)
+    for path, kinds in {
+        "registry.ollama.ai/library/phi3/latest": ["model", "template"],
+        "hf.co/Owner/Phi-GGUF/Q4_K_M": ["model"],
+        "registry.ollama.ai/library/large/cloud": [],
+    }.items():
+        layers = [
+            {"mediaType": f"application/vnd.ollama.image.{kind}", "digest": f"sha256:{digest}"}
+            for kind in kinds
+        ]
+        (manifest := folder / "manifests" / path).parent.mkdir(parents=True)
+        manifest.write_text(json.dumps({"layers": layers}))
+    return str(folder)
 
 
 def llama_tokenize(file, text, add_special=False, parse_special=True, log=False):

@@ -7,7 +7,7 @@ import pytest
 import tokcore
 from tests.support import tokenizers as t
 from tests.support.data import real_family
-from tests.support.gguf import PRE_OF_FAMILY, converted, load_shared, write_gguf
+from tests.support.gguf import PRE_OF_FAMILY, converted, load_shared, ollama_store, write_gguf
 
 
 @cache
@@ -94,3 +94,24 @@ def test_a_wrong_pre_is_told_from_llama_cpps_own_ways(family, wrong, unavoidable
         f"tokenizer.ggml.pre is {wrong}, which is wrong for this model. Set it to {right}, which "
         "fits the original."
     )
+
+
+@pytest.mark.parametrize("add_space_prefix", [True, False])
+def test_a_sentencepiece_conversion(add_space_prefix, tmp_path):
+    pieces = t.load("mixtral-8x7b").proto().pieces
+    settings = {
+        "model": "llama",
+        "tokens": [piece.piece for piece in pieces],
+        "scores": [piece.score for piece in pieces],
+        "token_type": [piece.type for piece in pieces],
+        "add_space_prefix": add_space_prefix,
+    }
+    result = tokcore.diff(write_gguf(tmp_path / "x.gguf", settings), t.load("mixtral-8x7b"))
+    assert result.same if add_space_prefix else "add_space_prefix" in result.faults[0]
+
+
+@pytest.mark.slow
+def test_it_says_that_ollamas_template_was_not_compared(tmp_path, monkeypatch):
+    monkeypatch.setenv("OLLAMA_MODELS", ollama_store(tmp_path))
+    result = tokcore.diff("ollama:phi3", t.load("mixtral-8x7b"))
+    assert "Go template" in result.conversion.unavoidable[-1]

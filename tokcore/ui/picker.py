@@ -139,7 +139,9 @@ def _own_tokenizer(on_add: Callable[[str], None]) -> None:
     # After an upload, new keys close this and empty its box of files.
     with st.popover("Your own", icon=":material/upload:", key=f"own_{len(visitor.uploads())}"):
         if paths_allowed():
-            st.caption("For a folder on this machine, type its path in the picker instead.")
+            st.caption(
+                "For a folder or GGUF file on this machine, type its path in the picker instead."
+            )
         if settings.uploads_allowed():
             _upload(on_add)
         if settings.hub_allowed():

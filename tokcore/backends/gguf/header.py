@@ -17,7 +17,7 @@ from tokcore.errors import LoadError
 MAGIC = b"GGUF"
 MAX_KEYS = 10_000
 MAX_KEY_BYTES = 65_535
-MAX_ITEMS = 5_000_000  # in all of its lists together. The largest real headers have 1,100,000.
+MAX_ITEMS = 5_000_000  # in all of its lists together. Gemma 4's have about 1,300,000.
 
 # The format's numbers for the types of value.
 _NUMBERS = {0: "B", 1: "b", 2: "H", 3: "h", 4: "I", 5: "i", 6: "f", 10: "Q", 11: "q", 12: "d"}

@@ -89,6 +89,8 @@ class GgufVocabulary:
         """Return `info` with what the header says of the model."""
         header = self.header
         architecture = header.get("general.architecture", str)
+        window = header.get(f"{architecture}.context_length", int)
+        rows = header.get(f"{architecture}.vocab_size", int)
         templates = {
             key.removeprefix(_TEMPLATE)[1:] or "default": template
             for key in header.values
@@ -101,8 +103,8 @@ class GgufVocabulary:
             roles={**{role: i for role, i in roles.items() if role != "unk"}, **info.roles},
             named_tokens={f"{role}_token": self.pieces[i] for role, i in roles.items()},
             stop_ids=tuple(sorted(self.stops | {roles["eos"]} if "eos" in roles else self.stops)),
-            context_window=header.get(f"{architecture}.context_length", int) or None,
-            model_vocab_size=header.get(f"{architecture}.vocab_size", int) or len(self.pieces),
+            context_window=window if window and window > 0 else None,
+            model_vocab_size=rows if rows and rows > 0 else len(self.pieces),
             chat_templates=templates,
         )
 

@@ -13,6 +13,7 @@ from tokcore.backends.description import SPLITTER
 from tokcore.backends.gguf import rules
 from tokcore.backends.gguf.bpe import GgufByteLevel
 from tokcore.backends.gguf.tokenizer import Gguf
+from tokcore.loading.ollama import GO_TEMPLATE_NOTE
 from tokcore.operations.diff import probes
 from tokcore.operations.diff.behaviour import Example
 from tokcore.operations.diff.structure import Structure, described, listed, rules_hash
@@ -57,6 +58,8 @@ def conversion(
     if comparable:
         faults += _types(file, original)
     faults += [*_ends(file, original), *_templates(file, original)]
+    if GO_TEMPLATE_NOTE in file.info.notes:
+        unavoidable.append(GO_TEMPLATE_NOTE)
     return Conversion(faults, unavoidable)
 
 
