@@ -117,7 +117,9 @@ def _better_pre(file: Gguf, original: Tokenizer, split: list[str]) -> str | None
 def _types(file: Gguf, original: Tokenizer) -> Iterator[str]:
     stated = file.stated
     control = [i for i in vocab(original, kinds=("special",)).ids if i in file]
-    added = [i for i in vocab(original, kinds=("added",)).ids if i in file]
+    # An added token loses nothing if the merges make it anyway, as they do Gemma's line breaks.
+    shared = (i for i in vocab(original, kinds=("added",)).ids if i in file)
+    added = [i for i in shared if i not in stated.typed and file.encode(file.token(i).text) != [i]]
     for what, ids in (("Control", control), ("Added", added)):
         ordinary = [i for i in ids if i not in stated.typed]
         if unread := [i for i in ordinary if file.token(i).kind == "normal"]:
