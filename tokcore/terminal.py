@@ -13,7 +13,7 @@ _BACKGROUNDS = (153, 223, 157, 218, 189, 229)
 
 
 def wants_colour(stream: TextIO) -> bool:
-    """Follows no-color.org and force-color.org; otherwise only a terminal gets colour."""
+    """Return whether to use colour: on a terminal, unless NO_COLOR or FORCE_COLOR is set."""
     if os.environ.get("NO_COLOR"):
         return False
     return bool(os.environ.get("FORCE_COLOR")) or (
@@ -22,7 +22,7 @@ def wants_colour(stream: TextIO) -> bool:
 
 
 def paint(text: str, position: int, colour: bool, label: str = "") -> str:
-    """One token's text with its control characters escaped, then a label such as its id.
+    """Return one token's text, with control characters escaped, and a label such as its id.
 
     Without colour, brackets show where it ends.
     """
@@ -34,10 +34,11 @@ def paint(text: str, position: int, colour: bool, label: str = "") -> str:
 
 
 def paint_all(parts: Iterable[tuple[str, str]], colour: bool) -> str:
-    """Texts with their labels, in lines that end where the texts' do."""
+    """Return texts with their labels, painted, in lines that end where the texts' do."""
 
     @cache
     def painted(position: int, part: tuple[str, str]) -> str:
-        return paint(part[0], position, colour, part[1]) + "\n" * part[0].endswith("\n")
+        text, label = part
+        return paint(text, position, colour, label) + ("\n" if text.endswith("\n") else "")
 
     return "".join(map(painted, cycle(range(len(_BACKGROUNDS))), parts)).removesuffix("\n")

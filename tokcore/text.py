@@ -19,12 +19,12 @@ def surrogate_note(count: int) -> str:
 
 
 def readable(data: bytes) -> str:
-    """Bytes as text, with part of a character as hex (`\\xe2\\x89`) rather than U+FFFD."""
+    """Return bytes as text, with part of a character as hex (`\\xe2\\x89`), not as U+FFFD."""
     return data.decode(errors="backslashreplace")
 
 
 def is_whole(data: bytes) -> bool:
-    """Whether these bytes are whole UTF-8 characters."""
+    """Return whether these bytes are whole UTF-8 characters."""
     try:
         data.decode()
     except UnicodeDecodeError:
@@ -33,7 +33,7 @@ def is_whole(data: bytes) -> bool:
 
 
 def visible(text: str) -> str:
-    """Text for one cell or terminal line, with control and invisible characters escaped."""
+    """Return text for one cell or line, with control and invisible characters escaped."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else _escape(c) for c in text)
@@ -47,9 +47,10 @@ def _escape(character: str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """Return a number with its noun, such as `1 token` or `1,200 tokens`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def percent(share: float) -> str:
-    """Never rounds a real loss down to 0%."""
+    """Return a share as a percentage. A real loss is never rounded down to 0%."""
     return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}"

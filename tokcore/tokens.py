@@ -164,4 +164,5 @@ class Tokenization(Result):
 
 
 def non_whitespace(text: str) -> int:
+    """Return how many of a text's characters are not whitespace."""
     return sum(map(len, text.split()))

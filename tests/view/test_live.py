@@ -9,7 +9,7 @@ from tokcore.loading.catalogue import catalogue
 from tokcore.ui import state
 from tokcore.ui.examples import EXAMPLES, PRESETS
 from tokcore.ui.state import Switches
-from tokcore.ui.view import readings
+from tokcore.ui.view import attempts
 
 
 def test_a_slow_tokenizer_holds_up_no_other_and_gathers_no_queue(monkeypatch):
@@ -25,11 +25,11 @@ def test_a_slow_tokenizer_holds_up_no_other_and_gathers_no_queue(monkeypatch):
     slow.tokenize = tokenize
     for text in ("one", "one two", "one two three"):
         monkeypatch.setattr(state, "text", text.__str__)
-        ready, working = readings.every([quick, slow], Switches())
+        ready, working = attempts.every([quick, slow], Switches())
         assert ready.tokenization.ids == reference_ids("llama-3", text)
         assert working.tokenization is None
     release.set()
-    assert readings.one(slow, Switches()).tokenization.ids == reference_ids("mixtral-8x7b", text)
+    assert attempts.one(slow, Switches()).tokenization.ids == reference_ids("mixtral-8x7b", text)
     assert asked == ["one", "one two three"]
 
 

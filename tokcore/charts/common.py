@@ -40,6 +40,7 @@ def colours(names: Sequence[str]) -> dict[str, str]:
 
 
 def tokenizer_colour(names: Sequence[str]) -> alt.Color:
+    """Return the encoding that gives each of these tokenizers its colour."""
     chosen = colours(names)
     scale = alt.Scale(domain=list(chosen), range=list(chosen.values()))
     return alt.Color("tokenizer:N", scale=scale, title="Tokenizer")

@@ -54,7 +54,7 @@ def run(args: Namespace) -> int:
             output.note(message)
     else:
         output.print_result(comparison, args.format, partial(_show, comparison))
-    return 2 if any(reading.error for reading in comparison.readings) else status
+    return 2 if any(attempt.error for attempt in comparison.attempts) else status
 
 
 def _show(comparison: Comparison) -> None:

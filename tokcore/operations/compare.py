@@ -43,7 +43,7 @@ _COLUMNS = (
 COMPARISON_COLUMNS = {column.name: column for column in _COLUMNS}
 
 
-class Reading(NamedTuple):
+class Attempt(NamedTuple):
     """One tokenizer's tokens, or why it has none."""
 
     tokenizer: Tokenizer
@@ -61,6 +61,8 @@ class Alignment(NamedTuple):
 
 
 class DifferingStretch(NamedTuple):
+    """A stretch of the text that is not cut alike by all, with each one's tokens."""
+
     text: str
     start: int
     end: int
@@ -72,7 +74,7 @@ class Comparison(Table):
     """A row for each tokenizer. `change` and `boundary_agreement` are against the baseline."""
 
     text: str
-    readings: Sequence[Reading]
+    attempts: Sequence[Attempt]
     baseline: str
 
     columns = tuple(COMPARISON_COLUMNS)
@@ -83,25 +85,25 @@ class Comparison(Table):
 
     @cached_property
     def tokenizations(self) -> dict[str, Tokenization]:
-        """By name, for the tokenizers that did not fail."""
-        return {t.name: tokens for t, tokens, _ in self.readings if tokens is not None}
+        """Each tokenizer's tokens by its name, for those that did not fail."""
+        return {t.name: tokens for t, tokens, _ in self.attempts if tokens is not None}
 
     def rows(self) -> list[Row]:
-        return list(map(self._row, self.readings))
+        return list(map(self._row, self.attempts))
 
     @property
     def notes(self) -> list[str]:
         """What was replaced in the input, and why any tokenizer failed."""
         replaced = [note for own in self.tokenizations.values() for note in own.input_notes]
-        errors = [reading.error for reading in self.readings if reading.error]
+        errors = [attempt.error for attempt in self.attempts if attempt.error]
         return list(dict.fromkeys([*replaced, *errors]))
 
     def to_dict(self, ids: bool = False) -> list[JsonObject]:
         """Return the rows. `ids` adds each tokenizer's ids to its row."""
         rows = super().to_dict()
         if ids:
-            for row, reading in zip(rows, self.readings, strict=True):
-                row["ids"] = reading.tokenization.ids if reading.tokenization else None
+            for row, attempt in zip(rows, self.attempts, strict=True):
+                row["ids"] = attempt.tokenization.ids if attempt.tokenization else None
         return rows
 
     def chart(self) -> "alt.LayerChart":
@@ -130,7 +132,7 @@ class Comparison(Table):
         return Alignment(starts // 2, differing, cut, firsts)
 
     def differences(self) -> list[DifferingStretch]:
-        """The stretches that the tokenizers do not all cut alike, with each one's tokens."""
+        """Return the stretches that the tokenizers do not all cut alike."""
         bounds, differing, cut, firsts = self.alignment
         edges = {name: cut[name].firsts[own].tolist() for name, own in firsts.items()}
         found = []
@@ -159,8 +161,8 @@ class Comparison(Table):
         ]
         return PlainTable(("start", "end", "text", "tokenizer", "tokens", "split"), rows)
 
-    def _row(self, reading: Reading) -> Row:
-        tokenizer, own, error = reading
+    def _row(self, attempt: Attempt) -> Row:
+        tokenizer, own, error = attempt
         row: dict[str, Cell] = dict.fromkeys(self.columns)
         row |= {"tokenizer": tokenizer.name, "vocab_size": tokenizer.vocab_size, "error": error}
         if own is None:
@@ -203,19 +205,22 @@ def compare(
         raise TokcoreError(
             f"The baseline {baseline} is not among the tokenizers. Name one of {', '.join(loaded)}."
         )
-    readings = [read(t, text, add_special, parse_special) for t in loaded.values()]
-    return Comparison(clean(text)[0], readings, baseline or next(iter(loaded)))
+    attempts = [try_tokenize(t, text, add_special, parse_special) for t in loaded.values()]
+    return Comparison(clean(text)[0], attempts, baseline or next(iter(loaded)))
 
 
-def read(tokenizer: Tokenizer, text: str, add_special: bool, parse_special: bool) -> Reading:
+def try_tokenize(
+    tokenizer: Tokenizer, text: str, add_special: bool, parse_special: bool
+) -> Attempt:
+    """Return a tokenizer's tokens for a text or, if it cannot encode that, the reason."""
     try:
-        return Reading(tokenizer, tokenizer.tokenize(text, add_special, parse_special))
+        return Attempt(tokenizer, tokenizer.tokenize(text, add_special, parse_special))
     except TokcoreError as error:
-        return Reading(tokenizer, None, str(error))
+        return Attempt(tokenizer, None, str(error))
 
 
 def _token_ends(tokenization: Tokenization) -> Positions:
-    """How many of the text's own tokens end at each place."""
+    """Return how many of the text's own tokens end at each place."""
     own = tokenization.starts >= 0
     starts, ends = tokenization.starts[own], tokenization.ends[own]
     return np.bincount(2 * ends - (ends > starts), minlength=2 * len(tokenization.text) + 2)

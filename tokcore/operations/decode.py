@@ -1,4 +1,4 @@
-"""Ids back to text, with those that have no token marked rather than refused."""
+"""Ids back to text, and what their labels train on. An id with no token is marked, not refused."""
 
 import operator
 from collections.abc import Iterable, Mapping, Sequence
@@ -79,7 +79,7 @@ Ids = str | Array | Iterable[int] | Iterable[Iterable[int]] | Mapping[str, Any]
 
 
 def id_row(token_id: int, token: Token | None) -> Row:
-    """A table's row for an id, which may have no token."""
+    """Return a table's row for an id, which may have no token."""
     if token is None:
         kind = "masked" if token_id == IGNORE_INDEX else "no token"
         return {"id": token_id, "text": None, "piece": None, "bytes": None, "kind": kind}
@@ -102,21 +102,25 @@ class Decoded:
 
     @cached_property
     def tokens(self) -> list[Token | None]:
-        """One for each id: None where it has no token."""
-        known = {i: self.tokenizer.token(i) for i in set(self.ids) - self._strangers}
+        """The token of each id, or None where it has none."""
+        known = {i: self.tokenizer.token(i) for i in set(self.ids) - self._without_token}
         return list(map(known.get, self.ids))
 
     @cached_property
-    def _strangers(self) -> set[int]:
+    def _without_token(self) -> set[int]:
         return {i for i in set(self.ids) if i not in self.tokenizer}
 
     @cached_property
     def valid_ids(self) -> list[int]:
-        return [i for i in self.ids if i not in self._strangers] if self._strangers else self.ids
+        return (
+            [i for i in self.ids if i not in self._without_token]
+            if self._without_token
+            else self.ids
+        )
 
     @property
     def invalid_ids(self) -> list[int]:
-        return [i for i in self.ids if i in self._strangers] if self._strangers else []
+        return [i for i in self.ids if i in self._without_token] if self._without_token else []
 
     @cached_property
     def text(self) -> str:
@@ -171,8 +175,8 @@ class Decoded:
         if masked := self.ids.count(IGNORE_INDEX):
             notes.append(f"Left out {counted(masked, 'id')} of -100, the mask for ignored labels.")
         given = dict.fromkeys([*self.invalid_ids, *(self.labels.ids if self.labels else ())])
-        if strangers := [i for i in given if i != IGNORE_INDEX and i not in self.tokenizer]:
-            notes.append(self._no_token(strangers))
+        if without_token := [i for i in given if i != IGNORE_INDEX and i not in self.tokenizer]:
+            notes.append(self._no_token(without_token))
         if not self.whole:
             notes.append("A character is incomplete: the bytes that it has are shown as hex.")
         elif self.reencoded is None:
@@ -209,7 +213,7 @@ def _some(ids: Sequence[int]) -> str:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Decoding(Result):
-    """A batch has several sequences, and `text` then has one after another on new lines."""
+    """The text of some ids. A batch has several sequences, each on a new line of `text`."""
 
     sequences: list[Decoded]
     unread_labels: bool = False  # it came with labels that are not a list of ids for each sequence
@@ -243,7 +247,7 @@ class Decoding(Result):
 
     @property
     def labels(self) -> list[Labels]:
-        """One for each sequence, or none at all."""
+        """The labels of each sequence, if they came with any."""
         return [sequence.labels for sequence in self.sequences if sequence.labels]
 
     @property
@@ -318,7 +322,7 @@ def _label_rows(ids: Ids) -> list[list[int]] | None:
 
 
 def id_rows(ids: Any) -> list[list[int]]:
-    """One sequence of ids or a batch of them, as plain lists."""
+    """Return one sequence of ids, or a batch of them, as plain lists."""
     try:
         ids = ids["input_ids"] if isinstance(ids, Mapping) else ids
         items = [_plain(item) for item in _plain(ids)]

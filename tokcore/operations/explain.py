@@ -31,17 +31,19 @@ _RULES = {
 _LONGEST_DIFF = 100  # comparing costs the square of the length
 
 
-class Word(NamedTuple):
+class WordSteps(NamedTuple):
+    """One chunk, with the steps that turn it into its tokens."""
+
     chunk: Chunk
     steps: list[Step]
 
 
 @dataclass(frozen=True, repr=False)
 class Steps(Table):
-    """The last step of each word is its real tokens."""
+    """How a word became its tokens. The last step of each chunk is its real tokens."""
 
     algorithm: str
-    words: list[Word]  # several where the pre-tokenizer cuts what was asked for
+    words: list[WordSteps]  # several where the pre-tokenizer cuts what was asked for
 
     columns = ("step", "action", "rank_or_score", "pieces", "ids")
 
@@ -75,7 +77,7 @@ def _replay(tokenizer: Tokenizer, chunks: Sequence[Chunk]) -> Steps:
     limits.WORD_CHARACTERS.check(
         length, f"A word of {counted(length, 'character')}", "Choose a shorter one."
     )
-    return Steps(tokenizer.algorithm, [Word(c, _steps(tokenizer, c)) for c in chunks])
+    return Steps(tokenizer.algorithm, [WordSteps(c, _steps(tokenizer, c)) for c in chunks])
 
 
 def _steps(tokenizer: Tokenizer, chunk: Chunk) -> list[Step]:
@@ -92,6 +94,8 @@ def _steps(tokenizer: Tokenizer, chunk: Chunk) -> list[Step]:
 
 
 class Stage(NamedTuple):
+    """One stage from text to ids, with the parts that the text is in after it."""
+
     name: str
     summary: str
     parts: list[str]
@@ -99,7 +103,7 @@ class Stage(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation(Result):
-    """Its table has a row for each chunk."""
+    """The stages of a text's split. Its table has a row for each chunk."""
 
     tokenizer: Tokenizer
     text: str
@@ -217,7 +221,7 @@ class Explanation(Result):
         return self.chunks.index(max(fitting, key=interest)) if fitting else None
 
     def why(self, word: str | int | None = None) -> Steps:
-        """The steps for a word of the text, or a chunk's number; by default, a telling one."""
+        """Return the steps for a word of the text or a chunk's number, or else a telling word."""
         if isinstance(word, str):
             return _replay(self.tokenizer, list(self._chunks_of(word)))
         number = self.example if word is None else word
@@ -249,7 +253,7 @@ def _names(names: Iterable[str]) -> str:
 def explain(
     tokenizer: TokenizerLike, text: str, add_special: bool = False, parse_special: bool = True
 ) -> Explanation:
-    """The stages of a text's split. `.why(word)` gives one word's merges, scores or matches."""
+    """Return the stages of a text's split. `.why(word)` gives one word's steps."""
     loaded = as_tokenizer(tokenizer)
     ids = loaded.encode(text, parse_special=parse_special)
     with _replaying(loaded):
@@ -268,7 +272,7 @@ def _replaying(tokenizer: Tokenizer) -> AbstractContextManager[None]:
 
 
 def _changes(text: str, parts: Iterable[tuple[int, str]]) -> Iterator[Change]:
-    """Where the parts differ from the text that they came from; neighbouring changes are one."""
+    """Yield where the parts differ from the text that they came from, joining neighbours."""
     narrowed = cache(lambda before, after: list(_narrowed(before, after)))
     made: dict[int, str] = {0: ""}
     latest = 0
@@ -287,7 +291,7 @@ def _changes(text: str, parts: Iterable[tuple[int, str]]) -> Iterator[Change]:
 
 
 def _narrowed(before: str, after: str) -> Iterator[Change]:
-    """Libraries pin an insertion on its neighbour, which did not itself change."""
+    """Yield only what changed. Libraries pin an insertion on a neighbour that did not."""
     edits: Sequence[tuple[str, int, int, int, int]] = [("replace", 0, len(before), 0, len(after))]
     if len(before) < _LONGEST_DIFF and not set(before).isdisjoint(after):
         edits = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()

@@ -16,26 +16,29 @@ class Pair(NamedTuple):
     id: int | None
 
 
-class Edited(NamedTuple):
+class EditedPairs(NamedTuple):
+    """What each column of an edited table decodes to."""
+
     from_pieces: Decoded
     from_ids: Decoded
     notes: list[str]
 
 
 def spelling(token: Token) -> str:
-    """A piece as it can be typed in a cell, and unlike any other: a line feed is not `\\n`."""
+    """Return a piece as it can be typed in a cell, and unlike any other piece."""
     piece = token.piece if token.kind == "byte" else token.piece.replace("\\", "\\\\")
     return visible(piece).replace(SPACE, "\\u2423").replace(" ", SPACE)
 
 
 def pairs(decoded: Decoded) -> list[Pair]:
+    """Return the table's rows for a sequence, before any edit."""
     return [
         Pair(spelling(token) if token else None, token_id)
         for token_id, token in zip(decoded.ids, decoded.tokens, strict=True)
     ]
 
 
-def read_pairs(tokenizer: Tokenizer, rows: Iterable[Pair]) -> Edited:
+def read_pairs(tokenizer: Tokenizer, rows: Iterable[Pair]) -> EditedPairs:
     """Read each column on its own. An empty cell is skipped."""
     of_pieces, ids, notes = [], [], {}
     for piece, token_id in rows:
@@ -49,7 +52,7 @@ def read_pairs(tokenizer: Tokenizer, rows: Iterable[Pair]) -> Edited:
             notes[piece] = f"Left out “{piece}”, which is not one piece. As text it is {as_text}."
         else:
             of_pieces.append(found)
-    return Edited(Decoded(tokenizer, of_pieces), Decoded(tokenizer, ids), list(notes.values()))
+    return EditedPairs(Decoded(tokenizer, of_pieces), Decoded(tokenizer, ids), list(notes.values()))
 
 
 def _find(tokenizer: Tokenizer, piece: str, beside: int | None) -> int | None:

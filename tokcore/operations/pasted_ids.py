@@ -53,7 +53,7 @@ _LIST_LINE = re.compile(r"^\[(?:(?:0|[1-9][0-9]{0,17})(?:, (?=\d)|(?=\])))++\]$"
 
 
 def parse_ids(text: str) -> list[list[int]]:
-    """One list for each sequence: a batch has several, and blank text has none."""
+    """Return a list of ids for each sequence. A batch has several, and blank text none."""
     if text.lstrip().startswith("["):
         with suppress(ValueError, RecursionError):  # the usual paste needs none of what follows
             if set(map(type, ids := json.loads(text))) == {int} and max(map(abs, ids)) < 10**18:
@@ -203,7 +203,7 @@ def _rows(text: str) -> list[list[int]]:
 
 
 def _refuse_thousands(words: list[str]) -> None:
-    """`15,496 995` is two ids to a spreadsheet and three to a program."""
+    """Raise for such as `15,496 995`, which is two ids to a spreadsheet and three to code."""
     if len(words) > 1 and all(map(_THOUSANDS.fullmatch, words)):
         for word in words:
             if "," in word[:-1]:

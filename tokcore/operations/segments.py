@@ -34,7 +34,7 @@ class Lexicon(Protocol):
 
 
 class Segment(NamedTuple):
-    """`text` is empty for an inserted token, and `tokens` is for text that is in no token."""
+    """Some text with its tokens. An inserted token has no text, and dropped text no tokens."""
 
     text: str
     start: int
@@ -63,7 +63,7 @@ class Segments:
 
     @cached_property
     def changes(self) -> tuple[Positions, Positions]:
-        """Each segment's slice of the changes. An insertion goes with the character after it."""
+        """Where each segment's changes start and end. An insertion goes with what follows it."""
         starts, ends = change_spans(self.tokenization.changes)
         starts = starts.clip(max=len(self.tokenization.text) - 1)
         low = np.maximum(ends, starts + 1).searchsorted(self.bounds[:-1], "right")
@@ -72,7 +72,7 @@ class Segments:
 
 
 def segments(tokenization: Tokenization) -> Segments:
-    """The finest cuts that part neither a token nor a grapheme."""
+    """Return the text in the finest cuts that part neither a token nor a grapheme."""
     size, count = len(tokenization.text), tokenization.count
     starts, ends = _placed(tokenization)
     before, after = _grapheme_edges(tokenization.text)
@@ -93,7 +93,7 @@ def segments(tokenization: Tokenization) -> Segments:
 
 
 def from_ids(tokenizer: Lexicon, ids: Iterable[int]) -> Tokenization:
-    """Ids that have no source text, laid over the text that their bytes spell.
+    """Return ids that have no source text, laid over the text that their bytes spell.
 
     A stray byte is spelt in hex. An id with no token has no span, and neither piece nor bytes.
     """
@@ -115,8 +115,8 @@ def from_ids(tokenizer: Lexicon, ids: Iterable[int]) -> Tokenization:
     cuts = np.append(0, np.fromiter(map(len, parts), np.int64, len(parts)).cumsum())
     starts = in_text[in_bytes.searchsorted(cuts[:-1], "right") - 1]
     ends = in_text[in_bytes.searchsorted(cuts[1:])]
-    strangers = {i for i, token in tokens.items() if not token.piece and not token.bytes}
-    missing = np.fromiter(map(strangers.__contains__, ids), bool, len(ids))
+    without_token = {i for i, token in tokens.items() if not token.piece and not token.bytes}
+    missing = np.fromiter(map(without_token.__contains__, ids), bool, len(ids))
     starts[missing] = ends[missing] = -1
     return Tokenization(readable(data), ids, starts, ends, [], [], lookup)
 
@@ -127,7 +127,7 @@ def change_spans(changes: list[Change]) -> tuple[Positions, Positions]:
 
 
 def _placed(tokenization: Tokenization) -> tuple[Positions, Positions]:
-    """Spans, with each inserted token after the one before it, or at the text's end if last."""
+    """Return the spans, with an inserted token after the one before it, or at the very end."""
     starts, ends = tokenization.starts, tokenization.ends
     inserted = starts < 0
     if not inserted.any():
@@ -139,7 +139,7 @@ def _placed(tokenization: Tokenization) -> tuple[Positions, Positions]:
 
 
 def _grapheme_edges(text: str) -> tuple[Positions, Positions]:
-    """For each position, the nearest grapheme boundary at or before it, and at or after it."""
+    """Return each position's nearest grapheme boundaries: at or before it, and at or after."""
     points = code_points(text)
     before = after = np.arange(len(text) + 1)
     joining = (points >= FIRST_COMBINING) | (points == ord("\r"))
@@ -157,7 +157,7 @@ def _grapheme_edges(text: str) -> tuple[Positions, Positions]:
 
 
 def tokens_html(tokenization: Tokenization) -> str:
-    """The text once, coloured by token. A token's id, piece and bytes show on hover."""
+    """Return the text for a notebook, coloured by token. Ids and pieces show on hover."""
     from jinja2 import Environment  # which only a notebook needs
 
     environment = Environment(autoescape=True)

@@ -7,12 +7,12 @@ import streamlit as st
 
 from tokcore.backends.base import Tokenizer
 from tokcore.charts.common import colours, tokens_per_character
-from tokcore.operations.compare import COMPARISON_COLUMNS, Comparison, Reading, compare
+from tokcore.operations.compare import COMPARISON_COLUMNS, Attempt, Comparison, compare
 from tokcore.result import as_json
 from tokcore.text import clean, percent
 from tokcore.ui import state, tables, widgets
 from tokcore.ui.state import Switches
-from tokcore.ui.view import component, editor, readings
+from tokcore.ui.view import attempts, component, editor
 
 TABLES_IN_A_ROW = 4
 _BAR_PIXELS, _AXIS_PIXELS = 24, 74
@@ -26,7 +26,7 @@ _SHOWN = (
 def _comparison(
     tokenizers: Sequence[Tokenizer], switches: Switches, baseline: str = ""
 ) -> Comparison:
-    return Comparison(clean(state.text())[0], readings.every(tokenizers, switches), baseline)
+    return Comparison(clean(state.text())[0], attempts.every(tokenizers, switches), baseline)
 
 
 @st.fragment(key=editor.VIEW)
@@ -35,44 +35,46 @@ def view(tokenizers: Sequence[Tokenizer], switches: Switches) -> None:
     with widgets.contained():
         comparison = _comparison(tokenizers, switches)
         bounds, differing, segments, firsts = comparison.alignment
-        message = component.Payload("compare", comparison.text, switches.whitespace)
-        message.add(columns=message.positions(bounds), differences=message.array(differing))
+        payload = component.Payload("compare", comparison.text, switches.whitespace)
+        payload.add(columns=payload.positions(bounds), differences=payload.array(differing))
         palette = colours([*state.tokenizers(), *(tokenizer.name for tokenizer in tokenizers)])
-        for reading in comparison.readings:
-            name = reading.tokenizer.name
-            tone, remark = _remark(reading)
-            message.add_row(
+        for attempt in comparison.attempts:
+            name = attempt.tokenizer.name
+            tone, remark = _remark(attempt)
+            payload.add_row(
                 segments.get(name),
                 name=name,
                 colour=palette[name],
                 tone=tone,
                 remark=remark,
-                columns=message.array(firsts[name]) if name in firsts else None,
+                columns=payload.array(firsts[name]) if name in firsts else None,
             )
-        notes: list[editor.Note] = [("problem", r.error) for r in comparison.readings if r.error]
-        waiting = any(map(_working, comparison.readings))
+        notes: list[editor.Note] = [("problem", r.error) for r in comparison.attempts if r.error]
+        waiting = any(map(_working, comparison.attempts))
         # In a URL, a lone name would be added to the default tokenizers, and two replace them.
-        names = state.tokenizers() * (2 if len(state.tokenizers()) == 1 else 1)
-        editor.show(message, "compare_view", names, switches, notes, waiting)
+        chosen = state.tokenizers()
+        names = [*chosen, *chosen] if len(chosen) == 1 else chosen
+        editor.show(payload, "compare_view", names, switches, notes, waiting)
 
 
-def _working(reading: Reading) -> bool:
-    return reading.tokenization is None and not reading.error and not editor.refusal()
+def _working(attempt: Attempt) -> bool:
+    return attempt.tokenization is None and not attempt.error and not editor.refusal()
 
 
-def _remark(reading: Reading) -> editor.Note:
+def _remark(attempt: Attempt) -> editor.Note:
     """Return what stands after a row's count, and its tone."""
-    tokens = reading.tokenization
+    tokens = attempt.tokenization
     if tokens is None:
-        if reading.error:
+        if attempt.error:
             return "problem", "failed"
-        return "note", "working…" if _working(reading) else ""
+        return "note", "working…" if _working(attempt) else ""
     if tokens.lost:
         return "problem", f"loses {percent(tokens.lost_share or 0)}"
     return "note", "token" if tokens.count == 1 else "tokens"
 
 
 def chart(tokenizers: Sequence[Tokenizer], switches: Switches) -> None:
+    """Draw the tokens per character of the text in the box."""
     frame = _comparison(tokenizers, switches).to_dataframe()
     if frame["tokens_per_character"].isna().all():
         # Keeps its room, so that the text box does not move at the first keystroke.
@@ -83,6 +85,7 @@ def chart(tokenizers: Sequence[Tokenizer], switches: Switches) -> None:
 
 
 def summary(tokenizers: Sequence[Tokenizer], switches: Switches) -> None:
+    """Draw a row of figures for each tokenizer, against a baseline, and the downloads."""
     if editor.refusal():
         widgets.note("The text is too long for this page.")
         return
@@ -108,6 +111,7 @@ def _figures(comparison: Comparison) -> None:
 
 
 def token_tables(tokenizers: Sequence[Tokenizer], switches: Switches) -> None:
+    """Draw each tokenizer's tokens, side by side."""
     ready = _comparison(tokenizers, switches).tokenizations
     longest = max((tokens.count for tokens in ready.values()), default=0)
     if not longest:

@@ -1,4 +1,4 @@
-"""Are these two the same?"""
+"""The Compare page's check of whether two tokenizers are the same."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -19,7 +19,7 @@ _CORPUS = "diff_corpus"  # the picker's key
 
 
 def show(tokenizers: Sequence[Tokenizer]) -> None:
-    """Starts from the first two of `tokenizers`; the visitor can name any others."""
+    """Draw the check. It starts from the first two tokenizers, and the visitor can name others."""
     offered = [tokenizer.name for tokenizer in tokenizers[:2]]
     if st.session_state.get("diff_offered") != offered:
         st.session_state.diff_offered = offered
@@ -108,7 +108,7 @@ def _result(result: Diff) -> None:
 
 
 def _differences(differences: list[Difference]) -> None:
-    """Not a table, whose cells would cut off a long pipeline."""
+    """Draw the differences in columns, since a table's cells would cut off a long pipeline."""
     st.subheader("Differences in their files", anchor=False)
     with st.container(border=True):
         for area, what, a, b, _ in differences:

@@ -28,6 +28,7 @@ PRESETS: dict[str, list[str]] = {"Embedded": embedded.installed(), **_DATA["pres
 
 
 def menu(page: Literal["tokenize", "compare"]) -> None:
+    """Draw a page's examples, and a button that picks one at random."""
     examples = EXAMPLES[page]
 
     def use_any() -> None:
@@ -38,6 +39,7 @@ def menu(page: Literal["tokenize", "compare"]) -> None:
 
 
 def presets() -> None:
+    """Draw the menu of ready-made sets of tokenizers."""
     _menu("Presets", "stacks", PRESETS, state.set_tokenizers)
 
 

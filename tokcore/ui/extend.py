@@ -35,7 +35,7 @@ _COLUMNS = {
 }
 
 
-class _Request(NamedTuple):
+class _ExtendRequest(NamedTuple):
     corpus: Corpus | None
     tokens: str
     suggest: int
@@ -43,6 +43,7 @@ class _Request(NamedTuple):
 
 
 def show(tokenizer: Tokenizer) -> None:
+    """Draw the trial of added tokens, or say why this tokenizer cannot have any."""
     try:
         extendable(tokenizer)
     except TokcoreError as error:
@@ -58,8 +59,8 @@ def show(tokenizer: Tokenizer) -> None:
 
 def _trial(tokenizer: Tokenizer) -> None:
     # The copy shares its original's model, so it must go when the original does.
-    kept: WeakKeyDictionary[Tokenizer, tuple[_Request, Extension]] = st.session_state.setdefault(
-        "extensions", WeakKeyDictionary()
+    kept: WeakKeyDictionary[Tokenizer, tuple[_ExtendRequest, Extension]] = (
+        st.session_state.setdefault("extensions", WeakKeyDictionary())
     )
     with widgets.contained():
         request = _ask()
@@ -95,7 +96,7 @@ def _trial(tokenizer: Tokenizer) -> None:
             _result(result)
 
 
-def _ask() -> _Request:
+def _ask() -> _ExtendRequest:
     left, right = st.columns([2, 3])
     tokens, suggest = "", 0
     with left.container(border=True):
@@ -135,14 +136,15 @@ def _ask() -> _Request:
                 help="Otherwise an added token also matches inside other words.",
             )
     with right:
-        return _Request(pick_corpus(_CORPUS), tokens, suggest, whole_words)
+        return _ExtendRequest(pick_corpus(_CORPUS), tokens, suggest, whole_words)
 
 
 def _result(result: Extension) -> None:
+    share = f" ({percent(result.saved_share or 0)})" if result.saved > 0 else ""
     with st.container(horizontal=True, gap="medium"):
         st.metric(
             "Tokens saved",
-            f"{result.saved:,}" + f" ({percent(result.saved_share or 0)})" * (result.saved > 0),
+            f"{result.saved:,}{share}",
             help="Counted by encoding the whole corpus with the original and with the copy.",
             width="content",
         )

@@ -25,6 +25,7 @@ _running = ContextVar("running", default=False)
 
 
 def run() -> None:
+    """Draw the navigation, and run the page that is open."""
     st.set_page_config(layout="wide", page_icon=_ICON)
     pages = [
         st.Page(
@@ -51,7 +52,10 @@ def run() -> None:
 
 
 def enter() -> None:
-    """Every page's first call. A deep link that is a server's first request skips the shell."""
+    """Run the shell if it was skipped, as by a deep link that is a server's first request.
+
+    Every page calls this first.
+    """
     if not _running.get():
         run()
         st.stop()

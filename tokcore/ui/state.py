@@ -44,12 +44,12 @@ def set_text(value: str) -> None:
 
 
 def tokenizer() -> str:
-    """The name that pages with one tokenizer use."""
+    """Return the name that pages with one tokenizer use."""
     return str(st.session_state.tokenizer)
 
 
 def tokenizers() -> list[str]:
-    """The names that pages with several use."""
+    """Return the names that pages with several use."""
     return list(st.session_state.tokenizers)
 
 
@@ -77,7 +77,7 @@ def _choose_many(names: Sequence[str]) -> None:
 
 
 def _unlink() -> None:
-    """After the visitor's own choice, the URL would name a tokenizer that is no longer shown."""
+    """Take the tokenizers out of the URL, since the visitor has now chosen others."""
     if st.session_state.get("linked_tokenizers"):
         st.query_params.pop("tokenizer", None)
 
@@ -102,6 +102,7 @@ _SWITCH_LABELS = {
 
 
 def show_switches(whitespace: bool = True) -> Switches:
+    """Draw the switches, and return how they are set."""
     values = {}
     for name, default in Switches()._asdict().items():
         if whitespace or name != "whitespace":
@@ -112,5 +113,6 @@ def show_switches(whitespace: bool = True) -> Switches:
 
 
 def set_switches(link: Mapping[str, object]) -> None:
+    """Set the switches that a shared link names."""
     for name in link.keys() & _SWITCH_LABELS:
         st.session_state[f"switch_{name}"] = link[name] == "1"

@@ -87,11 +87,13 @@ def show_search(tokenizers: list[Tokenizer]) -> None:
                 max_length=longest,
             )
         active = [*kinds, *scripts]
-        active += [f"{shortest} or more characters"] * (shortest is not None)
-        active += [f"at most {longest} characters"] * (longest is not None)
+        if shortest is not None:
+            active.append(f"{shortest} or more characters")
+        if longest is not None:
+            active.append(f"at most {longest} characters")
         total = counted(len(matches.source), "token")
         summary = f"**{len(matches):,}** of {total}" if query or active else f"**{total}**"
-        st.markdown(summary + f" :gray[· filtered: {', '.join(active)}]" * bool(active))
+        st.markdown(f"{summary} :gray[· filtered: {', '.join(active)}]" if active else summary)
         if not matches:
             widgets.note(
                 "No token matches. Try Ignore case, or Raw piece for a spelling like Ġthe."

@@ -34,7 +34,7 @@ def heading(title: str, purpose: str) -> None:
 
 
 def message(label: str, text: str, colour: Literal["red", "orange", "green", "gray"]) -> None:
-    """`label` is ours; `text` may be anyone's. Several lines go under the label, not beside it."""
+    """Draw our own `label` and anyone's `text`, which goes under it if it has several lines."""
     icon = {"red": "error", "orange": "warning", "green": "check_circle", "gray": "info"}[colour]
     beside = "\n" not in text
     with st.container(horizontal=beside, gap="small" if beside else "xxsmall"):
@@ -100,7 +100,7 @@ class _Download:
 def download(
     make: Callable[[], str | bytes], stem: str, extension: str, key: str, what: str = ""
 ) -> None:
-    """`make` runs on the click, outside the script, so it may not call Streamlit."""
+    """Draw a download button. `make` runs outside the script, so may not call Streamlit."""
     # With the byte-order mark, Excel reads a CSV as UTF-8.
     fresh = _Download(make, "utf-8-sig" if extension == "csv" else "utf-8")
     shared = st.session_state.setdefault("downloads", WeakValueDictionary()).setdefault(key, fresh)

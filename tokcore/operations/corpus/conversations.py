@@ -76,7 +76,7 @@ def count_conversations(
     context_window: int | None = None,
     progress: Callable[[Progress], None] | None = None,
 ) -> list[ChatCounts | Failure]:
-    """One pass for all. A tokenizer with no chat format fails alone."""
+    """Return each tokenizer's counts, from one pass. One with no chat format fails alone."""
     results: list[ChatCounts | Failure] = []
     for tokenizer in tokenizers:
         try:

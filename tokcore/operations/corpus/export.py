@@ -27,7 +27,7 @@ _LATEX = {
 
 @dataclass(frozen=True)
 class WrittenReport:
-    """All of it is plain text, and stays so in either format."""
+    """The parts of a report. All are plain text, and stay so in either format."""
 
     verdict: str
     tables: list[tuple[str, Grid]]  # each with its caption

@@ -14,8 +14,8 @@ from tokcore.backends.huggingface.extended import id_of
 from tokcore.backends.huggingface.tokenizer import HuggingFace
 from tokcore.errors import TokcoreError
 from tokcore.loading import TokenizerLike, as_tokenizer
-from tokcore.operations.extend.measure import Outcome, measure
-from tokcore.operations.extend.result import Added, Extension
+from tokcore.operations.extend.measure import CorpusOutcome, measure
+from tokcore.operations.extend.result import AddedWord, Extension
 from tokcore.operations.extend.suggest import Suggester
 from tokcore.operations.extend.trial import Trial
 from tokcore.reading import CorpusSource, ReadingKeywords, as_corpus
@@ -74,6 +74,7 @@ def extend(
 
 
 def extendable(tokenizer: Tokenizer) -> HuggingFace:
+    """Return the tokenizer if tokens can be added to it, and otherwise say why not."""
     if isinstance(tokenizer, Gguf):
         raise TokcoreError(
             f"{tokenizer.name} is a GGUF file, to which tokens cannot be added. Choose the model "
@@ -89,7 +90,7 @@ def extendable(tokenizer: Tokenizer) -> HuggingFace:
 
 
 def parse_tokens(text: str) -> list[str]:
-    """One token a line. A leading space counts; a line in double quotes is a JSON string."""
+    """Return a token for each line. A leading space counts, and a quoted line is JSON."""
     tokens = []
     for number, line in enumerate(re.split(r"\r\n|\r|\n", text.removeprefix("\ufeff")), 1):
         token = line.rstrip()
@@ -107,7 +108,7 @@ def parse_tokens(text: str) -> list[str]:
 
 
 def format_tokens(tokens: Iterable[str]) -> str:
-    """What `parse_tokens` reads back."""
+    """Return the tokens as a text that `parse_tokens` reads back."""
     return "\n".join(t if t.isidentifier() else json.dumps(t, ensure_ascii=False) for t in tokens)
 
 
@@ -123,11 +124,11 @@ def _checked(tokens: list[str], suggest: int) -> list[str]:
 
 
 def _result(
-    trial: Trial, given: set[str], unsafe: list[str], outcome: Outcome, notes: list[str]
+    trial: Trial, given: set[str], unsafe: list[str], outcome: CorpusOutcome, notes: list[str]
 ) -> Extension:
     tallies = outcome.uses, outcome.saved, outcome.lengthens, outcome.breaks
     added = [
-        Added(
+        AddedWord(
             word, token_id, "given" if word in given else "suggested", *(t[word] for t in tallies)
         )
         for token_id, word in trial.words.items()
@@ -147,7 +148,9 @@ def _result(
     )
 
 
-def _notes(trial: Trial, given: list[str], unsafe: list[str], outcome: Outcome) -> Iterator[str]:
+def _notes(
+    trial: Trial, given: list[str], unsafe: list[str], outcome: CorpusOutcome
+) -> Iterator[str]:
     base = trial.base
     if known := [word for word in given if id_of(base, word) is not None]:
         yield f"Already in the vocabulary, so no new id is made: {_some(known)}."

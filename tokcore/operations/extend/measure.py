@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from tokcore.backends.huggingface.extended import decode_all
 from tokcore.counting.cut import Cutter
-from tokcore.operations.extend.trial import Effect, Trial, Use
+from tokcore.operations.extend.trial import TextEffect, TokenUse, Trial
 from tokcore.reading import Corpus
 
 Kind = Literal["broken", "longer"]
@@ -17,6 +17,8 @@ _PIECES_A_REPORT = 50
 
 
 class HarmExample(NamedTuple):
+    """A short text that an added token lengthens or breaks, with its tokens before and after."""
+
     kind: Kind
     token: str
     text: str
@@ -27,7 +29,9 @@ class HarmExample(NamedTuple):
 
 
 @dataclass
-class Outcome:
+class CorpusOutcome:
+    """What the added tokens did to a whole corpus."""
+
     documents: int = 0
     tokens_before: int = 0
     tokens_after: int = 0
@@ -43,14 +47,17 @@ class Outcome:
 
 @dataclass
 class _DocumentEffects:
+    """What they did to one document, gathered over its pieces."""
+
     place: str
     saved: Counter[str] = field(default_factory=Counter)
     costly: dict[str, str] = field(default_factory=dict)  # a token, and where it costs tokens
     breaking: dict[str, str] = field(default_factory=dict)
 
 
-def measure(trial: Trial, corpus: Corpus, progress: Callable[[float], object]) -> Outcome:
-    outcome = Outcome()
+def measure(trial: Trial, corpus: Corpus, progress: Callable[[float], object]) -> CorpusOutcome:
+    """Encode the corpus with and without the added tokens, and return what changed."""
+    outcome = CorpusOutcome()
     for document in _documents(trial, corpus, outcome, progress):
         outcome.documents += 1
         outcome.saved.update(document.saved)
@@ -58,20 +65,20 @@ def measure(trial: Trial, corpus: Corpus, progress: Callable[[float], object]) -
             outcome.broken += 1
             outcome.breaks.update(document.breaking.keys())
             for word, text in document.breaking.items():
-                _keep(outcome, trial, "broken", word, text, document.place)
+                _keep_example(outcome, trial, "broken", word, text, document.place)
         if document.saved.total() < 0:
             outcome.longer += 1
             word = min(document.saved, key=document.saved.__getitem__)
             outcome.lengthens[word] += 1
-            _keep(outcome, trial, "longer", word, document.costly[word], document.place)
+            _keep_example(outcome, trial, "longer", word, document.costly[word], document.place)
     outcome.examples.sort(key=lambda example: example.kind)
     return outcome
 
 
 def _documents(
-    trial: Trial, corpus: Corpus, outcome: Outcome, progress: Callable[[float], object]
+    trial: Trial, corpus: Corpus, outcome: CorpusOutcome, progress: Callable[[float], object]
 ) -> Iterator[_DocumentEffects]:
-    """Long documents go in pieces, cut only where neither tokenizer's ids change."""
+    """Yield each document's effects. A long one is cut where neither tokenizer's ids change."""
     old, new = trial.base.lead, trial.tokenizer.lead
     document, share = None, 0.0
     for part in filter(None, Cutter([trial.base, trial.tokenizer]).parts(corpus)):
@@ -87,12 +94,12 @@ def _documents(
             outcome.tokens_before += effect.before - (old.tokens if resumed[n] else 0)
             outcome.tokens_after += effect.after - (new.tokens if resumed[n] else 0)
             outcome.uses.update(use.word for use in effect.uses)
-            _note(document, trial, texts[n], effect)
+            _add_effect(document, trial, texts[n], effect)
         share = corpus.share_read
     yield from filter(None, [document])
 
 
-def _note(document: _DocumentEffects, trial: Trial, text: str, effect: Effect) -> None:
+def _add_effect(document: _DocumentEffects, trial: Trial, text: str, effect: TextEffect) -> None:
     for use in effect.uses:
         document.saved[use.word] += use.saved
         if use.saved < 0 and use.word not in document.costly:
@@ -101,8 +108,8 @@ def _note(document: _DocumentEffects, trial: Trial, text: str, effect: Effect) -
         document.breaking = _culprits(trial, text, effect.uses) | document.breaking
 
 
-def _culprits(trial: Trial, text: str, uses: list[Use]) -> dict[str, str]:
-    """The tokens that break a text, each with a stretch of it that shows this."""
+def _culprits(trial: Trial, text: str, uses: list[TokenUse]) -> dict[str, str]:
+    """Return the tokens that break a text, each with a stretch of it that shows this."""
     contexts = list(dict.fromkeys(use.context(text) for use in uses))
     # What a word's first space does shows only after another word.
     for lead in ("", "a"):
@@ -121,7 +128,9 @@ def _culprits(trial: Trial, text: str, uses: list[Use]) -> dict[str, str]:
     return {use.word: text[max(use.start - 40, 0) : use.end + 40] for use in uses}
 
 
-def _keep(outcome: Outcome, trial: Trial, kind: Kind, word: str, text: str, place: str) -> None:
+def _keep_example(
+    outcome: CorpusOutcome, trial: Trial, kind: Kind, word: str, text: str, place: str
+) -> None:
     kept = [(example.token, example.text) for example in outcome.examples if example.kind == kind]
     # Three of one token are enough: leave room for the others.
     if len(kept) >= _EXAMPLES or (word, text) in kept or [w for w, _ in kept].count(word) >= 3:

@@ -19,7 +19,9 @@ from tokcore.table import Row, dataframe, ratio
 from tokcore.text import counted, percent
 
 
-class Added(NamedTuple):
+class AddedWord(NamedTuple):
+    """One added token, and what it did to the corpus."""
+
     token: str
     id: int
     origin: str  # "given" or "suggested"
@@ -34,7 +36,7 @@ class Extension(Result):
     """A row for each added token, the greatest saving first."""
 
     tokenizer: HuggingFace  # the extended copy
-    added: list[Added]
+    added: list[AddedWord]
     vocab_growth: int
     documents: int
     tokens_before: int
@@ -45,7 +47,7 @@ class Extension(Result):
     examples: list[HarmExample]
     notes: list[str]
 
-    columns = Added._fields
+    columns = AddedWord._fields
 
     def __repr__(self) -> str:
         return f"<Extension: {self.summary}>"

@@ -26,6 +26,8 @@ _ROUNDS = 6
 
 
 class Suggester:
+    """The words of a corpus, each with the tokens that adding it is thought to save."""
+
     def __init__(
         self,
         base: HuggingFace,
@@ -46,7 +48,7 @@ class Suggester:
             self._worth.pop(word, None)
 
     def best(self, count: int) -> list[str]:
-        """An estimate tends to be too high, so try the leaders until all of them are tried."""
+        """Return the words that save most. Estimates run high, so the leaders are tried out."""
         for number in range(_ROUNDS):
             self._progress(number / _ROUNDS)
             if self._tried.issuperset(self._leaders(count)):
@@ -111,7 +113,7 @@ def _count_runs(corpus: Corpus, progress: Callable[[float], object]) -> Counter[
 
 
 def _mid_text(run: str) -> str:
-    """Many tokenizers treat a text's first space in a way of their own."""
+    """Return a run as it stands inside a text, since a text's first space is often special."""
     return f"a{run}" if run.startswith(" ") else run
 
 

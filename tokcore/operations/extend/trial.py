@@ -23,7 +23,7 @@ _CONTEXT = 30  # characters
 _START = itemgetter(0)
 
 
-class Use(NamedTuple):
+class TokenUse(NamedTuple):
     """One occurrence of an added token."""
 
     word: str
@@ -32,7 +32,7 @@ class Use(NamedTuple):
     saved: int  # from halfway to the previous use until halfway to the next, so that they add up
 
     def context(self, text: str) -> str:
-        """The run of non-spaces around it, with the space before."""
+        """Return the run of non-spaces around this use, with the space before it."""
         first, last = max(self.start - _CONTEXT, 0), min(self.end + _CONTEXT, len(text))
         start, end = self.start, self.end
         while start > first and not text[start].isspace():
@@ -42,22 +42,26 @@ class Use(NamedTuple):
         return text[start:end]
 
 
-class Effect(NamedTuple):
+class TextEffect(NamedTuple):
+    """What the added tokens do to one text. `before` and `after` count its tokens."""
+
     before: int
     after: int
-    uses: list[Use]
+    uses: list[TokenUse]
     broken: bool
 
 
 class Trial:
+    """A tokenizer, beside a copy of it that has some words added."""
+
     def __init__(self, base: HuggingFace, words: Sequence[str], whole_words: bool) -> None:
         self.base = base
         self.tokenizer = extended(base, words, whole_words)
         ids = ((id_of(self.tokenizer, word), word) for word in words)
         self.words = {token_id: word for token_id, word in ids if token_id is not None}
 
-    def effects(self, texts: Sequence[str]) -> Iterator[Effect]:
-        """A few texts at a time, since an encoding is many times larger than its text."""
+    def effects(self, texts: Sequence[str]) -> Iterator[TextEffect]:
+        """Yield each text's effect. Few are encoded at once, since an encoding is large."""
         start = size = 0
         for end, text in enumerate(texts, 1):
             size += len(text)
@@ -65,8 +69,8 @@ class Trial:
                 yield from self._effects(texts[start:end])
                 start, size = end, 0
 
-    def _effects(self, texts: Sequence[str]) -> Iterator[Effect]:
-        """A text in which no added token matches is split as before, so is encoded only once."""
+    def _effects(self, texts: Sequence[str]) -> Iterator[TextEffect]:
+        """Yield their effects. A text that no added token matches is encoded only once."""
         after = encode_all(self.tokenizer, texts)
         changed = [not self.words.keys().isdisjoint(encoding.ids) for encoding in after]
         before = iter(encode_all(self.base, list(compress(texts, changed))))
@@ -74,9 +78,9 @@ class Trial:
             if differs:
                 yield self._effect(text, next(before), new)
             else:
-                yield Effect(size := len(new.ids), size, [], False)
+                yield TextEffect(size := len(new.ids), size, [], False)
 
-    def _effect(self, text: str, before: Encoding, after: Encoding) -> Effect:
+    def _effect(self, text: str, before: Encoding, after: Encoding) -> TextEffect:
         old, new = before.ids, after.ids
         old_spans, new_spans = before.offsets, after.offsets
         used = [
@@ -90,8 +94,8 @@ class Trial:
             for at in middles
         ]
         saved = (end - start for start, end in pairwise([0, *so_far, len(old) - len(new)]))
-        uses = [Use(*use, count) for use, count in zip(used, saved, strict=True)]
-        return Effect(len(old), len(new), uses, self._breaks(text, old, new))
+        uses = [TokenUse(*use, count) for use, count in zip(used, saved, strict=True)]
+        return TextEffect(len(old), len(new), uses, self._breaks(text, old, new))
 
     def _breaks(self, text: str, old: list[int], new: list[int]) -> bool:
         """Return whether decoding gives neither the text nor what it gave before.

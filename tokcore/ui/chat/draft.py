@@ -34,6 +34,8 @@ def _example() -> Conversation:
 
 @dataclass
 class Draft:
+    """One visitor's conversation and templates, with any text that cannot be read yet."""
+
     conversation: Conversation = field(default_factory=_example)  # the last that could be read
     typed: str | None = None  # the JSON box's text, unless the messages were edited since
     problem: str | None = None  # why `typed` cannot be read

@@ -103,7 +103,8 @@ def show(key: str, source: PickedSource, grouped: bool, light: bool) -> Corpus |
             picked.preview = corpus.preview()
         picked.corpus, st.session_state[f"{key}_folded"] = corpus, False
         encodings = {*corpus.report.encodings, corpus.report.encoding} - {None}
-        picked.remarks = [f"Encoding: {', '.join(sorted(map(str, encodings)))}."] * bool(encodings)
+        named = ", ".join(sorted(map(str, encodings)))
+        picked.remarks = [f"Encoding: {named}."] if named else []
         picked.remarks += corpus.report.notes(groups=grouped)[1:]
     _preview(key, picked, light)
     return None if picked.error else picked.corpus

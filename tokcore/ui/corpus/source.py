@@ -14,9 +14,10 @@ SAMPLE, PASTE, UPLOAD, PATH = "Sample", "Paste", "Upload", "Files on the server"
 
 
 def pick_corpus(key: str, grouped: bool = False) -> Corpus | None:
-    """None while there is nothing to read. The same object, until the visitor changes the input.
+    """Draw the picker, and return the corpus, or None while there is nothing to read.
 
-    `grouped` also offers a column of groups.
+    It is the same object until the visitor changes the input. `grouped` also offers a column of
+    groups.
     """
     kinds = [SAMPLE, PASTE]
     kinds += [UPLOAD] if settings.uploads_allowed() else []
@@ -46,12 +47,12 @@ def pick_corpus(key: str, grouped: bool = False) -> Corpus | None:
 
 
 def look_again(key: str) -> None:
-    """Files on the server may have changed."""
+    """Forget what was found, since files on the server may have changed."""
     st.session_state.pop(f"{key}_{st.session_state[f'{key}_kind']}", None)
 
 
 def is_typed_in(key: str) -> bool:
-    """The sample or pasted text: small for certain, so it waits for no button and no turn."""
+    """Return whether the input is the sample or pasted, so small enough to count unasked."""
     return st.session_state[f"{key}_kind"] in (SAMPLE, PASTE)
 
 
@@ -60,7 +61,7 @@ def is_on_disk(key: str) -> bool:
 
 
 def fold_preview(key: str) -> None:
-    """To make room for results. It opens again for the next input."""
+    """Close the preview, to make room for results. It opens again for the next input."""
     st.session_state[f"{key}_{st.session_state[f'{key}_kind']}_folded"] = True
 
 
@@ -82,7 +83,7 @@ def _pasted(key: str) -> PickedSource:
 
 
 def _uploaded(key: str) -> PickedSource:
-    """Kept outside the widget, which forgets its files when the visitor looks at another page."""
+    """Draw the upload box, and return its files. They are kept while other pages are open."""
     kept, box = f"{key}_uploads", f"{key}_files"
 
     def keep() -> None:

@@ -28,7 +28,7 @@ model.generate(**inputs, streamer=loupe)"""
 
 
 @dataclass(frozen=True)
-class _Stored:
+class _CapturedLexicon:
     """As much of a tokenizer as showing ids takes. The one that a file names is never loaded."""
 
     capture: Capture
@@ -42,6 +42,7 @@ class _Stored:
 
 
 def show() -> None:
+    """Draw the capture that was uploaded, named, or last saved."""
     answer = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         typed = st.text_input(
@@ -70,7 +71,7 @@ def show() -> None:
 
 
 def _last() -> Capture | None:
-    """A stranger does not learn whether the server's own user has one."""
+    """Return the last saved capture. A stranger does not learn whether there is one."""
     try:
         path = visitor.access().path(default_path().absolute())
     except LoadError:
@@ -93,7 +94,7 @@ def _capture(capture: Capture, source: str) -> None:
         widgets.message("Check", note[:1000], "orange")
     size = sum(len(capture.tokens[i].text) if i in capture.tokens else 1 for i in sequence.ids)
     limits.EDITOR_CHARACTERS.check(size, "This sequence", "Read it with tokcore.load_capture.")
-    tokens = from_ids(_Stored(capture), sequence.ids)
+    tokens = from_ids(_CapturedLexicon(capture), sequence.ids)
     view.show(tokens, key="captured_tokens", marks=list(_marks(sequence)))
     with st.container(horizontal=True, vertical_alignment="center"):
         when = f"{capture.created:%Y-%m-%d %H:%M:%S %Z}"

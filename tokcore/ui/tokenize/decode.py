@@ -27,7 +27,7 @@ _ID_WIDTH = 8
 
 
 @dataclass
-class _Ids:
+class _PastedIds:
     """The box's text, where a download can reach it from outside the script."""
 
     text: str = ""
@@ -52,8 +52,8 @@ class _Ids:
         return result
 
 
-def _ids() -> _Ids:
-    ids: _Ids = st.session_state.setdefault("pasted_ids", _Ids())
+def _ids() -> _PastedIds:
+    ids: _PastedIds = st.session_state.setdefault("pasted_ids", _PastedIds())
     return ids
 
 
@@ -67,7 +67,7 @@ def show(tokenizer: Tokenizer, switches: Switches) -> None:
     editor.details(lambda: _panel(tokenizer, switches, _ids()))
 
 
-def _panel(tokenizer: Tokenizer, switches: Switches, ids: _Ids) -> None:
+def _panel(tokenizer: Tokenizer, switches: Switches, ids: _PastedIds) -> None:
     given, answer = st.columns(2)
     with given, st.container(gap="xsmall"):
         _ids_box(tokenizer, switches, ids)
@@ -102,7 +102,7 @@ def _check_size(characters: float) -> None:
     limits.EDITOR_CHARACTERS.check(characters, "The text of these ids", "Use tokcore decode.")
 
 
-def _ids_box(tokenizer: Tokenizer, switches: Switches, ids: _Ids) -> None:
+def _ids_box(tokenizer: Tokenizer, switches: Switches, ids: _PastedIds) -> None:
     text = state.text()
     if not ids.own:
         start = text[:_EXAMPLE_CHARACTERS]

@@ -10,17 +10,17 @@ from tokcore.text import clean, percent
 from tokcore.tokens import Tokenization
 from tokcore.ui import state, tables, widgets
 from tokcore.ui.state import Switches
-from tokcore.ui.view import component, editor, readings
+from tokcore.ui.view import attempts, component, editor
 
 
 @st.fragment(key=editor.VIEW)
 def view(tokenizer: Tokenizer | None, switches: Switches) -> None:
-    """The box stays, with its text, even where there is no tokenizer or no result."""
+    """Draw the text box and its tokens. The box stays even where there is no result."""
     with widgets.contained():
         text = clean(state.text())[0]
-        _, tokens, error = readings.one(tokenizer, switches) if tokenizer else (None, None, None)
-        message = component.Payload("tokenize", text, switches.whitespace)
-        message.add_row(None if tokens is None else segments(tokens))
+        _, tokens, error = attempts.one(tokenizer, switches) if tokenizer else (None, None, None)
+        payload = component.Payload("tokenize", text, switches.whitespace)
+        payload.add_row(None if tokens is None else segments(tokens))
         rate = None if tokens is None else tokens.tokens_per_character
         counts = {
             "tokens": None if tokens is None else tokens.count,
@@ -29,9 +29,9 @@ def view(tokenizer: Tokenizer | None, switches: Switches) -> None:
             "ratio": None if rate is None else f"{rate:.3f}",
             "lost": None if tokens is None else _lost(tokens),
         }
-        message.add(counts=counts)
+        payload.add(counts=counts)
         notes: list[editor.Note] = [("problem", error)] if error else []
-        editor.show(message, "tokenize_view", [state.tokenizer()], switches, notes)
+        editor.show(payload, "tokenize_view", [state.tokenizer()], switches, notes)
 
 
 def _lost(tokens: Tokenization) -> str:
@@ -39,6 +39,7 @@ def _lost(tokens: Tokenization) -> str:
 
 
 def table(tokenizer: Tokenizer, switches: Switches, on_ids: Callable[[list[int]], None]) -> None:
+    """Draw the token table. `on_ids` gets the ids if the visitor wants them decoded."""
     if editor.refusal():
         widgets.note("The text is too long for this page.")
         return
@@ -58,7 +59,7 @@ def table(tokenizer: Tokenizer, switches: Switches, on_ids: Callable[[list[int]]
 
 
 def _rows(tokenizer: Tokenizer, switches: Switches) -> None:
-    tokens = readings.one(tokenizer, switches).tokenization
+    tokens = attempts.one(tokenizer, switches).tokenization
     if tokens is None or not tokens.count:
         widgets.note("There are no tokens to list.")
     else:

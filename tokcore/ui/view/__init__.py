@@ -20,7 +20,7 @@ _PLAIN_JS = assets("draw.js", "copy.js", "plain.js")
 
 
 class Mark(NamedTuple):
-    """Labels `tokens[start:stop]`. A section starts a new line, under its label."""
+    """A label for `tokens[start:stop]`. A section starts a new line, under its label."""
 
     start: int
     stop: int
@@ -36,12 +36,12 @@ def show(
     height: int = 360,
     whitespace: bool = False,
 ) -> None:
-    """Read-only tokens, in a box that grows up to `height` pixels."""
-    message = component.Payload("read", tokenization.text, whitespace)
-    message.add_row(segments(tokenization))
+    """Draw read-only tokens, in a box that grows up to `height` pixels."""
+    payload = component.Payload("read", tokenization.text, whitespace)
+    payload.add_row(segments(tokenization))
     plain = [(int(mark.start), int(mark.stop), mark.label, mark.style) for mark in marks]
-    message.add(marks=plain, height=height)
-    component.mount(message, key)
+    payload.add(marks=plain, height=height)
+    component.mount(payload, key)
 
 
 def box(
@@ -52,7 +52,10 @@ def box(
     code: bool = False,
     placeholder: str = "",
 ) -> None:
-    """To replace what the visitor typed, change `key`."""
+    """Draw a text box that reports as one types, where `st.text_area` waits for a blur.
+
+    To replace what the visitor typed, change `key`.
+    """
 
     def edited() -> None:
         typed = st.session_state[key].get("text")
@@ -65,5 +68,6 @@ def box(
 
 
 def plain(label: str, text: str, key: str, height: int) -> None:
+    """Draw a text to read and copy exactly. `st.code` and `st.text` would trim its ends."""
     draw = st.components.v2.component("plain_text", html=_PLAIN_HTML, css=_PLAIN_CSS, js=_PLAIN_JS)
     draw(key=key, data={"label": label, "text": text, "height": height})

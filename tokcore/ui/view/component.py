@@ -1,4 +1,4 @@
-"""The component's files, and the message that it is sent. `assets/message.js` reads that."""
+"""The token view's files, and the payload that it is sent. `assets/message.js` reads that."""
 
 import json
 from collections.abc import Callable
@@ -17,6 +17,7 @@ _SCRIPTS = ("message", "window", "draw", "card", "cursor", "flow", "aligned", "c
 
 
 def assets(*names: str) -> str:
+    """Return these files of `assets/`, joined."""
     return "\n".join((files(__package__) / "assets" / name).read_text("utf-8") for name in names)
 
 
@@ -47,11 +48,11 @@ class Payload:
         return self._length - len(values), self._length
 
     def positions(self, values: Positions) -> tuple[int, int]:
-        """As `array`, for positions in the text, which JavaScript counts in UTF-16 units."""
+        """Attach positions in the text, as the UTF-16 units that JavaScript counts in."""
         return self.array(values + self._astral.searchsorted(values))
 
     def add_row(self, segments: Segments | None, **fields: object) -> None:
-        """One tokenizer's reading of the text. Each distinct token is described once."""
+        """Add one tokenizer's tokens. Each distinct token is described once."""
         if segments is not None:
             whole = segments.tokenization
             place = {token_id: n for n, token_id in enumerate(dict.fromkeys(whole.ids))}
@@ -74,7 +75,7 @@ class Payload:
         self._rows.append(fields)
 
     def to_bytes(self, status: object) -> bytes:
-        """`status` goes apart, so that the browser can tell when there is nothing new to draw."""
+        """Return it all. `status` goes apart, so the browser can tell if there is nothing new."""
         content = _sized({**self._fields, "rows": self._rows})
         return b"".join([_sized(status), content, *self._arrays])
 
@@ -89,8 +90,9 @@ def _sized(value: object) -> bytes:
 
 
 def mount(
-    message: Payload, key: str, status: object = None, on_edit: Callable[[], None] | None = None
+    payload: Payload, key: str, status: object = None, on_edit: Callable[[], None] | None = None
 ) -> None:
+    """Draw the view. `on_edit` is called when its text box reports."""
     # Registered on each use: a registry lasts as long as its runtime, not as long as this module.
     view = st.components.v2.component("token_view", html=_HTML, css=_CSS, js=_JS)
-    view(key=key, data=message.to_bytes(status), on_edit_change=on_edit)
+    view(key=key, data=payload.to_bytes(status), on_edit_change=on_edit)

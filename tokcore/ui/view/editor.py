@@ -46,13 +46,13 @@ def _box() -> _Box:
 
 @st.fragment(key=DETAILS)
 def details(draw: Callable[[], None]) -> None:
-    """A part of the page that catches up with the text when typing pauses."""
+    """Draw a part of the page that catches up with the text when typing pauses."""
     with widgets.contained():
         draw()
 
 
 def latest_text() -> Callable[[], str]:
-    """For a download, which is made outside the script, and perhaps just after a keystroke."""
+    """Return a function that gives the box's text to a download, outside the script."""
     box = _box()
 
     def text() -> str:
@@ -64,7 +64,7 @@ def latest_text() -> Callable[[], str]:
 
 
 def refusal() -> LimitError | None:
-    """Why the text is not tokenized, if it is too long. It stays in the box all the same."""
+    """Return the error if the text is too long to tokenize. It stays in the box anyway."""
     return _refusal(state.text())
 
 
@@ -77,14 +77,14 @@ def _refusal(text: str) -> LimitError | None:
 
 
 def show(
-    message: component.Payload,
+    payload: component.Payload,
     key: str,
     names: Sequence[str],
     chosen: state.Switches,
     notes: Sequence[Note],
     waiting: bool = False,
 ) -> None:
-    """While `waiting`, the browser keeps asking for the rest of the result."""
+    """Draw the box and its tokens. While `waiting`, the browser keeps asking for the rest."""
     box = _box()
     box.settled &= not waiting
     notes = list(notes)
@@ -98,14 +98,14 @@ def show(
         "settings": {name: int(value) for name, value in chosen._asdict().items()},
         "caveat": "It cannot hold an uploaded tokenizer." if uploaded else "",
     }
-    message.add(link=link, notes=notes, waiting=waiting)
+    payload.add(link=link, notes=notes, waiting=waiting)
     status = {
         "revision": box.revision,
         "serial": box.serial,
         "settled": box.settled,
         "heard": box.heard,
     }
-    component.mount(message, key, status, lambda: _receive(st.session_state[key].get("edit")))
+    component.mount(payload, key, status, lambda: _receive(st.session_state[key].get("edit")))
 
 
 def _receive(edit: object) -> None:

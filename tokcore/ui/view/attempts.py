@@ -8,7 +8,7 @@ from typing import NamedTuple
 import streamlit as st
 
 from tokcore.backends.base import Tokenizer
-from tokcore.operations.compare import Reading, read
+from tokcore.operations.compare import Attempt, try_tokenize
 from tokcore.ui import state
 from tokcore.ui.state import Switches
 from tokcore.ui.view import editor
@@ -18,22 +18,25 @@ PATIENCE_SECONDS = 0.3
 PATIENCE_FACTOR = 5
 
 
-class _ReadingJob(NamedTuple):
+class _PendingAttempt(NamedTuple):
     request: tuple[str, bool, bool]
-    future: Future[Reading]
+    future: Future[Attempt]
 
 
-def one(tokenizer: Tokenizer, switches: Switches) -> Reading:
-    """The finished reading of the current text."""
+def one(tokenizer: Tokenizer, switches: Switches) -> Attempt:
+    """Return one tokenizer's attempt at the current text, once it is finished."""
     return every([tokenizer], switches)[0]
 
 
-def every(tokenizers: Sequence[Tokenizer], switches: Switches) -> list[Reading]:
-    """One that is still at work, or has too long a text, has neither tokens nor an error."""
+def every(tokenizers: Sequence[Tokenizer], switches: Switches) -> list[Attempt]:
+    """Return each one's attempt. One still at work has neither tokens nor an error.
+
+    Nor has any, if the text is too long.
+    """
     if editor.refusal():
-        return [Reading(tokenizer, None) for tokenizer in tokenizers]
+        return [Attempt(tokenizer, None) for tokenizer in tokenizers]
     request = (state.text(), switches.add_special, switches.parse_special)
-    earlier: dict[str, _ReadingJob] = st.session_state.get("reading_jobs", {})
+    earlier: dict[str, _PendingAttempt] = st.session_state.get("pending_attempts", {})
     jobs, started = {}, []
     pool = ThreadPoolExecutor(len(tokenizers) or 1)
     for tokenizer in tokenizers:
@@ -42,17 +45,17 @@ def every(tokenizers: Sequence[Tokenizer], switches: Switches) -> list[Reading]:
             wait([job.future])  # there is nothing else to show meanwhile
         # One job at a time each, or typing would pile work on a slow tokenizer.
         if job is None or (job.request != request and job.future.done()):
-            job = _ReadingJob(request, pool.submit(read, tokenizer, *request))
+            job = _PendingAttempt(request, pool.submit(try_tokenize, tokenizer, *request))
             started.append(job.future)
         jobs[tokenizer.info.fingerprint] = job
     pool.shutdown(wait=False)
-    st.session_state["reading_jobs"] = jobs
+    st.session_state["pending_attempts"] = jobs
 
     start = time.monotonic()
     wait([j.future for j in jobs.values() if j.request == request], return_when=FIRST_COMPLETED)
     wait(started, max(PATIENCE_SECONDS, PATIENCE_FACTOR * (time.monotonic() - start)))
     done = {key: j.future for key, j in jobs.items() if j.request == request and j.future.done()}
     return [
-        future.result() if (future := done.get(t.info.fingerprint)) else Reading(t, None)
+        future.result() if (future := done.get(t.info.fingerprint)) else Attempt(t, None)
         for t in tokenizers
     ]
