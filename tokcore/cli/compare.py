@@ -50,8 +50,7 @@ def run(args: Namespace) -> int:
     )
     if args.differences:
         output.print_result(comparison.difference_table(), args.format)
-        for message in comparison.notes:
-            output.note(message)
+        output.print_notes(comparison)
     else:
         output.print_result(comparison, args.format, partial(_show, comparison))
     return 2 if any(attempt.error for attempt in comparison.attempts) else status

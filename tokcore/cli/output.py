@@ -84,9 +84,15 @@ def print_result(
         else:
             print_rows(result.columns, result.rows())
         sys.stdout.flush()
-    finally:  # a reader such as `head` must not hide what was skipped
-        for message in result.notes:
-            note(message)
+    except BrokenPipeError:  # a reader such as `head` must not hide what was skipped
+        print_notes(result)
+        raise
+    print_notes(result)
+
+
+def print_notes(result: Result) -> None:
+    for message in result.notes:
+        note(message)
 
 
 def print_rows(columns: Sequence[str], rows: Sequence[Row]) -> None:
