@@ -72,14 +72,15 @@ def to_csv(columns: Sequence[str], rows: Iterable[Row]) -> str:
     """Return the rows as CSV. Text that a spreadsheet would run as a formula gets a `'`."""
     file = io.StringIO()
     writer = csv.writer(file)
-    writer.writerow(map(_inert, columns))
-    inert = cache(_inert)
+    writer.writerow(map(inert, columns))
+    once = cache(inert)
     cells = ([row[column] for column in columns] for row in rows)
-    writer.writerows([inert(c) if isinstance(c, str) else c for c in row] for row in cells)
+    writer.writerows([once(c) if isinstance(c, str) else c for c in row] for row in cells)
     return file.getvalue()
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
+    """Return a cell's text in a form that no spreadsheet runs as a formula."""
     runs = text.startswith(("\t", "\r")) or text.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{text}" if runs else text
 
