@@ -43,14 +43,14 @@ class Limit:
 
 
 def _memory() -> int:
-    """The bytes of memory that this machine, or this container, has."""
-    sizes = [8_000 * MB]
+    """Return the bytes of memory that this machine, or this container, has."""
+    sizes = []
     with suppress(AttributeError, ValueError):  # not on Windows
         sizes.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
     for file in ("memory.max", "memory/memory.limit_in_bytes"):
         with suppress(OSError, ValueError):  # absent, or "max"
             sizes.append(int(Path("/sys/fs/cgroup", file).read_text()))
-    return min(sizes)
+    return min(sizes, default=8_000 * MB)
 
 
 EDITOR_CHARACTERS = Limit("EDITOR_CHARACTERS", 1_000_000, "characters")
@@ -58,7 +58,8 @@ TOKENIZERS = Limit("TOKENIZERS", 12, "tokenizers")
 TOKENIZER_MB = Limit("TOKENIZER_MB", 100, "MB")
 TOKENIZER_MEMORY_MB = Limit("TOKENIZER_MEMORY_MB", 1_000, "MB")
 TOKENIZER_SECONDS = Limit("TOKENIZER_SECONDS", 3, "seconds")
-CACHE_MB = Limit("CACHE_MB", max(450, _memory() // 4 // MB), "MB")
+MEMORY_MB = Limit("MEMORY_MB", _memory() // MB, "MB")
+CACHE_MB = Limit("CACHE_MB", min(max(450, MEMORY_MB.default // 4), 2_000), "MB")
 DOWNLOADS_MB = Limit("DOWNLOADS_MB", 1_000, "MB")
 UPLOAD_MB = Limit("UPLOAD_MB", 200, "MB")
 UNPACKED_MB = Limit("UNPACKED_MB", 2_000, "MB")

@@ -6,9 +6,8 @@ import pytest
 @pytest.fixture
 def tiny(monkeypatch):
     """Sizes at which a few lines take every path that gigabytes do."""
-    cut, count = (import_module(f"tokcore.counting.{name}") for name in ("cut", "count"))
+    cut = import_module("tokcore.counting.cut")
     monkeypatch.setattr(cut, "PART", 3_000)
     monkeypatch.setattr(cut, "WHOLE", 80)
     monkeypatch.setattr("tokcore.backends.cuts.PIECE", 40)
-    monkeypatch.setattr(count, "SMALL", 0)
-    monkeypatch.setattr(count, "SMALL_BY_WORDS", 0)
+    monkeypatch.setattr("tokcore.counting.encoder.break_even", lambda tokenizer: 1)

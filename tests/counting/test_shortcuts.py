@@ -4,7 +4,6 @@
 """
 
 import os
-from importlib import import_module
 
 import numpy as np
 import pytest
@@ -18,8 +17,6 @@ from tokcore.backends import cuts
 from tokcore.counting.cut import Cutter
 from tokcore.counting.encoder import Encoder
 from tokcore.counting.reference import Reference
-
-cut, counting = (import_module(f"tokcore.counting.{name}") for name in ("cut", "count"))
 
 SEEDS = int(os.environ.get("TOKCORE_TEST_SEEDS", 120))
 
@@ -66,8 +63,7 @@ def test_no_shortcut_changes_an_id(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("edit", [edited.special_word, edited.no_pattern, edited.added_piece])
 def test_edited_tokenizers_count_as_their_library_does(edit, monkeypatch):
-    monkeypatch.setattr(counting, "SMALL", 0)
-    monkeypatch.setattr(counting, "SMALL_BY_WORDS", 0)
+    monkeypatch.setattr("tokcore.counting.encoder.break_even", lambda tokenizer: 1)
     native, text = edit()
     tokenizer, expected = edited.loaded(native), native.encode(text, add_special_tokens=False).ids
     assert tokenizer.encode(text) == expected

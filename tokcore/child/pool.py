@@ -6,7 +6,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
+from weakref import WeakSet
 
 from tokcore.child import Child
 from tokcore.errors import LimitError
@@ -14,6 +15,8 @@ from tokcore.errors import LimitError
 C = TypeVar("C", bound=Child)
 
 _SPARE = object()  # the key of a child that has served nobody yet
+
+_pools: "WeakSet[Pool[Any]]" = WeakSet()
 
 
 class _Idle(NamedTuple, Generic[C]):
@@ -33,6 +36,7 @@ class Pool(Generic[C]):
         self._work, self._at_once, self._kept = work, at_once, kept
         self._idle_seconds = idle_seconds
         self._reset()
+        _pools.add(self)
         if sys.platform != "win32":
             # A forked process, as in `datasets.map`, must not borrow its parent's children.
             os.register_at_fork(after_in_child=self._reset)
@@ -69,6 +73,13 @@ class Pool(Generic[C]):
         with self._lock:
             self._keep(_SPARE, self._take(_SPARE) or start())
 
+    def stop_oldest(self) -> bool:
+        """Stop the child that has been idle longest, and return whether there was one."""
+        with self._lock:
+            if oldest := self._idle[:1]:
+                self._idle.pop(0).child.stop()
+            return bool(oldest)
+
     def _take(self, key: object) -> C | None:
         with self._lock:
             self._idle = [idle for idle in self._idle if idle.child.alive]
@@ -97,3 +108,8 @@ class Pool(Generic[C]):
                 self._timer = threading.Timer(self._idle[0].since - cutoff, self._release_stale)
                 self._timer.daemon = True
                 self._timer.start()
+
+
+def stop_idle() -> bool:
+    """Stop one idle child of any pool, and return whether there was one."""
+    return any(pool.stop_oldest() for pool in list(_pools))

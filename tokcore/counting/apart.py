@@ -10,18 +10,16 @@ from typing import Any
 
 from tokcore.backends.base import Tokenizer
 from tokcore.child import Child, ChildEndedError, Reply
-from tokcore.counting.workers import Done, Job, Threads, cores
+from tokcore.counting.workers import Done, Job, Threads
 from tokcore.errors import TokcoreError
 
 
 class Apart:
     capacity = Threads.capacity + 1
 
-    def __init__(
-        self, tokenizers: Sequence[Tokenizer], parse_special: bool, fast: Sequence[bool]
-    ) -> None:
+    def __init__(self, tokenizers: Sequence[Tokenizer], parse_special: bool) -> None:
         self._child = Child(__name__, trusted=True, background=True)
-        self._child.send((parse_special, fast))
+        self._child.send((parse_special, len(tokenizers)))
         for tokenizer in tokenizers:  # one by one, since each is large
             self._child.send(tokenizer)
 
@@ -45,9 +43,9 @@ class Apart:
 
 def serve(requests: Iterator[Any], reply: Reply) -> None:
     """In the child, reply to each job in turn, while another thread takes in the next ones."""
-    parse_special, fast = next(requests)
-    tokenizers = [next(requests) for _ in fast]
-    workers = Threads(tokenizers, parse_special, fast, cores())
+    parse_special, count = next(requests)
+    tokenizers = [next(requests) for _ in range(count)]
+    workers = Threads(tokenizers, parse_special)
     submitted = SimpleQueue[bool]()
 
     def submit_all() -> None:

@@ -73,14 +73,14 @@ def _check_reachable(address: str) -> None:
 class Worker:
     """Holds only caches, so one that is started again carries on as if nothing had happened."""
 
-    def __init__(self, parse_special: bool, fast: Sequence[bool]) -> None:
-        self._options = parse_special, fast
+    def __init__(self, parse_special: bool) -> None:
+        self._parse_special = parse_special
         self._threads: Threads | None = None
 
     def count(self, stored: list[Any], job: Job) -> Done | None:
         """The tokenizers come in a list, so that Ray does not fetch them for every part."""
         if self._threads is None:
-            self._threads = Threads(ray.get(stored), *self._options, 1)
+            self._threads = Threads(ray.get(stored), self._parse_special, 1)
         self._threads.submit(job)
         return self._threads.next(None)
 
@@ -88,22 +88,20 @@ class Worker:
 class Cluster:
     """Up to a worker for each of the cluster's processors. A part goes to the least busy."""
 
-    def __init__(
-        self, tokenizers: Sequence[Tokenizer], parse_special: bool, fast: Sequence[bool]
-    ) -> None:
+    def __init__(self, tokenizers: Sequence[Tokenizer], parse_special: bool) -> None:
         self._size = max(1, int(ray.cluster_resources().get("CPU", 0)))
         self.capacity = 2 * self._size
         # A worker reserves no processor, since one that never got it would stall the run.
         options = {"num_cpus": 0, "max_restarts": -1, "max_task_retries": RETRIES}
         self._remote: Any = ray.remote(Worker).options(scheduling_strategy="SPREAD", **options)
         self._stored = [ray.put(tokenizer) for tokenizer in tokenizers]
-        self._options = parse_special, fast
+        self._parse_special = parse_special
         self._workers: list[Any] = []
         self._jobs: deque[tuple[Any, Any]] = deque()
 
     def submit(self, job: Job) -> None:
         if len(self._workers) < self._size:
-            self._workers.append(self._remote.remote(*self._options))
+            self._workers.append(self._remote.remote(self._parse_special))
         busy = [worker for worker, _ in self._jobs]
         worker = min(self._workers, key=busy.count)
         with _failures():

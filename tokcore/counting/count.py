@@ -3,31 +3,29 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import dataclass
-from itertools import chain, islice
 from typing import Literal, get_args
 
 import numpy as np
 
 from tokcore.backends.base import Tokenizer
-from tokcore.backends.traits import ByWords
+from tokcore.counting.apart import Apart
 from tokcore.counting.cut import Cutter, Part
 from tokcore.counting.encoder import Mismatch
+from tokcore.counting.passes import Pass, next_pass
 from tokcore.counting.results import Count, Failure, Progress
 from tokcore.counting.tally import Counted, Sizes, Tally
-from tokcore.counting.workers import Job, StartWorkers, Threads, Workers, cores
+from tokcore.counting.workers import Job, StartWorkers, Threads, Workers
 from tokcore.errors import TokcoreError
 from tokcore.loading import as_tokenizer
 from tokcore.memory import release
 from tokcore.ragged import from_strings
-from tokcore.reading import Batch
+from tokcore.reading import Batch, Corpus
 from tokcore.text import clean
 
 EngineChoice = Literal["auto", "reference"]
 
-# Bytes of text that the reference counts in about the time that an engine takes to start.
-SMALL, SMALL_BY_WORDS = 3_000_000, 200_000
 LONG_PIECE = 1_000_000  # bytes without a cut that are worth a note
 _TICK = 0.1  # seconds between reports of progress
 
@@ -43,35 +41,35 @@ def count(
     apart: bool = False,
     progress: Callable[[Progress], None] | None = None,
 ) -> list[Count | Failure]:
-    """A result for each tokenizer. `batches` must be able to start again.
+    """Return a result for each tokenizer. `batches` must be able to start again.
 
     `progress` is called in this thread, several times a second. To cancel, raise from it.
     With `apart`, a child process does the encoding.
     """
     if engine not in get_args(EngineChoice):
         raise TokcoreError(f"There is no engine {engine!r}. Choose auto or reference.")
-    backends = list(map(as_tokenizer, tokenizers))
+    loaded = list(map(as_tokenizer, tokenizers))
     results: dict[Tokenizer, Count | Failure] = {}
+    mismatches: dict[Tokenizer, Mismatch] = {}
     with ExitStack() as stack:
         stack.callback(release)
-        start = stack.enter_context(_workers(ray, apart))
-        run = _Run(batches, start, add_special, parse_special, progress or (lambda _: None))
-        # One that cannot be cut at a space gets its own pass, or it would stop the others' cuts.
-        distinct = list(dict.fromkeys(backends))
-        sure = [backend for backend in distinct if "space" in backend.cuts.known]
-        for chosen in [sure, *([backend] for backend in distinct if backend not in sure)]:
-            found = run.once(chosen, engine == "auto")
-            results |= {b: each for b, each in found.items() if not isinstance(each, Mismatch)}
-            again = [backend for backend in chosen if backend not in results]
-            for backend, result in run.once(again, False).items():
-                assert not isinstance(result, Mismatch)
-                results[backend] = result
-                if isinstance(result, Count):
-                    result.notes.append(
-                        f"The {found[backend]} engine did not give the reference library's ids "
-                        f"for {backend.name}, so it was counted again on the reference."
-                    )
-    return [results[backend] for backend in backends]
+        cluster = None if ray is None else stack.enter_context(_cluster(ray))
+        run = _Run(batches, cluster, add_special, parse_special, progress or (lambda _: None))
+        while waiting := [t for t in dict.fromkeys(loaded) if t not in results]:
+            again = [tokenizer for tokenizer in waiting if tokenizer in mismatches]
+            planned = next_pass(again or waiting, engine == "auto" and not again, apart)
+            for tokenizer, found in run.once(planned, sparing=engine == "reference").items():
+                if isinstance(found, Mismatch):
+                    mismatches[tokenizer] = found
+                else:
+                    results[tokenizer] = found
+    for tokenizer, mismatch in mismatches.items():
+        if isinstance(result := results[tokenizer], Count):
+            result.notes.append(
+                f"The {mismatch} engine did not give the reference library's ids for "
+                f"{tokenizer.name}, so it was counted again on the reference."
+            )
+    return [results[tokenizer] for tokenizer in loaded]
 
 
 def count_text(
@@ -105,38 +103,27 @@ class _OneText:
             yield Batch(texts, from_strings([""]), "the text", np.zeros(1, np.int64), continues)
 
 
-def _workers(ray: str | None, apart: bool) -> AbstractContextManager[StartWorkers]:
-    if apart:
-        from tokcore.counting.apart import Apart
+def _cluster(address: str) -> AbstractContextManager[StartWorkers]:
+    from tokcore.counting.cluster import connect  # it imports Ray
 
-        return nullcontext(Apart)
-    if ray is None:
-        return nullcontext(
-            lambda tokenizers, parse, fast: Threads(tokenizers, parse, fast, cores())
-        )
-    from tokcore.counting.cluster import connect
-
-    return connect(ray)
+    return connect(address)
 
 
 @dataclass
 class _Run:
     batches: Iterable[Batch]
-    start: StartWorkers
+    cluster: StartWorkers | None
     add_special: bool
     parse_special: bool
     progress: Callable[[Progress], None]
     passes: int = 0
     reported: float = 0
 
-    def once(
-        self, tokenizers: list[Tokenizer], fast: bool
-    ) -> dict[Tokenizer, Count | Failure | Mismatch]:
-        """Read the text once for these tokenizers."""
-        if not tokenizers:
-            return {}
+    def once(self, planned: Pass, sparing: bool) -> dict[Tokenizer, Count | Failure | Mismatch]:
+        """Read the text once. With `sparing`, only very long documents are cut."""
         self.passes += 1
-        cutter = Cutter(tokenizers, sparing=not fast)
+        tokenizers = planned.tokenizers
+        cutter = Cutter(tokenizers, sparing)
         sizes = Sizes()
         tallies = {tokenizer: Tally(tokenizer, self.add_special) for tokenizer in tokenizers}
         faults: dict[Tokenizer, Count | Failure | Mismatch] = {}
@@ -165,21 +152,20 @@ class _Run:
                     faults[tokenizer] = Failure(tokenizer.name, str(outcome))
             self._report(sizes)
 
-        parts = read()
-        if first := list(islice(parts, 2)):  # enough to tell whether the input is small
-            worthwhile = [fast and cutter.bytes_read >= _small(t) for t in tokenizers]
-            with closing(self.start(tokenizers, self.parse_special, worthwhile)) as workers:
-                for part in chain(first, parts):
-                    workers.submit(Job(part.texts, part.resumed, part.groups, part.previous))
-                    waiting.append(part)
-                    lengths = np.diff(part.texts.offsets)
-                    longest = max(longest, (int(lengths.max()), part.files[lengths.argmax()]))
-                    if len(waiting) >= workers.capacity:
-                        collect(workers)
-                    if len(faults) == len(tokenizers):
-                        return faults
-                while waiting:
+        start = self.cluster or (Apart if planned.apart else Threads)
+        with closing(start(tokenizers, self.parse_special)) as workers:
+            for part in read():
+                expected = self._expected(cutter.bytes_read) if planned.fast else 0
+                workers.submit(Job(part.texts, part.resumed, part.groups, part.previous, expected))
+                waiting.append(part)
+                lengths = np.diff(part.texts.offsets)
+                longest = max(longest, (int(lengths.max()), part.files[lengths.argmax()]))
+                if len(waiting) >= workers.capacity:
                     collect(workers)
+                if len(faults) == len(tokenizers):
+                    return faults
+            while waiting:
+                collect(workers)
         self.reported = 0
         self._report(sizes)
         notes = [_uncut_note(*longest, tokenizers)] if longest[1] else []
@@ -189,15 +175,16 @@ class _Run:
             if tokenizer not in faults
         }
 
+    def _expected(self, bytes_read: int) -> int:
+        """Return the likely size of the whole text. It is never less than what has been read."""
+        share = self.batches.share_read if isinstance(self.batches, Corpus) else 0
+        return int(bytes_read / (share or 1))
+
     def _report(self, sizes: Sizes) -> None:
         if time.monotonic() - self.reported >= _TICK:
             self.reported = time.monotonic()
             total = sizes.total
             self.progress(Progress(total.documents, total.bytes, self.passes))
-
-
-def _small(tokenizer: Tokenizer) -> int:
-    return SMALL_BY_WORDS if isinstance(tokenizer.traits.shortcut, ByWords) else SMALL
 
 
 def _uncut_note(size: int, file: str, tokenizers: list[Tokenizer]) -> str:

@@ -1,12 +1,14 @@
 """One tokenizer during one run: which texts go to which engine, and the check on the engine."""
 
+import math
 import re
 from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyarrow.compute as pc
 
-from tokcore.backends.traits import ByWords
+from tokcore.backends.base import Tokenizer
+from tokcore.backends.traits import Bpe, ByWords
 from tokcore.counting.bpe import BpeEngine
 from tokcore.counting.loss import Loss
 from tokcore.counting.reference import SLICE, Reference
@@ -17,6 +19,15 @@ from tokcore.ragged import Integers, Lists, Mask, Texts
 REFERENCE = "reference"
 # Bytes that the reference encodes again: of an engine's first texts, and of each later lot.
 FIRST_SAMPLE, SAMPLE = 32_000, 4_000
+
+# Bytes that the reference counts in the time that an engine takes to start: for any engine, and
+# more for each token of a BPE vocabulary.
+START_UP, START_UP_PER_TOKEN = 200_000, 40
+
+
+def break_even(tokenizer: Tokenizer) -> int:
+    is_bpe = isinstance(tokenizer.traits.shortcut, Bpe)
+    return START_UP + (START_UP_PER_TOKEN * (tokenizer.vocab_size + 50_000) if is_bpe else 0)
 
 
 class Engine(Protocol):
@@ -43,15 +54,26 @@ class Encoded(NamedTuple):
 class Encoder:
     """For one thread at a time. Its engine's memory goes when it does."""
 
-    def __init__(self, reference: Reference, fast: bool) -> None:
+    def __init__(self, reference: Reference, fast: bool = False) -> None:
+        """With `fast`, it starts its engine at once."""
         self._reference = reference
         self._traits = reference.tokenizer.traits
         self._loss = Loss(reference)
-        self._engine = self._start() if fast else None
-        unmatched = set(self._traits.typed).difference(self._engine.matches if self._engine else ())
-        self._typed = "|".join(map(_any_spelling, sorted(unmatched)))
+        self._engine: Engine | None = None
+        self._typed = ""  # a pattern for the added tokens that the engine does not match
+        self._may_start = True
         self._sample = FIRST_SAMPLE
         self._random = np.random.default_rng(0)
+        if fast:
+            self.expect(math.inf)
+
+    def expect(self, size: float) -> None:
+        """Start the engine if this many bytes in all would repay the time that it takes."""
+        if self._may_start and size >= break_even(self._reference.tokenizer):
+            self._may_start, self._engine = False, self._start()
+            matched = self._engine.matches if self._engine else self._traits.typed
+            unmatched = sorted(set(self._traits.typed).difference(matched))
+            self._typed = "|".join(map(_any_spelling, unmatched))
 
     def encode(self, texts: Texts, resumed: Mask) -> Encoded:
         """`resumed` marks the texts that follow a cut."""

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow.compute as pc
 from icu4py.breakers import WordBreaker
 
-from tokcore.ragged import Integers, Lookup, Mask, Texts, from_strings, offsets_of, strings, sums
+from tokcore.ragged import Integers, Lookup, Mask, Texts, from_strings, strings, sums
 
 # The scripts that are written without spaces between words.
 _UNSPACED_RANGES = (
@@ -62,12 +62,8 @@ def measure(texts: Texts, resumed: Mask, previous: int) -> Integers:
 
 
 def _count(mask: Mask, offsets: Integers) -> Integers:
-    """How many are set between each two offsets. Counting 64 at a time is what makes this quick."""
-    packed = np.packbits(mask, bitorder="little")
-    blocks = np.append(packed, np.zeros(8 - len(packed) % 8, np.uint8)).view("<u8")
-    block, bit = offsets >> 6, (offsets & 63).astype(np.uint64)
-    within = np.bitwise_count(blocks[block] & ((np.uint64(1) << bit) - np.uint64(1)))
-    return np.diff(offsets_of(np.bitwise_count(blocks))[block] + within)
+    """Return how many are set between each two offsets, of which no two may be equal."""
+    return np.add.reduceat(mask.view(np.uint8), offsets[:-1], dtype=np.uint32).astype(np.int64)
 
 
 def _further_words(texts: Texts, starts: Integers, unspaced: Integers) -> Integers:

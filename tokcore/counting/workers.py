@@ -1,5 +1,6 @@
 """The map: measuring a part once, and encoding it with every tokenizer."""
 
+import math
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -24,6 +25,7 @@ class Job(NamedTuple):
     resumed: Mask
     groups: Integers
     previous: int
+    expected: int  # bytes in the whole corpus, which say whether an engine is worth starting
 
 
 class Done(NamedTuple):
@@ -42,8 +44,8 @@ class Workers(Protocol):
     def close(self) -> None: ...
 
 
-# From tokenizers, whether to parse special tokens, and which may start an engine.
-StartWorkers = Callable[[Sequence[Tokenizer], bool, Sequence[bool]], Workers]
+# From tokenizers, and whether to parse special tokens.
+StartWorkers = Callable[[Sequence[Tokenizer], bool], Workers]
 
 
 def cores() -> int:
@@ -56,16 +58,18 @@ def cores() -> int:
 class _Lane:
     """A tokenizer's own thread, so that its engine needs no lock."""
 
-    def __init__(self, reference: Reference, fast: bool) -> None:
+    def __init__(self, reference: Reference) -> None:
         self.thread = ThreadPoolExecutor(1, "tokcore-count")
-        self._encoder = self.thread.submit(Encoder, reference, fast)
+        self._encoder = self.thread.submit(Encoder, reference)
         self._fault: Mismatch | TokcoreError | None = None
 
     def count(self, job: Job) -> Outcome:
         if self._fault:
             return self._fault
         try:
-            return Counted.of(self._encoder.result().encode(job.texts, job.resumed), job.groups)
+            encoder = self._encoder.result()
+            encoder.expect(job.expected)
+            return Counted.of(encoder.encode(job.texts, job.resumed), job.groups)
         except (Mismatch, TokcoreError) as fault:
             self._fault = type(fault)(*fault.args)  # without the traceback, which holds the engine
             return self._fault
@@ -77,16 +81,12 @@ class Threads:
     capacity = 3
 
     def __init__(
-        self,
-        tokenizers: Sequence[Tokenizer],
-        parse_special: bool,
-        fast: Sequence[bool],
-        threads: int,
+        self, tokenizers: Sequence[Tokenizer], parse_special: bool, threads: int | None = None
     ) -> None:
-        each = -(-threads // len(tokenizers))
+        each = math.ceil((threads or cores()) / len(tokenizers))
         self._stop = threading.Event()
         references = [Reference(t, parse_special, each, self._stop) for t in tokenizers]
-        self._lanes = list(map(_Lane, references, fast))
+        self._lanes = list(map(_Lane, references))
         self._jobs: list[tuple[Integers, list[Future[Outcome]]]] = []
 
     def submit(self, job: Job) -> None:
