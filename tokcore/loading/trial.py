@@ -3,14 +3,22 @@
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TypeVar, cast
 
-from tokcore import limits
+from tokcore import limits, memory
+from tokcore.backends.base import Tokenizer
+from tokcore.backends.config import CONFIG_FILES
+from tokcore.backends.description import DECODER
 from tokcore.child import Child, ChildEndedError, Reply
 from tokcore.errors import LoadError, TokcoreError
 from tokcore.loading.build import build
 from tokcore.loading.source import Source
 
+T = TypeVar("T")
+
+_SKELETON_BYTES = 150 * limits.MB
 # Honest loading can be slow, as when it imports transformers. Encoding the probes never is.
 _LOADING_SECONDS = 60
 _LONGEST_TOKEN = 8_192
@@ -25,36 +33,63 @@ _places = threading.BoundedSemaphore(2)
 
 def try_out(source: Source) -> None:
     """Raise unless the tokenizer loads and runs within the limits on time and memory."""
+    _in_child(_exercise, source)
+
+
+def auto_may_differ(source: Source, tokenizer: Tokenizer) -> bool:
+    """Return false if `AutoTokenizer` surely gives the ids of this tokenizer, which `source` is.
+
+    Loading a second copy to find out can take a gigabyte, so a child tries its skeleton.
+    """
+    from tokcore.backends.huggingface.skeleton import skeleton
+    from tokcore.backends.huggingface.tokenizer import HuggingFace
+
+    if not isinstance(tokenizer, HuggingFace) or tokenizer.algorithm != "BPE":
+        return True
+    files = {name: file for name, file in source.files.items() if name in CONFIG_FILES}
+    small = replace(source, files={"tokenizer.json": skeleton(tokenizer), **files})
+    with memory.reserving(_SKELETON_BYTES, "Checking it", "Try again later."):
+        return _in_child(_readings_differ, small)
+
+
+def _in_child(work: Callable[[Source], T], source: Source) -> T:
     advice = "Check that its files are whole and are a real tokenizer's."
     too_slow = limits.TOKENIZER_SECONDS.error(
         f"The time that {source.name} takes on a short text", advice
     )
-    memory = limits.TOKENIZER_MEMORY_MB
-    memory_bytes = memory.value * limits.MB
+    most = limits.TOKENIZER_MEMORY_MB
+    memory_bytes = most.value * limits.MB
     with _places, Child(__name__, memory_bytes=memory_bytes, variables=_VARIABLES) as child:
         try:
-            refusal = child.ask(source, _LOADING_SECONDS)
+            result, refusal = child.ask((work, source), _LOADING_SECONDS)
         except TimeoutError:
             raise too_slow from None
         except ChildEndedError:
             if sys.platform != "win32" and child.status == -signal.SIGPROF:
                 raise too_slow from None
             raise LoadError(
-                f"{source.name} crashed when tried, or needs over {memory.value:,} MB of memory "
-                f"({memory.variable}). {advice}"
+                f"{source.name} crashed when tried, or needs over {most.value:,} MB of memory "
+                f"({most.variable}). {advice}"
             ) from None
     if refusal:
         raise LoadError(*refusal)
+    return cast("T", result)
 
 
-def serve(requests: Iterator[Source], reply: Reply) -> None:
-    """In the child, try one tokenizer. The reply is None, or a refusal's message and reason."""
+def serve(requests: Iterator[tuple[Callable[[Source], object], Source]], reply: Reply) -> None:
+    """In the child, do one piece of work. Reply with its result, or a message and a reason."""
+    sys.modules["torch"] = None  # type: ignore[assignment]  # transformers would import it
+    work, source = next(requests)
     try:
-        _exercise(next(requests))
+        reply([work(source), None])
     except TokcoreError as error:
-        reply([str(error), error.reason if isinstance(error, LoadError) else "invalid"])
-    else:
-        reply(None)
+        reply([None, [str(error), error.reason if isinstance(error, LoadError) else "invalid"]])
+
+
+def _readings_differ(source: Source) -> bool:
+    own, auto = (build(replace(source, auto=auto)).describe() for auto in (False, True))
+    words = ({**found.stages, DECODER: "", **found.matching} for found in (own, auto))
+    return next(words) != next(words)
 
 
 def _exercise(source: Source) -> None:

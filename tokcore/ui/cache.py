@@ -7,11 +7,13 @@ from weakref import WeakKeyDictionary
 
 import streamlit as st
 
-from tokcore import limits
+from tokcore import limits, memory
 from tokcore.backends.base import Tokenizer
-from tokcore.loading import Source, build
+from tokcore.loading import Source, build, trial
 from tokcore.loading.catalogue import default_tokenizers
-from tokcore.loading.trial import try_out
+from tokcore.loading.footprint import peak_bytes
+
+_ADVICE = "Remove another tokenizer, or try again later."
 
 _lock = threading.RLock()
 _recent: OrderedDict[str, None] = OrderedDict()  # fingerprints, least recently used first
@@ -41,20 +43,29 @@ def _private(fingerprint: str, _source: Source) -> Tokenizer:
     return _load(_source)
 
 
+def auto_may_differ(source: Source, loaded: Tokenizer) -> bool:
+    return _auto_may_differ(source.fingerprint, source, loaded)
+
+
+@st.cache_resource(show_spinner=False, max_entries=1_000)
+def _auto_may_differ(fingerprint: str, _source: Source, _loaded: Tokenizer) -> bool:
+    return trial.auto_may_differ(_source, _loaded)
+
+
 def _load(source: Source) -> Tokenizer:
     with _lock:
         held = next((t for t in _alive if t.info.fingerprint == source.fingerprint), None)
     if held is not None:
         return held
-    if not source.vouched:
-        try_out(source)
-    loaded = build(source)
+    with memory.reserving(peak_bytes(source), f"Loading {source.name}", _ADVICE):
+        if not source.vouched:
+            trial.try_out(source)
+        loaded = build(source)
     size = _megabytes(loaded, source)
     with _lock:
         if not _make_room(size) and source.name not in default_tokenizers():
             raise limits.CACHE_MB.error(
-                f"With {source.name}, the memory that tokenizers in use take",
-                "Remove another tokenizer, or try again later.",
+                f"With {source.name}, the memory that tokenizers in use take", _ADVICE
             )
         _alive[loaded] = size
     return loaded
@@ -62,11 +73,22 @@ def _load(source: Source) -> Tokenizer:
 
 def _make_room(size: float) -> bool:
     while sum(_alive.values()) + size > limits.CACHE_MB.value:
-        if not _recent:
+        if not _evict():
             return False
-        _shared.clear(_recent.popitem(last=False)[0], None)
         gc.collect()  # a tokenizer refers to itself
     return True
+
+
+def _evict() -> bool:
+    """Let go of the least recently used tokenizer, and return whether there was one."""
+    with _lock:
+        oldest = _recent.popitem(last=False)[0] if _recent else None
+    if oldest:
+        _shared.clear(oldest, None)
+    return oldest is not None
+
+
+memory.evictors.append(_evict)
 
 
 def _megabytes(loaded: Tokenizer, source: Source) -> float:

@@ -1,4 +1,5 @@
 """A tokenizer.json, read with the configuration beside it."""
+from codecs import BOM_UTF8
 
 import tokenizers
 
@@ -11,7 +12,7 @@ _TOKEN_FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 
 def from_json(data: bytes, config: Config, info: Info) -> HuggingFace:
     """Return the tokenizer, with the added tokens and BOS/EOS settings of its configuration."""
-    native = tokenizers.Tokenizer.from_str(data.decode("utf-8-sig"))
+    native = tokenizers.Tokenizer.from_buffer(data.removeprefix(BOM_UTF8))
     notes = config.new_token_notes(lambda text: native.token_to_id(text) is not None)
     _add_configured_tokens(native, config)
     tokenizer = HuggingFace(native, config, info.noting(*notes))

@@ -174,7 +174,8 @@ def auto_check(result: Chat, draft: Draft) -> None:
     if source.fingerprint not in draft.unchecked:
         try:
             with st.spinner("Checking against AutoTokenizer…"):
-                found = auto_difference(result, cache.tokenizer(source))
+                may_differ = cache.auto_may_differ(visitor.source(name), visitor.load(name))
+                found = auto_difference(result, cache.tokenizer(source)) if may_differ else None
         except TokcoreError as error:
             draft.unchecked[source.fingerprint] = str(error)
     if cause := draft.unchecked.get(source.fingerprint):
