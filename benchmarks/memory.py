@@ -20,7 +20,7 @@ from benchmarks.harness import ROOT, Server, chromium, running, settle
 from tokcore.loading.catalogue import default_tokenizers
 
 BUDGET_MB, GEMMA_MB, CORPUS_MB = 690, 800, 50
-PATIENCE_MS = 600_000
+PATIENCE_MS = 240_000
 
 
 def family_megabytes(pid: int) -> float:
@@ -74,7 +74,9 @@ def within_budget(page: Page, corpus: Path) -> dict[str, float]:
             page.get_by_role("radio", name="Upload").click()
             page.locator('[data-testid="stMain"] input[type=file]').set_input_files(corpus)
             page.get_by_role("button", name="Count tokens").click(timeout=PATIENCE_MS)
-            expect(page.get_by_text(verdict)).to_be_visible(timeout=PATIENCE_MS)
+            answer = page.get_by_text(verdict)
+            answer.or_(page.get_by_text("Problem", exact=True)).wait_for(timeout=PATIENCE_MS)
+            expect(answer).to_be_visible()
     return peaks
 
 
@@ -86,7 +88,7 @@ def with_gemma(page: Page, gemma: Path) -> dict[str, float]:
             settle(page)
         with peak(server, "Chat", peaks):
             open_every_tab(page, "Chat")
-            expect(page.get_by_text("<start_of_turn>").first).to_be_attached()
+            expect(page.get_by_text("Not checked against AutoTokenizer")).to_have_count(0)
     return peaks
 
 

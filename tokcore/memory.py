@@ -17,6 +17,7 @@ _GLIBC = platform.system() == "Linux" and platform.libc_ver()[0] == "glibc"
 # More than this of mapped files is a data set's, which the system can drop at any time.
 _LIBRARIES = 200 * limits.MB
 _HEADROOM = 20 * limits.MB  # for the small things that nobody asks about
+_PATIENCE_SECONDS = 60
 
 # Each lets go of one thing that can be loaded again, and says whether there was one.
 evictors: list[Callable[[], bool]] = [stop_idle]
@@ -68,7 +69,7 @@ def reserving(size: float, subject: str, advice: str) -> Iterator[None]:
     """
     global _reserved
     with _turn:
-        _turn.wait_for(lambda: not _reserved or size <= room())
+        _turn.wait_for(lambda: not _reserved or size <= room(), _PATIENCE_SECONDS)
         if not make_room(size):
             raise limits.MEMORY_MB.error(
                 f"{subject} needs about {size / limits.MB:,.0f} MB more, and so the memory in use",

@@ -11,12 +11,15 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+import tokcore
 from tests.counting.support import batch, everything, generated, load, streamed
+from tests.support.data import FAMILIES
 from tests.support.tokenizers import BERT, GPT2, T5, T5_MODEL, reference_ids
 from tokcore.counting import bpe, words
 from tokcore.counting.count import count, count_text
 from tokcore.errors import TokcoreError
 from tokcore.operations.corpus.ranking import Ranking
+from tokcore.reading import Upload
 
 counting = import_module("tokcore.counting.count")
 
@@ -194,3 +197,13 @@ assert "pandas" not in sys.modules
 def test_unknown_engine():
     with pytest.raises(TokcoreError, match="auto or reference"):
         count([], [], engine="quick")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [*FAMILIES, "like Qwen 3.5"])
+def test_an_upload_of_one_long_text_counts_with_each_real_family(name):
+    tokenizer, line = load(name), "def count(text):\n    return len(text)  # 数一数\n\n"
+    times = 8_000_000 // len(line.encode())
+    (total,) = tokcore.stats(tokenizer, Upload("long.txt", line.encode() * times)).totals
+    once, twice = (len(tokenizer.native.encode(line * n, add_special_tokens=False)) for n in (1, 2))
+    assert (total["tokens"], total["engine"]) == (once + (twice - once) * (times - 1), "gigatoken")

@@ -308,13 +308,23 @@ class Tokenizer(ABC):
     # What is worked out after loading.
 
     def derived(self, build: Callable[[Self], T]) -> T:
-        """Return `build(self)`, which runs once and is kept for as long as this tokenizer is."""
+        """Return `build(self)`, which runs once and is kept until `shrink` is called."""
         built, lock = self._derived
         with lock:
             if build not in built:
                 built[build] = build(self)
-        result: T = built[build]
+            result: T = built[build]
         return result
+
+    def shrink(self) -> bool:
+        """Let go of what can be worked out again, and return whether there was anything."""
+        built, lock = self._derived
+        if not lock.acquire(blocking=False):  # what is being built may be waiting for this room
+            return False
+        had_any = bool(built)
+        built.clear()
+        lock.release()
+        return had_any
 
     @cached_property
     def _derived(self) -> tuple[dict[object, Any], threading.RLock]:

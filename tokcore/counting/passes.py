@@ -33,9 +33,10 @@ def next_pass(waiting: Sequence[Tokenizer], fast: bool, apart: bool) -> Pass:
         for count in range(len(together), 0, -1):
             if fast and _need(planned := Pass(together[:count], True, in_child)) <= room:
                 return planned
-    for planned in (Pass(together, False, apart), Pass(together, False, False)):
-        if _need(planned) <= room:
-            return planned
+    if _need(planned := Pass(together, False, apart)) <= room:
+        return planned
+    if memory.make_room(_need(planned := Pass(together, False, False))):
+        return planned
     least = Pass(together[:1], False, False)
     with memory.reserving(_need(least), "Counting", "Remove a tokenizer, or try again later."):
         return least

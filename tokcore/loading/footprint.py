@@ -2,7 +2,7 @@
 
 import sys
 
-from tokcore.backends.config import CONFIG_FILES
+from tokcore.backends.config import is_config
 from tokcore.limits import MB
 from tokcore.loading.formats.format import JSON_START
 from tokcore.loading.source import Source, read
@@ -18,7 +18,7 @@ _CHILD = 60 * MB  # Python and the libraries, for a trial
 def peak_bytes(source: Source) -> int:
     if source.kind == "openai":
         return _OPENAI
-    names = [name for name in source.files if name not in CONFIG_FILES]
+    names = [name for name in source.files if not is_config(name)]
     peak = _of_file(read(source.files[names[0]])) if names else 0
     # transformers reads the file in Python, and then builds it; so does tokcore, to compare.
     if source.auto or any(name.startswith("vocab.") for name in names[:1]):

@@ -9,7 +9,7 @@ from typing import TypeVar, cast
 
 from tokcore import limits, memory
 from tokcore.backends.base import Tokenizer
-from tokcore.backends.config import CONFIG_FILES
+from tokcore.backends.config import is_config
 from tokcore.backends.description import DECODER
 from tokcore.child import Child, ChildEndedError, Reply
 from tokcore.errors import LoadError, TokcoreError
@@ -46,7 +46,7 @@ def auto_may_differ(source: Source, tokenizer: Tokenizer) -> bool:
 
     if not isinstance(tokenizer, HuggingFace) or tokenizer.algorithm != "BPE":
         return True
-    files = {name: file for name, file in source.files.items() if name in CONFIG_FILES}
+    files = {name: file for name, file in source.files.items() if is_config(name)}
     small = replace(source, files={"tokenizer.json": skeleton(tokenizer), **files})
     with memory.reserving(_SKELETON_BYTES, "Checking it", "Try again later."):
         return _in_child(_readings_differ, small)

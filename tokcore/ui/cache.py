@@ -88,7 +88,13 @@ def _evict() -> bool:
     return oldest is not None
 
 
-memory.evictors.append(_evict)
+def _shrink() -> bool:
+    with _lock:
+        loaded = list(_alive)
+    return any(each.shrink() for each in loaded)
+
+
+memory.evictors.extend([_shrink, _evict])
 
 
 def _megabytes(loaded: Tokenizer, source: Source) -> float:

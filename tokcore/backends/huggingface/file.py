@@ -1,4 +1,5 @@
 """A tokenizer.json, read with the configuration beside it."""
+
 from codecs import BOM_UTF8
 
 import tokenizers

@@ -45,4 +45,4 @@ def load(name: str, config: Config, info: Info) -> Tiktoken:
     own = Tiktoken(maker.model, roles, config, info)
     if not config.added_tokens:
         return own
-    return Tiktoken.from_ranks(own.ranks, own.pattern, own.special, roles, config, info)
+    return Tiktoken.from_ranks(dict(own.ranks), own.pattern, own.special, roles, config, info)

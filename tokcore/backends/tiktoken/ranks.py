@@ -1,12 +1,38 @@
 """A vocabulary of ranks: read from a rank file, and written for other libraries."""
 
 from binascii import a2b_base64, b2a_base64
+from collections.abc import Iterator, Mapping
+
+import tiktoken
 
 from tokcore.backends.byte_level import to_byte_level
 from tokcore.backends.config import Json
 from tokcore.backends.traits import BpeFile
 
 Ranks = dict[bytes, int]
+
+
+class RanksOfEncoding(Mapping[bytes, int]):
+    """Reads the ranks from the library's own table. A copy in Python takes half as much again."""
+
+    def __init__(self, native: tiktoken.Encoding) -> None:
+        self._native = native
+        self._size = len(native._mergeable_ranks)
+
+    def __getitem__(self, token: bytes) -> int:
+        rank = self._native.encode_single_token(token)
+        if self._native.is_special_token(rank):
+            raise KeyError(token)
+        return rank
+
+    def __iter__(self) -> Iterator[bytes]:
+        return iter(self._native.token_byte_values())
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __reduce__(self) -> tuple[type[Ranks], tuple[Ranks]]:
+        return dict, (dict(self),)
 
 
 def parse_ranks(data: bytes) -> Ranks:

@@ -16,7 +16,7 @@ from tokcore.backends.cuts import CHECKABLE
 from tokcore.backends.description import Description
 from tokcore.backends.info import Info
 from tokcore.backends.stages import Stages
-from tokcore.backends.tiktoken.ranks import engine_file
+from tokcore.backends.tiktoken.ranks import RanksOfEncoding, engine_file
 from tokcore.backends.tiktoken.stages import TiktokenStages, knows, split
 from tokcore.backends.traits import Bpe, PlainToken, Traits
 from tokcore.text import readable
@@ -43,7 +43,6 @@ class Tiktoken(Tokenizer):
         """
         self.native = native
         self.pattern: str = native._pat_str
-        self.ranks: dict[bytes, int] = native._mergeable_ranks
         self.special: dict[str, int] = native._special_tokens  # the added tokens too
         self._special_ids = frozenset(self.special.values())
         self._special_start = os.path.commonprefix(list(self.special))  # noqa: RUF071
@@ -52,6 +51,16 @@ class Tiktoken(Tokenizer):
         described = config.describe(replace(info, roles=ids), self._find, self.__contains__)
         info = replace(described, stop_ids=described.stop_ids or info.stop_ids)
         super().__init__(info, *config.wrap([info.roles["bos"]] if "bos" in ids else [], [], info))
+
+    @property
+    def ranks(self) -> Mapping[bytes, int]:
+        ranks: Mapping[bytes, int] = self.native._mergeable_ranks
+        return ranks
+
+    def shrink(self) -> bool:
+        had_copy = isinstance(self.ranks, dict)
+        self.native._mergeable_ranks = RanksOfEncoding(self.native)  # type: ignore[assignment]
+        return super().shrink() or had_copy
 
     def _find(self, piece: str) -> int | None:
         return self.special.get(piece, self.ranks.get(piece.encode()))
@@ -101,7 +110,7 @@ class Tiktoken(Tokenizer):
             if ambiguous
             else [PlainToken(i, t, t not in self._added) for t, i in self.special.items()]
         )
-        shortcut = Bpe(partial(engine_file, self.ranks, self.pattern, scheme), tokens, knows)
+        shortcut = Bpe(lambda: engine_file(dict(self.ranks), self.pattern, scheme), tokens, knows)
         return replace(plain, lossy_bytes=b"").with_pattern(scheme, shortcut)
 
     def _encode(self, text: str, parse_special: bool) -> list[int]:

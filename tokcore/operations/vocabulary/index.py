@@ -18,6 +18,7 @@ CONTROL_KINDS: tuple[Kind, ...] = ("special", "unknown")
 _CODES = {kind: code for code, kind in enumerate(KINDS)}
 
 _FOLDED_AT_ONCE = 10_000
+_BUILDING_BYTES_PER_TOKEN = 250
 
 
 class Index:
@@ -28,7 +29,6 @@ class Index:
             _describe(some, tokenizer) for some in tokenizer.entries()
         ).combine_chunks()
         self._distinct: dict[str, pa.Array] = {}
-        memory.release()
 
     def __getitem__(self, column: str) -> pa.Array:
         return self.table[column].chunk(0)
@@ -55,7 +55,13 @@ class Index:
 
 def index(tokenizer: Tokenizer) -> Index:
     """Return a tokenizer's table, which is built on first use and goes with the tokenizer."""
-    return tokenizer.derived(Index)
+    return tokenizer.derived(_built)
+
+
+def _built(tokenizer: Tokenizer) -> Index:
+    size = _BUILDING_BYTES_PER_TOKEN * tokenizer.vocab_size
+    with memory.reserving(size, f"Listing the tokens of {tokenizer.name}", "Try again later."):
+        return Index(tokenizer)
 
 
 def fold(data: bytes) -> bytes:
