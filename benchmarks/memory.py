@@ -23,12 +23,15 @@ BUDGET_MB, GEMMA_MB, CORPUS_MB = 690, 800, 50
 PATIENCE_MS = 240_000
 
 
-def family_megabytes(pid: int) -> float:
+def family_megabytes(pid: int, parent: bytes = b"") -> float:
     """Return the resident memory of a process and all that it has started."""
     with suppress(OSError):  # it has just ended
+        command = Path(f"/proc/{pid}/cmdline").read_bytes()
+        if command == parent:  # it is just starting, and still shares its parent's memory
+            return 0
         own = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * 4096 / 1e6
         lists = (file.read_text() for file in Path(f"/proc/{pid}/task").glob("*/children"))
-        return own + sum(family_megabytes(int(child)) for child in " ".join(lists).split())
+        return own + sum(family_megabytes(int(pid), command) for pid in " ".join(lists).split())
     return 0
 
 

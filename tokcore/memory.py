@@ -14,9 +14,11 @@ from tokcore.child import children
 from tokcore.child.pool import stop_idle
 
 _GLIBC = platform.system() == "Linux" and platform.libc_ver()[0] == "glibc"
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from its malloc.h
 # More than this of mapped files is a data set's, which the system can drop at any time.
 _LIBRARIES = 200 * limits.MB
 _HEADROOM = 20 * limits.MB  # for the small things that nobody asks about
+_NEARLY_SPENT = 200 * limits.MB
 _PATIENCE_SECONDS = 60
 
 # Each lets go of one thing that can be loaded again, and says whether there was one.
@@ -49,6 +51,17 @@ def used() -> int:
 
 def room() -> int:
     return limits.MEMORY_MB.value * limits.MB - _HEADROOM - _reserved - used()
+
+
+def keep_within() -> None:
+    """Between the steps of long work, give freed memory back if the budget is nearly spent.
+
+    From then on glibc keeps 1 MB for each thread in place of up to 64, which is a little slower.
+    """
+    if room() < _NEARLY_SPENT:
+        for setting in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD) if _GLIBC else ():
+            ctypes.CDLL(None).mallopt(setting, limits.MB)
+        release()
 
 
 def make_room(size: float) -> bool:

@@ -48,6 +48,7 @@ class Tokenizer(ABC):
     library: str
     algorithm: str
     resident_bytes_per_token: int  # an estimate, with the tables that pages derive
+    bytes_per_second: int  # roughly what its library encodes on one core
     # WordPiece's kind: a word-start token decodes with a space but does not hold one.
     implies_spaces = False
     # CLIP's kind, with `</w>`: the mark is a space at the end of a token's bytes.

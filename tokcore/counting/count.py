@@ -19,7 +19,7 @@ from tokcore.counting.tally import Counted, Sizes, Tally
 from tokcore.counting.workers import Job, StartWorkers, Threads, Workers
 from tokcore.errors import TokcoreError
 from tokcore.loading import as_tokenizer
-from tokcore.memory import release
+from tokcore.memory import keep_within, release
 from tokcore.ragged import from_strings
 from tokcore.reading import Batch, Corpus
 from tokcore.text import clean
@@ -155,6 +155,7 @@ class _Run:
         start = self.cluster or (Apart if planned.apart else Threads)
         with closing(start(tokenizers, self.parse_special)) as workers:
             for part in read():
+                keep_within()
                 expected = self._expected(cutter.bytes_read) if planned.fast else 0
                 workers.submit(Job(part.texts, part.resumed, part.groups, part.previous, expected))
                 waiting.append(part)

@@ -20,14 +20,17 @@ REFERENCE = "reference"
 # Bytes that the reference encodes again: of an engine's first texts, and of each later lot.
 FIRST_SAMPLE, SAMPLE = 32_000, 4_000
 
-# Bytes that the reference counts in the time that an engine takes to start: for any engine, and
-# more for each token of a BPE vocabulary.
-START_UP, START_UP_PER_TOKEN = 200_000, 40
+# Seconds that an engine takes to start, with a margin: reading words, and building a BPE.
+_WORDS_START, _BPE_START, _BPE_START_PER_TOKEN = 0.1, 0.6, 8e-6
 
 
-def break_even(tokenizer: Tokenizer) -> int:
-    is_bpe = isinstance(tokenizer.traits.shortcut, Bpe)
-    return START_UP + (START_UP_PER_TOKEN * (tokenizer.vocab_size + 50_000) if is_bpe else 0)
+def break_even(tokenizer: Tokenizer) -> float:
+    """Return how many bytes the tokenizer's own library encodes while its engine starts."""
+    if isinstance(tokenizer.traits.shortcut, Bpe):
+        seconds = _BPE_START + _BPE_START_PER_TOKEN * tokenizer.vocab_size
+    else:
+        seconds = _WORDS_START
+    return seconds * tokenizer.bytes_per_second
 
 
 class Engine(Protocol):

@@ -60,6 +60,7 @@ def _check(pipeline: Pipeline) -> None:
 
 class HuggingFace(Tokenizer):
     library = "tokenizers"
+    bytes_per_second = 2_000_000
 
     def __init__(
         self, native: tokenizers.Tokenizer, config: Config, info: Info, cleans_spaces: bool = False

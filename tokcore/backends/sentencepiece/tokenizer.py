@@ -36,6 +36,7 @@ class SentencePiece(Tokenizer):
 
     library = "sentencepiece"
     resident_bytes_per_token = 320
+    bytes_per_second = 4_000_000
 
     def __init__(self, data: bytes, config: Config, info: Info) -> None:
         self.native = native = sentencepiece.SentencePieceProcessor(model_proto=data)

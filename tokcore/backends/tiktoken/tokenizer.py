@@ -27,6 +27,7 @@ class Tiktoken(Tokenizer):
     library = "tiktoken"
     algorithm = "BPE"
     resident_bytes_per_token = 500
+    bytes_per_second = 8_000_000
     joins_bytes = True
 
     def __init__(
