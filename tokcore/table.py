@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -30,12 +31,19 @@ def _share(value: float) -> str:
     return ">99.9%" if 0.999 < value < 1 else percent(value)
 
 
+def money_decimals(value: float) -> int:
+    """Return the decimals that an amount needs: cents, or two digits of what is below a dime."""
+    if not 0 < value < 0.1:
+        return 2
+    return max(2, len(f"{value:.{1 - math.floor(math.log10(value))}f}".rstrip("0")) - 2)
+
+
 TEXT = Notation(str)
 YES_NO = Notation(lambda value: "yes" if value else "no")
 ID = Notation(str, "%d", "d")
 COUNT = Notation("{:,.0f}".format, "%,d", ",")
 RATIO = Notation("{:.3f}".format, "%.3f", ".3f")
-MONEY = Notation(lambda value: f"{value:,.2f}" if value >= 1 else f"{value:.6f}", "%,.6f", ",.4~r")
+MONEY = Notation(lambda value: f"${value:,.{money_decimals(value)}f}", "$%,.2f", "$,.4~r")
 CHANGE = Notation("{:+.1%}".format, "%+.1f%%", "+.1%")
 SHARE = Notation(_share, "%.2f%%", ".2%")
 SMALL_SHARE = Notation(_share, "%.3g%%", ".3~p")  # which is never rounded to none

@@ -1,6 +1,7 @@
 """Text as it comes in, and bytes as they are shown."""
 
 import re
+from collections.abc import Sequence
 
 SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -49,6 +50,13 @@ def _escape(character: str) -> str:
 def counted(count: int, noun: str) -> str:
     """Return a number with its noun, such as `1 token` or `1,200 tokens`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int | None = None) -> str:
+    """Return names as `a, b and c`, or past `most` of them as `a, b and 7 more`."""
+    if most is not None and len(names) > most + 1:
+        names = [*names[:most], f"{len(names) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def percent(share: float) -> str:

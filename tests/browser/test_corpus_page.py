@@ -58,7 +58,7 @@ def test_from_a_csv_to_a_report(server, visit):
     settle(page)
     table = page.get_by_role("region", name="Cost")
     empty = table.bounding_box()["width"]
-    page.get_by_label("Price for tokenizer 2").fill("2")
+    page.get_by_label("Price for tokenizer 2").press_sequentially("2,00")
     page.keyboard.press("Enter")
     settle(page)
     assert table.bounding_box()["width"] > empty  # or the cost would lose its first digits

@@ -21,6 +21,7 @@ from tokcore.text import percent, visible
 MOST_GROUPS = 300  # in a heatmap; the largest are shown
 _PANEL_ROWS = 35  # so that the tokenizers' names are never far above a cell
 _SHADES = ["#eef5fc", "#9cc5e8", "#2f7fc1", "#0a3466"]
+_WINNER = "#e69f00"
 _LOSSY = "#f6d7bd"
 
 
@@ -37,12 +38,15 @@ def heatmaps(
 
     `groups` has `group`, `tokenizer`, `characters`, `tokens`, `lost_share`, `rank` and the metric.
     Where a tokenizer loses text its figure would flatter it, so the cell gives the loss.
+    The cell of a group's best tokenizer is outlined, and its figure is bold.
     """
     data = groups.dropna(subset=metric.name)
     sizes = data.groupby("group", sort=False)["characters"].first()
     data = data[data["group"].isin(sizes.nlargest(MOST_GROUPS).index)]
     data = data[["tokenizer", "group", "tokens", "lost_share"]].assign(
-        value=data[metric.name].astype(float), lossy=data["rank"].isna()
+        value=data[metric.name].astype(float),
+        lossy=data["rank"].isna(),
+        best=data["rank"].isin([1]) & (len(names) > 1),
     )
     if data.empty:
         return []
@@ -68,7 +72,7 @@ def heatmaps(
 
 def _short(metric: Column, value: float) -> str:
     """Return a figure in few enough digits for a narrow cell."""
-    if metric.notation is RATIO:
+    if metric.notation is RATIO and value >= 10:
         return f"{value:,.0f}" if value >= 100 else f"{value:.2f}"
     return metric.written(value)
 
@@ -77,8 +81,9 @@ def _panel(
     data: pd.DataFrame, order: list[str], names: Sequence[str], metric: Column, scale: alt.Scale
 ) -> alt.LayerChart:
     slanted = max(map(len, names)) > 12 or len(names) * max(map(len, names)) > 36
+    title = f"{metric.title} (outlined: fewest tokens)" if len(names) > 1 else metric.title
     base = alt.Chart(data).encode(
-        alt.X("tokenizer:N", title=metric.title)
+        alt.X("tokenizer:N", title=title)
         .scale(domain=list(names), paddingInner=0.03)
         .axis(orient="top", labelAngle=-25 if slanted else 0, labelLimit=170, labelOverlap=False),
         alt.Y("name:N", title=None)
@@ -97,8 +102,11 @@ def _panel(
         color=alt.when(alt.datum.lossy).then(alt.value(_LOSSY)).otherwise(shade)
     )
     ink = "!datum.lossy && luminance(scale('color', datum.value)) < 0.25 ? 'white' : '#1b2230'"
-    labels = base.mark_text(fontSize=11, color=alt.ExprRef(ink)).encode(text="label:N")
-    panel: alt.LayerChart = (cells + labels).properties(height=alt.Step(24))
+    weight = alt.ExprRef("datum.best ? 'bold' : 'normal'")
+    labels = base.mark_text(fontSize=11, fontWeight=weight, color=alt.ExprRef(ink))
+    outlines = base.mark_rect(cornerRadius=2, fillOpacity=0, stroke=_WINNER, strokeWidth=2.5)
+    layers = cells + outlines.transform_filter(alt.datum.best) + labels.encode(text="label:N")
+    panel: alt.LayerChart = layers.properties(height=alt.Step(24))
     return panel
 
 

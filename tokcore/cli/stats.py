@@ -7,17 +7,18 @@ examples:
   tokcore stats reviews.csv --text-column review --group-by language --format markdown
   tokcore stats strings.xlsx --text-column English --text-column Thai --parallel English
   tokcore stats -t llama-3 'shards/*.jsonl.zst' --context-window 8192 --price llama-3=0.20
+  tokcore stats -t gpt-4o -t gpt-4o-mini prompts.jsonl --volume 2000000
   tokcore stats -t llama-3 train.jsonl --conversation-column messages
 """
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from tokcore.charts.files import ChartFile
-from tokcore.cli import inputs, options
+from tokcore.cli import inputs, options, prices
 from tokcore.cli.output import print_grid, print_result, print_rows, progress
 from tokcore.cli.parser import refuse
 from tokcore.counting.count import EngineChoice
@@ -44,14 +45,10 @@ def configure(parser: ArgumentParser) -> None:
         "--parallel", metavar="REFERENCE_GROUP", help="the groups are translations of this one"
     )
     results.add_argument(
-        "--context-window", type=int, metavar="N", help="report the share of documents that fit"
+        "--only-group", action="append", default=[], metavar="GROUP", help="show it alone; repeats"
     )
     results.add_argument(
-        "--price",
-        action="append",
-        default=[],
-        metavar="[NAME=]PRICE",
-        help="of a million tokens, for one tokenizer or for all; repeats",
+        "--context-window", type=int, metavar="N", help="what must fit (default: the model's)"
     )
     results.add_argument(
         "--metric",
@@ -68,6 +65,7 @@ def configure(parser: ArgumentParser) -> None:
     results.add_argument(
         "--chart", type=Path, metavar="FILE", help="save a chart: .html, .json, .svg, .png or .pdf"
     )
+    prices.add_prices(parser)
     chats = parser.add_argument_group("conversations")
     chats.add_argument(
         "--conversation-column", metavar="C", help="count this column through each chat format"
@@ -84,17 +82,15 @@ def run(args: Namespace) -> int:
     corpus = inputs.corpus(args)
     tokenizers, status = options.tokenizers(args)
     chart = args.chart and ChartFile(args.chart, options.paths_read(args, tokenizers, corpus))
-    names = [tokenizer.name for tokenizer in tokenizers]
-    prices = _prices(args.price, names)
-    for name in set(args.tokenizer or ()) - set(names):  # it did not load, as has been said
-        prices.pop(name, None)
     with progress() as show:
         result: Stats | ConversationStats = stats(
             tokenizers,
             corpus,
             parallel=args.parallel,
             context_window=args.context_window,
-            prices=prices,
+            prices=prices.given(args, tokenizers),
+            volume=args.volume,
+            only_group=args.only_group,
             template=args.template and options.read_template(args.template),
             add_special=args.add_special,
             parse_special=args.parse_special,
@@ -127,20 +123,6 @@ def _check_outputs(args: Namespace) -> None:
         raise TokcoreError("A premium is over one group. Name it with --parallel.")
     if args.details and args.format not in ("table", "json"):
         raise TokcoreError("--details needs --format table or json. Use one of them.")
-
-
-def _prices(given: Sequence[str], names: Sequence[str]) -> dict[str, float]:
-    """Return the prices by tokenizer. One with no name is for all that have none of their own."""
-    prices = options.by_name(map(_price, given), "--price")
-    return dict.fromkeys(names, prices.pop("")) | prices if "" in prices else prices
-
-
-def _price(entry: str) -> tuple[str, float]:
-    name, _, price = entry.rpartition("=")
-    try:
-        return name, float(price)
-    except ValueError:
-        raise TokcoreError(f"{price!r} is not a price. Write it as in 2.50.") from None
 
 
 def _show_progress(show: Callable[[str], None], corpus: Corpus, done: Progress) -> None:

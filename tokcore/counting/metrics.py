@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
+from tokcore.counting.prices import Price
 from tokcore.counting.results import Count, Size, Totals
 from tokcore.table import (
     COUNT,
@@ -36,7 +37,8 @@ class Measurement:
     translations: Mapping[str, int]  # this tokenizer's tokens in each parallel group
     reference: str | None  # the one of those groups that premiums are over
     window: int | None
-    price: float | None
+    price: Price | None
+    volume: int | None  # documents a month
 
     @property
     def size(self) -> Size:
@@ -54,8 +56,8 @@ class Metric(Column):
 
     _: KW_ONLY
     value: Callable[[Measurement], Cell]
-    # Where the page lists it. A size is the same for every tokenizer.
-    topic: Literal["size", "ranking", "lengths", "cost"] = "ranking"
+    # Where the page lists it. A size is the same for every tokenizer, and a record is exported.
+    topic: Literal["size", "ranking", "lengths", "cost", "record"] = "ranking"
     headline: bool = False  # whether the short table of a terminal or a report has it
 
 
@@ -86,6 +88,24 @@ def _gini(m: Measurement) -> float | None:
 def _renyi_efficiency(m: Measurement) -> float | None:
     entropy = m.totals.entropy
     return None if entropy is None else ratio(entropy, math.log2(m.count.vocab_size))
+
+
+def _fit_share(m: Measurement) -> float | None:
+    if m.window is None:
+        return None
+    uncounted = 0 if m.totals.added_tokens else m.count.model_adds
+    return m.totals.lengths.share_within(m.window - uncounted)
+
+
+def _cost(m: Measurement) -> float | None:
+    lengths = m.totals.lengths
+    return m.price and m.price.cost(lengths.values, times=lengths.documents).input
+
+
+def _monthly_cost(m: Measurement) -> float | None:
+    if m.volume is None or (cost := _cost(m)) is None:
+        return None
+    return ratio(cost * m.volume, m.count.total.size.documents)
 
 
 def _percentile(share: int, title: str) -> Metric:
@@ -247,20 +267,55 @@ _RECORDS = (
         topic="lengths",
     ),
     Metric(
-        "fit_share",
-        "Fits the window",
-        LARGE_SHARE,
-        "Documents with at most as many tokens as the context window / documents.",
-        value=lambda m: None if m.window is None else m.totals.lengths.share_within(m.window),
+        "context_window",
+        "Window",
+        COUNT,
+        "The context window in tokens: the one that was given, or else the model's.",
+        value=lambda m: m.window,
         topic="lengths",
         headline=True,
+    ),
+    Metric(
+        "fit_share",
+        "Fit singly",
+        LARGE_SHARE,
+        "Documents that fit the window, with the special tokens that the model adds / documents.",
+        value=_fit_share,
+        topic="lengths",
+        headline=True,
+    ),
+    Metric(
+        "window_share",
+        "Total / window",
+        SHARE,
+        "The tokens of all documents, as one input / the window. Above 100%, they do not fit.",
+        value=lambda m: m.window and (m.tokens + m.count.model_adds) / m.window,
+        topic="lengths",
+        headline=True,
+    ),
+    Metric(
+        "price",
+        "Price",
+        MONEY,
+        "Of a million input tokens: the one that was given, or else the model's list price.",
+        value=lambda m: m.price and m.price.input,
+        topic="cost",
     ),
     Metric(
         "cost",
         "Cost",
         MONEY,
-        "Tokens × the price of a million tokens / 1,000,000.",
-        value=lambda m: None if m.price is None else m.totals.tokens * m.price / 1_000_000,
+        "Tokens × the price of a million input tokens / 1,000,000.",
+        value=_cost,
+        topic="cost",
+        headline=True,
+    ),
+    Metric(
+        "monthly_cost",
+        "A month",
+        MONEY,
+        "Cost × the documents a month / the documents in the corpus.",
+        value=_monthly_cost,
         topic="cost",
         headline=True,
     ),
@@ -270,6 +325,7 @@ _RECORDS = (
         TEXT,
         "What computed the ids. They equal the reference library's on every engine.",
         value=lambda m: m.count.engine,
+        topic="record",
     ),
 )
 METRICS = {metric.name: metric for metric in _RECORDS}

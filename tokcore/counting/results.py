@@ -100,6 +100,7 @@ class Count:
 
     info: Info
     vocab_size: int
+    model_adds: int  # the special tokens around each text that the model gets, counted or not
     engine: str
     total: Totals
     groups: dict[str, Totals]  # in the order in which they first appear

@@ -148,6 +148,7 @@ class Tally:
         return Count(
             tokenizer.info,
             tokenizer.vocab_size,
+            model_adds=len(tokenizer.prefix) + len(tokenizer.suffix),
             engine=min(self._engines - {REFERENCE}, default=REFERENCE),
             total=totals(sizes.total, ids, lost, lengths),
             groups=dict(zip(groups, by_group, strict=True)),

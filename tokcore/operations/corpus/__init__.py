@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from tokcore.counting.count import EngineChoice
 from tokcore.counting.count import count as count_batches
+from tokcore.counting.prices import GivenPrice
 from tokcore.counting.results import Progress
 from tokcore.errors import TokcoreError
 from tokcore.loading import Tokenizers, as_tokenizers
@@ -38,9 +39,11 @@ def stats(  # type: ignore[misc]  # the overloads do not spell every option out 
     *,
     conversation_column: str | None = None,
     group_by: str | None = None,
+    only_group: str | Sequence[str] = (),
     parallel: str | None = None,
     context_window: int | None = None,
-    prices: Mapping[str, float] | None = None,
+    prices: Mapping[str, GivenPrice] | None = None,
+    volume: int | None = None,
     template: str | None = None,
     add_special: bool = False,
     parse_special: bool = True,
@@ -54,13 +57,15 @@ def stats(  # type: ignore[misc]  # the overloads do not spell every option out 
     `source` is a path, folder or glob; a list of `Path`s or open files; a list of strings, or a
     dict of such lists by group; or a DataFrame. Without it, the sample corpus is counted.
     `unit`, `text_column`, `encoding`, `header`, `as_text` and `skip_malformed` say how it is read.
-    `parallel` names the reference group of parallel text. `prices` are of a million tokens.
+    `parallel` names the reference group of parallel text. `prices` are in US dollars for a
+    million tokens, and `volume` is the documents a month. A known model has its own price and
+    `context_window`.
     With `conversation_column`, rows are counted through each chat format, or through `template`.
     """
     loaded = as_tokenizers(tokenizers)
     if not isinstance(prices, Mapping | None):
         raise TokcoreError("Prices go by tokenizer. Pass a dict, such as {'llama-3': 0.20}.")
-    check_choices([tokenizer.name for tokenizer in loaded], context_window, prices or {})
+    check_choices([tokenizer.name for tokenizer in loaded], context_window, prices or {}, volume)
     corpus = as_corpus(
         source, conversation_column=conversation_column, group_by=group_by, **reading
     )
@@ -68,9 +73,9 @@ def stats(  # type: ignore[misc]  # the overloads do not spell every option out 
     if corpus.options.conversation_column:
         from tokcore.operations.corpus.conversations import ConversationStats, count_conversations
 
-        if parallel or prices or ray or add_special or not parse_special:
+        if parallel or only_group or prices or volume or ray or add_special or not parse_special:
             raise TokcoreError(
-                "Parallel groups, prices, Ray and the special-token switches do not apply to "
+                "Groups, prices, Ray and the special-token switches do not apply to "
                 "conversations. Leave them out."
             )
         counts = count_conversations(corpus, loaded, template, context_window, progress)
@@ -87,4 +92,12 @@ def stats(  # type: ignore[misc]  # the overloads do not spell every option out 
         progress=progress,
     )
     run = CorpusRun.of(corpus, add_special, parse_special, engine)
-    return summarise(results, run, parallel, context_window, prices or {})
+    return summarise(
+        results,
+        run,
+        parallel,
+        window=context_window,
+        prices=prices or {},
+        volume=volume,
+        only_groups=[only_group] if isinstance(only_group, str) else only_group,
+    )

@@ -1,6 +1,5 @@
 """Several tokenizers' counts of one corpus, side by side: figures, a verdict and the drill-down."""
 
-import math
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,11 +7,20 @@ from difflib import get_close_matches
 from functools import cached_property
 
 from tokcore.counting.metrics import METRICS, Measurement, why_unranked
+from tokcore.counting.prices import (
+    GivenPrice,
+    Price,
+    check_prices,
+    list_price_notes,
+    price_of,
+    window_of,
+)
 from tokcore.counting.results import Count, Failure
 from tokcore.errors import TokcoreError
+from tokcore.operations.corpus import verdict
 from tokcore.result import JsonObject, Result
 from tokcore.table import Row
-from tokcore.text import counted, percent, visible
+from tokcore.text import counted, listed, visible
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,8 +29,10 @@ class Ranking(Result):
 
     results: Sequence[Count | Failure]
     parallel: str | None = None  # the reference group, if the groups say the same thing
-    window: int | None = None
-    prices: Mapping[str, float] = field(default_factory=dict)  # of a million tokens, by name
+    window: int | None = None  # without it, each model's own
+    prices: Mapping[str, GivenPrice] = field(default_factory=dict)  # by name, over the list's
+    volume: int | None = None  # documents a month
+    only_groups: Sequence[str] = ()  # the groups that get rows; the totals are still of all
     parallel_groups: Collection[str] | None = None  # where only some of the groups are parallel
 
     columns = ("tokenizer", "group", *METRICS)
@@ -30,13 +40,11 @@ class Ranking(Result):
     def __post_init__(self) -> None:
         if len({tuple((g, t.size) for g, t in c.groups.items()) for c in self.counts}) > 1:
             raise TokcoreError("The text changed between tokenizers. Count them all again.")
-        names = self.group_names
-        if self.counts and self.parallel is not None and self.parallel not in names:
-            near = get_close_matches(self.parallel, names, 5, 0.4) or names[:5]
-            raise TokcoreError(
-                f"No group is named {self.parallel!r}. Group the text by language, and name one "
-                f"of the groups as the reference, such as {', '.join(map(repr, near))}."
-            )
+        if self.parallel is not None:
+            advice = "Group the text by language, and name one of the groups as the reference"
+            self._check_group(self.parallel, advice)
+        for name in self.only_groups:
+            self._check_group(name, "Name one of the groups")
         if self.counts and self.parallel is not None and self.parallel not in self.line_counts:
             raise TokcoreError(
                 f"{self.parallel!r} is not a translation of the other groups. Name one that is, "
@@ -44,9 +52,13 @@ class Ranking(Result):
             )
         if self.window is not None and self.window < 1:
             raise TokcoreError(f"The context window is {self.window}. Give 1 token or more.")
-        for name, price in self.prices.items():
-            if not 0 <= price < math.inf:
-                raise TokcoreError(f"The price for {name} is {price}. Give a number from 0 up.")
+        check_prices(self.prices, self.volume)
+
+    def _check_group(self, name: str, advice: str) -> None:
+        names = self.group_names
+        if self.counts and name not in names:
+            near = ", ".join(map(repr, get_close_matches(name, names, 5, 0.4) or names[:5]))
+            raise TokcoreError(f"No group is named {name!r}. {advice}, such as {near}.")
 
     def __repr__(self) -> str:
         return f"<Ranking: {self.verdict}>"
@@ -64,6 +76,10 @@ class Ranking(Result):
         return list(self.counts[0].groups) if self.counts else []
 
     @cached_property
+    def shown_groups(self) -> list[str]:
+        return [g for g in self.group_names if not self.only_groups or g in self.only_groups]
+
+    @cached_property
     def totals(self) -> list[Row]:
         """A row for each tokenizer, whose group is None."""
         return self._compared(None)
@@ -71,7 +87,7 @@ class Ranking(Result):
     @cached_property
     def groups(self) -> list[Row]:
         """A row for each group and tokenizer."""
-        return [row for group in self.group_names for row in self._compared(group)]
+        return [row for group in self.shown_groups for row in self._compared(group)]
 
     @cached_property
     def best_first(self) -> list[Row]:
@@ -92,16 +108,17 @@ class Ranking(Result):
 
     @cached_property
     def verdict(self) -> str:
-        """The best tokenizer, by how much, and which are unranked."""
-        ranked = sorted(
-            (c for c in self.counts if not why_unranked(c.total)), key=lambda c: c.total.tokens
-        )
-        sentences = [_winner(ranked)] if ranked else ["No tokenizer is ranked."]
+        """The best or cheapest tokenizer, by how much, where others win, and which are unranked."""
+        sentences = verdict.winners([row for row in self.totals if row["rank"]])
+        sentences += verdict.other_winners(self.totals, self.groups)
+        if self.window is not None:
+            sentences += map(verdict.fit, self.best_first[:1])
         for count in self.counts:
             if reason := why_unranked(count.total):
                 sentences.append(f"{count.name} is unranked: it {reason}.")
             elif lossy := [name for name, totals in count.groups.items() if why_unranked(totals)]:
-                sentences.append(f"{count.name} is unranked for {_some(lossy)}, for losing text.")
+                some = listed(lossy, 3)
+                sentences.append(f"{count.name} is unranked for {some}, for losing text.")
         sentences += [f"{failure.name} could not encode the text." for failure in self.failures]
         return " ".join(sentences)
 
@@ -135,9 +152,15 @@ class Ranking(Result):
             others = [f"{name} ({lines:,})" for name, lines in self.unequal_groups.items()]
             notes.append(
                 f"Line counts differ: {self.parallel} has "
-                f"{counted(self.line_counts[self.parallel], 'line')}, unlike {_some(others)}. "
+                f"{counted(self.line_counts[self.parallel], 'line')}, unlike {listed(others, 3)}. "
                 "Such groups are not parallel to it, so premium and Gini leave them out."
             )
+        notes += list_price_notes((count.info for count in self.counts), self.prices)
+        if self.volume is not None and all(row["cost"] is None for row in self.totals):
+            notes.append("A month's cost needs a price. Give one for a million tokens.")
+        if self.only_groups:
+            shown = f"{len(self.shown_groups):,} of {counted(len(self.group_names), 'group')}"
+            notes.append(f"The figures by group are for {shown}. The totals are of all.")
         return list(dict.fromkeys(notes))
 
     def worst_documents(self, tokenizer: str) -> list[Row]:
@@ -202,35 +225,23 @@ class Ranking(Result):
                 rivals,
                 self._translations[count.name],
                 self.parallel,
-                self.window,
-                self.prices.get(count.name),
+                *self._terms[count.name],
+                self.volume,
             )
             figures = {name: metric.value(measurement) for name, metric in METRICS.items()}
             rows.append({"tokenizer": count.name, "group": group, **figures})
         return rows
 
     @cached_property
+    def _terms(self) -> dict[str, tuple[int | None, Price | None]]:
+        """Each tokenizer's window and price."""
+        return {
+            c.name: (window_of(c.info, self.window), price_of(c.info, self.prices.get(c.name)))
+            for c in self.counts
+        }
+
+    @cached_property
     def _translations(self) -> dict[str, dict[str, int]]:
         """Each tokenizer's tokens in each of the groups that are really parallel."""
         groups = self.line_counts.keys() - self.unequal_groups if self.parallel is not None else ()
         return {c.name: {g: c.groups[g].text_tokens for g in groups} for c in self.counts}
-
-
-def _winner(ranked: list[Count]) -> str:
-    fewest = ranked[0].total.tokens
-    best = [count.name for count in ranked if count.total.tokens == fewest]
-    tokens = counted(fewest, "token")
-    if len(ranked) == 1:
-        return f"{best[0]} needs {tokens}."
-    lead = f"{best[0]} is best" if len(best) == 1 else f"{_some(best, len(best))} tie"
-    rest = ranked[len(best) :]
-    margins = [
-        f"{percent(1 - fewest / other.total.tokens)} fewer than {other.name}"
-        for other in (rest if len(rest) < 3 else [rest[0], rest[-1]])
-    ]
-    return f"{lead}, with {tokens}{': ' if margins else ''}{' and '.join(margins)}."
-
-
-def _some(names: list[str], most: int = 3) -> str:
-    shown = names if len(names) <= most + 1 else [*names[:most], f"{len(names) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))

@@ -5,9 +5,10 @@ from __future__ import annotations
 import html
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tokcore.counting.metrics import DEFAULT_METRIC, METRICS, NUMERIC_METRICS, Metric
+from tokcore.counting.prices import GivenPrice
 from tokcore.counting.results import Count, Failure
 from tokcore.errors import TokcoreError
 from tokcore.operations.corpus.export import Grid, WrittenReport
@@ -54,7 +55,9 @@ class Stats(Ranking):
             **self.run.settings(),
             "parallel": self.parallel,
             "context_window": self.window,
-            "prices": dict(self.prices),
+            "prices": {n: list(p) if isinstance(p, tuple) else p for n, p in self.prices.items()},
+            "volume": self.volume,
+            "only_groups": list(self.only_groups),
         }
 
     @property
@@ -174,12 +177,18 @@ class Stats(Ranking):
             if row["rank"] is None:
                 cell += f"* ({METRICS['lost_share'].written(row['lost_share'])})"
             cells[row["group"], row["tokenizer"]] = cell
-        rows = ([group, *(cells[group, name] for name in names)] for group in self.group_names)
+        rows = ([group, *(cells[group, name] for name in names)] for group in self.shown_groups)
         return [["Group", *names], *rows]
 
     def frame(self, rows: Sequence[Row]) -> pd.DataFrame:
         """Return some of the rows, such as `totals` or `groups`, as a DataFrame."""
         return dataframe(self.columns, rows)
+
+    @property
+    def shared_window(self) -> int | None:
+        """The context window, if it is the same for every tokenizer that has one."""
+        windows = {window for window, _ in self._terms.values() if window}
+        return windows.pop() if len(windows) == 1 else None
 
     def length_frame(self) -> pd.DataFrame:
         return dataframe(("tokenizer", "start", "end", "documents"), self.length_histogram())
@@ -195,7 +204,7 @@ class Stats(Ranking):
         if kind == "totals":
             return tokens_per_character(totals, names).properties(width=560)
         if kind == "lengths":
-            return charts.lengths(inert(self.length_frame()), names, self.window)
+            return charts.lengths(inert(self.length_frame()), names, self.shared_window)
         if kind == "groups":
             groups = inert(self.frame(self.groups))
             return charts.heatmap(groups, shown, totals["tokenizer"].tolist())
@@ -209,9 +218,11 @@ def _metric(name: str) -> Metric:
     return NUMERIC_METRICS[name]
 
 
-def check_choices(names: Sequence[str], window: int | None, prices: Mapping[str, float]) -> None:
+def check_choices(
+    names: Sequence[str], window: int | None, prices: Mapping[str, GivenPrice], volume: int | None
+) -> None:
     """Raise for a choice that is wrong, before a long count rather than after it."""
-    Ranking([], None, window, prices)
+    Ranking([], None, window, prices, volume)
     if unknown := [name for name in prices if name not in names]:
         raise TokcoreError(
             f"There is a price for {unknown[0]!r}, which is not being counted. "
@@ -220,16 +231,11 @@ def check_choices(names: Sequence[str], window: int | None, prices: Mapping[str,
 
 
 def summarise(
-    results: Sequence[Count | Failure],
-    run: CorpusRun,
-    parallel: str | None = None,
-    window: int | None = None,
-    prices: Mapping[str, float] | None = None,
+    results: Sequence[Count | Failure], run: CorpusRun, parallel: str | None = None, **choices: Any
 ) -> Stats:
-    """Return the result of a run. It counts nothing, so other choices are cheap to try."""
+    """Return the result of a run under a `Ranking`'s choices. It counts nothing."""
     if not any(isinstance(result, Count) for result in results):
         raise TokcoreError(" ".join(r.message for r in results if isinstance(r, Failure)))
-    if run.source != "sample":
-        return Stats(results, parallel, window, prices or {}, run=run)
-    reference = parallel or SAMPLE_REFERENCE
-    return Stats(results, reference, window, prices or {}, sample_groups(), run=run)
+    if run.source == "sample":
+        parallel, choices["parallel_groups"] = parallel or SAMPLE_REFERENCE, sample_groups()
+    return Stats(results, parallel, run=run, **choices)

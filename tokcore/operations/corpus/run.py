@@ -9,9 +9,9 @@ from tokcore.counting.results import Progress
 from tokcore.reading import Corpus, Options, ReadingReport
 from tokcore.text import counted
 
-Setting = str | int | bool | Sequence[str] | Mapping[str, float] | None
+Setting = str | int | bool | Sequence[str] | Mapping[str, float | list[float]] | None
 
-_FLAGS = {"text_columns": "text-column", "prices": "price"}
+_FLAGS = {"text_columns": "text-column", "prices": "price", "only_groups": "only-group"}
 _ON_UNLESS_SAID = ("parse_special",)
 
 
@@ -55,7 +55,9 @@ class CorpusRun:
                 if name == "header" or value != (name in _ON_UNLESS_SAID):
                     words.append(f"--{flag}" if value else f"--no-{flag}")
             elif isinstance(value, Mapping):
-                words += [w for k, v in value.items() for w in _option(f"--{flag}", f"{k}={v}")]
+                for key, price in value.items():
+                    sides = price if isinstance(price, list) else [price]
+                    words += _option(f"--{flag}", f"{key}={'/'.join(map(str, sides))}")
             elif isinstance(value, list):
                 words += [word for item in value for word in _option(f"--{flag}", item)]
             elif value is not None and (name, value) != ("engine", "auto"):

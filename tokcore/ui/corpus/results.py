@@ -1,6 +1,7 @@
 """A corpus's results: the verdict, then the tabs. Nothing here counts."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
@@ -10,11 +11,13 @@ from tokcore.charts import files
 from tokcore.charts.common import tokens_per_character
 from tokcore.counting.metrics import DEFAULT_METRIC, METRICS, NUMERIC_METRICS
 from tokcore.counting.results import Count, Failure
+from tokcore.operations.corpus import verdict
 from tokcore.operations.corpus.result import Stats, summarise
 from tokcore.operations.corpus.run import CorpusRun
 from tokcore.reading.sources import SAMPLE_REFERENCE, sample_groups
-from tokcore.table import COUNT, ID, SHARE, TEXT, Column, Row
+from tokcore.table import COUNT, ID, MONEY, SHARE, TEXT, Column, Row, money_decimals
 from tokcore.ui import housekeeping, state, tables, widgets
+from tokcore.ui.corpus import prices
 from tokcore.ui.tables import excerpt
 
 
@@ -37,7 +40,6 @@ _COLUMNS = {
     "count": Column("count", "Count", COUNT),
     "share": Column("share", "Share", SHARE),
 }
-_DEFAULT_WINDOW = 8192
 
 _WORST, _LOSSY, _LOST, _FREQUENT = _VIEWS = (
     "Worst documents",
@@ -86,13 +88,14 @@ def _with_choices(results: Sequence[Count | Failure], run: CorpusRun) -> Stats:
     chosen = st.session_state
     plain = summarise(results, run)
     reference = chosen.get(_reference_key(plain))
-    prices = {name: chosen.get(f"corpus_price_{name}") for name in plain.names}
     return summarise(
         results,
         run,
         reference if reference in plain.group_names else None,
-        chosen.get("corpus_window", _DEFAULT_WINDOW),
-        {name: price for name, price in prices.items() if price is not None},
+        window=chosen.get("corpus_window"),
+        prices=prices.given(plain.names),
+        volume=prices.volume(),
+        only_groups=chosen.get(f"{_reference_key(plain)}_only", ()),
     )
 
 
@@ -115,11 +118,20 @@ def _metrics(stats: Stats) -> list[str]:
 def _table(rows: Sequence[Row], names: Sequence[str], alt: str) -> None:
     """Draw these columns once each, but for those that are empty and were not asked for."""
     shown = [
-        _COLUMNS[name]
+        _column(name, rows)
         for name in dict.fromkeys(names)
         if name in ("rank", "cost") or any(row[name] is not None for row in rows)
     ]
     tables.figures(rows, shown, alt)
+
+
+def _column(name: str, rows: Sequence[Row]) -> Column:
+    """Return a column, which has the decimals for its smallest amount if it is money."""
+    column = _COLUMNS[name]
+    if column.notation is not MONEY:
+        return column
+    decimals = max(money_decimals(float(row[name] or 0)) for row in rows)
+    return replace(column, notation=MONEY._replace(printf=f"$%,.{decimals}f"))
 
 
 def _ranking(stats: Stats) -> None:
@@ -160,7 +172,7 @@ def _groups(stats: Stats) -> None:
             "it, and the Gini coefficient.",
             width=230,
         )
-        only = st.multiselect(
+        st.multiselect(
             "Only these groups",
             stats.group_names,
             key=f"{_reference_key(stats)}_only",
@@ -169,8 +181,8 @@ def _groups(stats: Stats) -> None:
             select_all=False,
             wrap=True,
         )
-    rows = [row for row in stats.groups if not only or row["group"] in only]
-    if len(only or stats.group_names) > charts.MOST_GROUPS:
+    rows = stats.groups
+    if len(stats.shown_groups) > charts.MOST_GROUPS:
         st.caption(f"The chart has the {charts.MOST_GROUPS} largest groups; the table has all.")
     names = [str(row["tokenizer"]) for row in stats.best_first]
     across = 1 if len(names) > 6 else 3 if len(names) < 4 and len(rows) > 70 * len(names) else 2
@@ -181,38 +193,27 @@ def _groups(stats: Stats) -> None:
     table = st.expander("Every metric, by group", key="corpus_table", on_change="rerun")
     if table.open:
         with table:
-            _table(rows, ["group", "tokenizer", *_RANKING, *METRICS], "Figures for each group")
+            rest = (*_about("size"), *_about("lengths"), *_about("cost"))
+            _table(rows, ["group", "tokenizer", *_RANKING, *rest], "Figures for each group")
 
 
 def _lengths(stats: Stats) -> None:
-    st.session_state.setdefault("corpus_window", _DEFAULT_WINDOW)
-    widgets.context_window("corpus_window")
+    known = any(row["context_window"] for row in stats.totals)
+    widgets.context_window("corpus_window", "Model's own" if known else "To see what fits")
+    for row in stats.best_first:
+        if row["context_window"]:
+            widgets.sentence(verdict.fit(row))
     columns = ["tokenizer", *_about("lengths"), "lost_share"]
     _table(stats.best_first, columns, "Document lengths in tokens")
     st.altair_chart(
-        charts.lengths(stats.length_frame(), state.tokenizers(), stats.window),
+        charts.lengths(stats.length_frame(), state.tokenizers(), stats.shared_window),
         width="stretch",
         alt="Histogram of document lengths",
     )
 
 
 def _cost(stats: Stats) -> None:
-    st.caption("Enter the price of a million tokens for each, in any one currency.")
-    with st.container(horizontal=True):
-        for number, count in enumerate(stats.counts, 1):
-            with st.container(width=230, gap="xxsmall"):
-                st.text(count.name)  # a label would be read as Markdown
-                st.number_input(
-                    f"Price for tokenizer {number}",
-                    min_value=0.0,
-                    value=None,
-                    step=0.05,
-                    format="%g",
-                    placeholder="Price",
-                    key=f"corpus_price_{count.name}",
-                    persist_state="session",
-                    label_visibility="collapsed",
-                )
+    prices.edit([count.info for count in stats.counts])
     rows = sorted(stats.best_first, key=lambda row: (row["cost"] is None, row["cost"] or 0))
     _table(rows, ["tokenizer", *_about("cost"), "tokens", "lost_share", "unranked"], "Cost")
 
