@@ -1,9 +1,11 @@
 """The whole of `tokcore stats` against only counting on the reference libraries, and its memory.
 
     python -m benchmarks.corpus_data FOLDER
-    python -m benchmarks.corpus FOLDER --flores flores200-dev.parquet
+    python -m benchmarks.corpus FOLDER --flores flores200-dev.parquet --families MODELS
 
+MODELS holds the folders deepseek_v3, qwen3 and gemma3, each with that model's tokenizer.
 Each side runs once, as a fresh process, so both pay for starting and for loading tokenizers.
+Only the families and the list of strings are timed in this process, with the tokenizer loaded.
 """
 
 import argparse
@@ -12,22 +14,30 @@ import os
 import subprocess
 import sys
 import time
+from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import pyarrow as pa
 
 import tokcore
-from benchmarks.corpus_baseline import CORES, read
+from benchmarks.corpus_baseline import CORES, chunks, count, read
 from benchmarks.harness import TOKCORE
+from tokcore.backends.base import Tokenizer
 from tokcore.backends.traits import Bpe
 from tokcore.counting.reference import Reference
+from tokcore.loading.catalogue import default_tokenizers
 from tokcore.ragged import Texts
 
+PARTS = ("memory", "small", "bpe", "words", "families", "list")
 BPE = ("openai-community/gpt2", "o200k_base", "llama-3", "mixtral-8x7b")
 WORDS = ("google-bert/bert-base-cased", "FacebookAI/xlm-roberta-base")
 # The least speed-up on prose and code, and on FLORES-200.
 TARGETS = {BPE: (8, 4), WORDS: (4, 2)}
+FAMILY_TARGETS = {"deepseek_v3": 6, "qwen3_5": 6, "gemma3": 3}
+LIST_TARGET, LIST_ROWS = 2, 1_000_000
+SMALL_MEGABYTES = (0.5, 2, 5, 10, 20, 40)
 MOST_MEGABYTES = 600
 # Only tokcore reads typed special tokens on every library, so a few counts differ.
 TOLERANCE = 0.001
@@ -72,6 +82,64 @@ def speed(path: Path, names: tuple[str, ...], target: int, *options: str) -> flo
     return ours.seconds
 
 
+def loaded_speed(
+    label: str, tokenizer: Tokenizer, texts: list[str], source: Path | list[str], target: int
+) -> None:
+    """Time the library on texts in memory. tokcore also reads them, and builds its engine."""
+    parts = chunks(texts)
+    start = time.perf_counter()
+    expected = count(tokenizer, parts)
+    middle = time.perf_counter()
+    (found,) = tokcore.stats(tokenizer, source).totals
+    theirs, ours = middle - start, time.perf_counter() - middle
+    if found["tokens"] != expected:
+        raise SystemExit(f"{label}: {found['tokens']} tokens, but {expected} expected")
+    print(
+        f"{label} on {found['engine']}: {theirs / ours:.1f}× (target {target}×); "
+        f"{ours:.1f} s against {theirs:.1f} s",
+        flush=True,
+    )
+
+
+def family(models: Path, name: str) -> Tokenizer:
+    """Return a family's tokenizer. Qwen 3.5's is its pattern on Qwen 3's vocabulary."""
+    if name != "qwen3_5":
+        return tokcore.load(models / name)
+    from tokenizers import Tokenizer as Native
+    from transformers.models.qwen3_5.tokenization_qwen3_5 import PRETOKENIZE_REGEX
+
+    spec = json.loads((models / "qwen3/tokenizer.json").read_bytes())
+    spec["pre_tokenizer"]["pretokenizers"][0]["pattern"]["Regex"] = PRETOKENIZE_REGEX
+    return tokcore.load(Native.from_str(json.dumps(spec)))
+
+
+def short_strings(prose: Path) -> None:
+    lines = (line for text in read(prose) for line in text.splitlines() if line.strip())
+    texts = list(islice(lines, LIST_ROWS))
+    for name in ("llama-3", BPE[0]):
+        label = f"{name}, a list of {len(texts):,} strings"
+        loaded_speed(label, tokcore.load(name), texts, texts, LIST_TARGET)
+
+
+def small_inputs(code: Path) -> None:
+    """Print the best of three runs of the default engines against the libraries alone."""
+    names = tuple(default_tokenizers())
+    for megabytes in SMALL_MEGABYTES:
+        with TemporaryDirectory() as folder, code.open("rb") as file:
+            path = Path(folder, "part.jsonl")
+            path.write_bytes(b"".join(file.readlines(int(megabytes * 1e6))))
+            rounds = [
+                [stats(path, names, "--engine", engine).seconds for engine in ("auto", "reference")]
+                for _ in range(3)
+            ]
+        ours, theirs = map(min, zip(*rounds, strict=True))
+        print(
+            f"the default four on {megabytes} MB: {theirs / ours:.2f}× the reference engine "
+            f"(target 1×); {ours:.1f} s against {theirs:.1f} s",
+            flush=True,
+        )
+
+
 def bare_seconds(path: Path) -> float:
     """gigatoken alone on every core: built beforehand, with the text already in memory."""
     from tokcore.counting.bpe import BpeEngine
@@ -103,20 +171,29 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="what benchmarks.corpus_data wrote")
     parser.add_argument("--flores", type=Path, help="Parquet with columns language and text")
-    parser.add_argument("--only", choices=("memory", "bpe", "words"))
+    parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
+    parser.add_argument("--families", type=Path)
     args = parser.parse_args()
+    prose, code = args.folder / "prose.jsonl", args.folder / "code.jsonl"
     # First, since a child's peak is never below its parent's size.
-    if args.only in (None, "memory"):
+    if "memory" in args.only:
         memory(args.folder)
-    corpora = [args.folder / "prose.jsonl", args.folder / "code.jsonl", args.flores]
+    if "small" in args.only:
+        small_inputs(code)
     for part, names in (("bpe", BPE), ("words", WORDS)):
-        for path in filter(None, corpora) if args.only in (None, part) else ():
+        for path in filter(None, [prose, code, args.flores]) if part in args.only else ():
             is_flores = path == args.flores
-            options = ("--group-by", "language", "--parallel", "eng_Latn") * is_flores
+            options = ("--group-by", "language", "--parallel", "eng_Latn") if is_flores else ()
             seconds = speed(path, names, TARGETS[names][is_flores], *options)
             if names == BPE:
                 share = bare_seconds(path) / seconds
                 print(f"  {share:.0%} of the bare engine's speed (aim 50%)", flush=True)
+    if args.families and "families" in args.only:
+        texts = read(code)
+        for name, target in FAMILY_TARGETS.items():
+            loaded_speed(f"{name}, code", family(args.families, name), texts, code, target)
+    if "list" in args.only:
+        short_strings(prose)
 
 
 if __name__ == "__main__":

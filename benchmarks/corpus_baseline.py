@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import tokcore
+from tokcore.backends.base import Tokenizer
 from tokcore.backends.huggingface.tokenizer import HuggingFace
 from tokcore.backends.sentencepiece.tokenizer import SentencePiece
 from tokcore.backends.tiktoken.tokenizer import Tiktoken
@@ -40,9 +41,7 @@ def chunks(texts: list[str]) -> list[list[str]]:
     return found
 
 
-def count(name: str, parts: list[list[str]]) -> int:
-    tokenizer = tokcore.load(name)
-
+def count(tokenizer: Tokenizer, parts: list[list[str]]) -> int:
     def of_chunk(texts: list[str]) -> int:
         if isinstance(tokenizer, HuggingFace):
             encodings = tokenizer.native.encode_batch_fast(texts, add_special_tokens=False)
@@ -60,4 +59,4 @@ def count(name: str, parts: list[list[str]]) -> int:
 
 if __name__ == "__main__":
     everything = chunks(read(Path(sys.argv[1])))
-    print(json.dumps([count(name, everything) for name in sys.argv[2:]]))
+    print(json.dumps([count(tokcore.load(name), everything) for name in sys.argv[2:]]))

@@ -21,7 +21,7 @@ def from_byte_level(piece: str) -> bytes:
 
 
 def to_byte_level(data: bytes) -> str:
-    return data.decode("latin-1").translate(_ALPHABET)
+    return codecs.charmap_decode(data, "strict", _ALPHABET)[0]
 
 
 def kind_of_bytes(data: bytes) -> Kind:
