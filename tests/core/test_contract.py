@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 
 from tests.support import tokenizers as t
-from tests.support.data import FAMILIES, flores, vectors
+from tests.support.data import FAMILIES, SHARED, flores, in_many_languages, vectors
 from tests.support.texts import SPECIAL, texts
 
 NAMES = [*t.EVERY, *(pytest.param(name, marks=pytest.mark.slow) for name in FAMILIES)]
@@ -78,13 +78,14 @@ def test_generated_unicode(name, text):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_typed_special_tokens_and_llama_cpp_inputs(name):
-    for text in [*(f"a{s}b {s} {s}" for s in SPECIAL), *(text for text, _ in vectors("gpt-2"))]:
+    awkward = [text for text, _ in vectors("gpt-2")] if SHARED.exists() else []
+    for text in [*(f"a{s}b {s} {s}" for s in SPECIAL), *awkward]:
         check(name, text)
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_flores_in_every_language(name):
-    for text in flores().groupby("language").nth([0, 500]).text:
+def test_lines_in_many_languages(name):
+    for text in in_many_languages():
         check(name, text)
 
 

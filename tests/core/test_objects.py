@@ -100,12 +100,12 @@ def test_a_tokenizers_object_keeps_its_truncation_and_dropout():
 
 
 def test_tiktoken_and_sentencepiece_objects():
-    base = t.native("cl100k_base")
+    base = t.native("llama-3").model
     encoding = tiktoken.Encoding(
         "mine",
         pat_str=base._pat_str,
         mergeable_ranks=base._mergeable_ranks,
-        special_tokens={"<mine>": 100_300},
+        special_tokens={"<mine>": 130_000},
     )
     model = sentencepiece.SentencePieceProcessor(model_file=str(t.MIXTRAL_FILE), add_eos=True)
     text = TEXT.removesuffix("</s>")
@@ -113,7 +113,7 @@ def test_tiktoken_and_sentencepiece_objects():
     wanted = [encoding.encode(text, allowed_special="all"), model.encode(text, add_eos=False)]
     assert [tokcore.explain(each, text).ids for each in (encoding, model)] == wanted
     rows = tokcore.vocab([encoding, model], "<mine>", not_in=model).rows()
-    assert [row["id"] for row in rows] == [100_300]
+    assert [row["id"] for row in rows] == [130_000]
     assert tokcore.Loupe(model, save=False).tokenizer.encode(text) == wanted[1]
 
 

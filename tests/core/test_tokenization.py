@@ -7,7 +7,7 @@ from hypothesis import given, settings
 
 import tokcore
 from tests.support import tokenizers as t
-from tests.support.data import flores
+from tests.support.data import in_many_languages
 from tests.support.texts import texts
 
 
@@ -55,10 +55,10 @@ def test_applying_the_changes_gives_the_decoded_text(name, text):
 
 
 @pytest.mark.parametrize("name", [t.BERT, t.BERT_MULTILINGUAL, t.T5])
-def test_lost_characters_on_flores_match_the_librarys_unknown_spans(name):
+def test_lost_characters_match_the_librarys_unknown_spans(name):
     native, unknown = t.native(name), t.load(name).info.roles["unk"]
     ours = theirs = 0
-    for text in flores().groupby("language").nth([3, 700]).text:
+    for text in in_many_languages(15):
         encoding = native.encode(text, add_special_tokens=False)
         tokens = zip(encoding.ids, encoding.offsets, strict=True)
         lost = {i for token, span in tokens if token == unknown for i in range(*span)}

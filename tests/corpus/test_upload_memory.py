@@ -14,10 +14,12 @@ from tokcore.reading import Corpus, Upload
 
 # Each is refused in a process that could not hold what it unpacks to.
 CAPPED = """
-import pathlib, resource, sys, tokcore
+import os, pathlib, resource, sys
+os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"  # its own reserves 1 GB that it does not use
+import tokcore
 from tokcore.reading import Upload
 if sys.platform == "linux":
-    resource.setrlimit(resource.RLIMIT_DATA, (1_500_000_000,) * 2)
+    resource.setrlimit(resource.RLIMIT_DATA, (600_000_000,) * 2)
 tokenizer = tokcore.load("mixtral-8x7b")
 for file in sorted(pathlib.Path(sys.argv[1]).iterdir()):
     try:

@@ -8,7 +8,7 @@ import pytest
 
 from tests.counting.support import VARIANTS, batch, flat, generated, load, unflat
 from tests.support import tokenizers as real
-from tests.support.data import FAMILIES, flores
+from tests.support.data import FAMILIES
 from tokcore.backends import cuts
 from tokcore.counting import bpe, words
 from tokcore.counting.encoder import Encoder
@@ -142,5 +142,5 @@ def test_every_token_as_text(name):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", FAST)
-def test_a_stretch_of_every_flores_language(name):
-    assert_engine_agrees(name, flores()["text"][::50].tolist())
+def test_a_stretch_of_every_language(name):
+    assert_engine_agrees(name, in_many_languages(20))

@@ -1,6 +1,7 @@
 """Test data that the repo does not hold. A test that needs it skips without it."""
 
 import json
+import math
 import os
 import tarfile
 from functools import cache
@@ -28,6 +29,16 @@ def flores():
     import pandas as pd
 
     return pd.read_parquet(shared("data/flores200-dev.parquet"))
+
+
+def in_many_languages(each=2):
+    """Some lines of every language: of FLORES-200 where it is at hand, or else of our sample."""
+    if SHARED.exists():
+        languages = [lines.tolist() for _, lines in flores().groupby("language").text]
+    else:
+        files = sorted(ROOT.glob("tokcore/data/sample/parallel/*"))
+        languages = [file.read_text("utf-8").splitlines() for file in files]
+    return [line for lines in languages for line in lines[:: math.ceil(len(lines) / each)]]
 
 
 @cache
