@@ -8,7 +8,7 @@ import pytest
 
 from tests.counting.support import VARIANTS, batch, flat, generated, load, unflat
 from tests.support import tokenizers as real
-from tests.support.data import FAMILIES
+from tests.support.data import FAMILIES, in_many_languages
 from tokcore.backends import cuts
 from tokcore.counting import bpe, words
 from tokcore.counting.encoder import Encoder
