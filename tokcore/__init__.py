@@ -23,12 +23,15 @@ _PUBLIC = {
     "chat": "operations.chat",
     "compare": "operations.compare",
     "compare_chats": "operations.chat",
+    "count": "operations.count",
+    "count_files": "operations.count",
     "count_chats": "operations.chat",
     "decode": "operations.decode",
     "diff": "operations.diff",
     "explain": "operations.explain",
     "extend": "operations.extend",
     "stats": "operations.corpus",
+    "truncate": "operations.truncate",
     "card": "operations.vocabulary",
     "variants": "operations.vocabulary",
     "makeup": "operations.vocabulary",
@@ -51,10 +54,13 @@ if TYPE_CHECKING:
     from tokcore.operations.chat import count_chats as count_chats
     from tokcore.operations.compare import compare as compare
     from tokcore.operations.corpus import stats as stats
+    from tokcore.operations.count import count as count
+    from tokcore.operations.count import count_files as count_files
     from tokcore.operations.decode import decode as decode
     from tokcore.operations.diff import diff as diff
     from tokcore.operations.explain import explain as explain
     from tokcore.operations.extend import extend as extend
+    from tokcore.operations.truncate import truncate as truncate
     from tokcore.operations.vocabulary import vocab as vocab
     from tokcore.operations.vocabulary.card import card as card
     from tokcore.operations.vocabulary.makeup import makeup as makeup

@@ -30,7 +30,7 @@ def _model(tmp_path, monkeypatch):
         (f"{COUNT} hello 1</dev/null", (2, "", 1)),
         (f"{NOTED} 2>&-", (0, "[0]\n", 0)),
         (f"{NOTED} 2>/dev/full", (0, "[0]\n", 0)),
-        ("count 2>&-", (2, "", 0)),
+        ("encode 2>&-", (2, "", 0)),
     ],
 )
 def test_a_closed_or_full_stream(line, expected):

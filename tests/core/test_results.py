@@ -13,7 +13,6 @@ from tests.support import tokenizers as t
 from tokcore.cli import COMMANDS
 from tokcore.operations.capture.file import save_capture
 from tokcore.operations.capture.record import Capture, CapturedSequence, Padding
-from tokcore.operations.count import count_texts
 from tokcore.result import Result, as_json
 
 A, B = "mixtral-8x7b", str(t.MIXTRAL_FILE)
@@ -25,7 +24,8 @@ TEXT = "Le café est très bon à Noël"  # its file has a note that points at a
 CASES = [
     ("catalogue", tokcore.catalogue, {}, "list"),
     ("load", lambda: tokcore.load(A).tokenize("naïve"), {}, f"encode -t {A} naïve"),
-    ("load", lambda: count_texts([t.load(A)], [(None, "hi")]), {}, f"count -t {A} hi"),
+    ("count_files", lambda: tokcore.count_files(A, "*.txt"), {}, f"count -t {A} -f *.txt"),
+    ("truncate", lambda: tokcore.truncate(A, TEXT, 3), {}, f"truncate -t {A} 3 '{TEXT}'"),
     (
         "explain",
         lambda: tokcore.explain(A, "naïve cat"),
@@ -114,7 +114,7 @@ def test_a_result_keeps_the_contract(cli, call, extras, line):
 
 
 def test_every_function_and_command_is_covered():
-    functions = {name for name in tokcore.__all__ if name.islower()}
+    functions = {name for name in tokcore.__all__ if name.islower()} - {"count"}  # gives numbers
     assert {case[0] for case in CASES} == functions
     assert {case[3].split()[0] for case in CASES if case[3]} == set(COMMANDS) - {"serve", "fetch"}
 

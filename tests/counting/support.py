@@ -132,5 +132,8 @@ def everything(results):
     """All that results hold, in a form that compares by value, without the engine's name."""
     report = Ranking(results)
     rows = [{**row, "engine": None} for row in report.rows()]
-    details = [(c.worst, c.lossy, c.lost_characters, c.frequent_tokens) for c in report.counts]
+    details = [
+        (c.worst, c.longest, c.lossy, c.lost_characters, list(c.used_tokens), list(c.rows or ()))
+        for c in report.counts
+    ]
     return rows, details, report.length_histogram()

@@ -13,8 +13,8 @@ def test_it_gives_the_same_result(tiny):
     lines = generated(300)
     batches = [batch(lines), *streamed(" ".join(lines), 999)]
     tokenizers = [load(name) for name in ("mixtral-8x7b", BERT)]
-    assert everything(count(batches, tokenizers, apart=True)) == everything(
-        count(batches, tokenizers)
+    assert everything(count(batches, tokenizers, apart=True, rows=True)) == everything(
+        count(batches, tokenizers, rows=True)
     )
 
 

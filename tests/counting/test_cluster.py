@@ -42,10 +42,10 @@ def test_a_cluster_gives_the_single_process_result(tiny, monkeypatch, killing):
 
     monkeypatch.setattr(cluster.Cluster, "submit", watched)
     monkeypatch.setattr(cluster, "cores", lambda: 2)
-    spread = count(batches, tokenizers, add_special=True, ray="local")
+    spread = count(batches, tokenizers, add_special=True, ray="local", rows=True)
     assert len(set(pids)) == 1 + killing
     assert not ray.is_initialized()
-    single = count(batches, tokenizers, add_special=True)
+    single = count(batches, tokenizers, add_special=True, rows=True)
     assert everything(spread) == everything(single)
     assert [result.engine for result in spread] == [result.engine for result in single]
 

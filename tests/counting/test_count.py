@@ -16,7 +16,7 @@ from tests.counting.support import batch, everything, generated, load, streamed
 from tests.support.data import FAMILIES
 from tests.support.tokenizers import BERT, GPT2, T5, T5_MODEL, reference_ids
 from tokcore.counting import bpe, words
-from tokcore.counting.count import count, count_text
+from tokcore.counting.count import count
 from tokcore.errors import TokcoreError
 from tokcore.operations.corpus.ranking import Ranking
 from tokcore.reading import Upload
@@ -172,23 +172,14 @@ def test_progress_and_cancelling(tiny, monkeypatch):
     assert not [thread for thread in threading.enumerate() if "tokcore-count" in thread.name]
 
 
-@pytest.mark.parametrize("text", ["", "a\ud800<s>", TEXT * 70], ids=["empty", "odd", "long"])
-def test_count_text(text):
-    tokenizer = load("mixtral-8x7b")
-    for switches in ({}, {"add_special": True, "parse_special": False}):
-        assert count_text(text, [tokenizer], **switches) == [
-            len(tokenizer.encode(text, **switches))
-        ]
-
-
 @pytest.mark.slow
 def test_counting_does_not_import_pandas():
     load(BERT)
     script = f"""
 import sys, tokcore
-from tokcore.counting.count import count_text
 tokenizers = list(map(tokcore.load, ["llama-3", "mixtral-8x7b", {BERT!r}]))
-count_text("Many words, 很多词。 " * 150_000, tokenizers)
+tokcore.stats(tokenizers, ["Many words, 很多词。 " * 150_000])
+tokcore.count(tokenizers[2], "Many words, 很多词。 " * 150_000)
 assert "pandas" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)

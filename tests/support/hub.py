@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
+_REPO = r"((?:datasets/)?[^/]+/[^/]+)"
+
 
 def tiny_tokenizer(*words, **overrides):
     """A tokenizer.json in which each word is a token, numbered from 1."""
@@ -81,8 +83,8 @@ def mock_hub(repos, certificate=None):
             hub.requests.append((self.command, path, login or self.headers.get("Cookie")))
             if hub.silent:
                 return closing.wait()
-            listing = re.fullmatch(r"/api/models/([^/]+/[^/]+)(?:/revision/(.+))?", path)
-            match = listing or re.fullmatch(r"/([^/]+/[^/]+)/resolve/([^/]+)/(.+)", path)
+            listing = re.fullmatch(rf"/api/(?:models/)?{_REPO}(?:/revision/(.+))?", path)
+            match = listing or re.fullmatch(rf"/{_REPO}/resolve/([^/]+)/(.+)", path)
             repo = match and hub.repos.get(match[1])
             allowed = repo and (repo.token is None or login == f"Bearer {repo.token}")
             if not repo or not (allowed or repo.gated):
@@ -98,6 +100,8 @@ def mock_hub(repos, certificate=None):
                     "gated": repo.gated and "manual",
                     "siblings": [{"rfilename": name} for name in repo.files],
                 }
+                for file in body["siblings"] if "blobs=true" in self.path else ():
+                    file["size"] = len(repo.files[file["rfilename"]])
                 return self.answer(200, json.dumps(body).encode())
             if not allowed:
                 return self.answer(403, X_Error_Code="GatedRepo")

@@ -125,6 +125,11 @@ class Tokenizer(ABC):
     def name(self) -> str:
         return self.info.name
 
+    @property
+    def adds(self) -> int:
+        """How many ids `add_special` puts around a text."""
+        return len(self.prefix) + len(self.suffix)
+
     @cached_property
     def vocab_size(self) -> int:
         """How many ids have a token. Ids can have gaps, so the highest may be larger."""

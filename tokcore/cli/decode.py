@@ -12,14 +12,11 @@ examples:
 """
 
 import json
-import re
-import sys
 from argparse import ArgumentParser, Namespace
 
 from tokcore.cli import options
-from tokcore.cli.output import note, print_result
+from tokcore.cli.output import note, print_result, print_text
 from tokcore.operations.decode import decode
-from tokcore.text import visible
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -32,16 +29,10 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     tokenizer = options.one_tokenizer(args)
     result = decode(tokenizer, _given(args))
-    print_result(result, args.format, lambda: _show(result.text))
+    print_result(result, args.format, lambda: print_text(result.text))
     if args.format != "json":
         for message in result.training:
             note(message)
-
-
-def _show(text: str) -> None:
-    if sys.stdout.isatty():  # decoded text could hold commands for the terminal
-        text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: visible(found[0]), text)
-    print(text)
 
 
 def _given(args: Namespace) -> str:

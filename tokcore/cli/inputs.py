@@ -2,7 +2,9 @@
 
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
+from tokcore.cli.options import FINDING, add_finding
 from tokcore.cli.output import note
+from tokcore.cli.parser import refuse
 from tokcore.reading import UNITS, Corpus, Options, Paths
 
 
@@ -11,7 +13,8 @@ def add_corpus(parser: ArgumentParser) -> None:
         "paths",
         nargs="*",
         metavar="PATH",
-        help="files, folders or globs; - is standard input (default: the sample corpus)",
+        help="files, folders, globs or hf://datasets/OWNER/NAME; - is standard input "
+        "(default: the sample corpus)",
     )
     parser.add_argument(
         "-f", "--file", action="append", default=[], metavar="PATH", help="the same as PATH"
@@ -38,6 +41,8 @@ def add_corpus(parser: ArgumentParser) -> None:
         action="store_true",
         help="report malformed records and files, and go on",
     )
+    reading.add_argument("--max-rows", type=int, metavar="N", help="read only the first N rows")
+    add_finding(parser)
 
 
 def corpus(args: Namespace) -> Corpus:
@@ -51,9 +56,13 @@ def corpus(args: Namespace) -> Corpus:
         header=args.header,
         as_text=args.as_text,
         skip_malformed=args.skip_malformed,
+        max_rows=args.max_rows,
     )
     paths = (*args.file, *args.paths)
-    return Corpus(Paths(paths) if paths else None, options)
+    if not paths:
+        refuse(args, FINDING, "to the sample corpus")
+        return Corpus(None, options)
+    return Corpus(Paths(paths, exclude=tuple(args.exclude), ignore=args.ignore), options)
 
 
 def note_sample(args: Namespace) -> None:

@@ -21,17 +21,18 @@ if TYPE_CHECKING:
     from tokcore.reading import Corpus
 
 T = TypeVar("T")
+FINDING = ("--exclude", "--no-ignore")
 
 
-def add_tokenizer(parser: ArgumentParser, many: bool = False) -> None:
+def add_tokenizer(parser: ArgumentParser, many: bool = False, optional: bool = False) -> None:
+    meaning = "a name from `tokcore list`, a hub repo or a path"
+    if many:
+        meaning += "; repeats (default: the embedded tokenizers)"
+    elif optional:
+        meaning += " (default: the first embedded tokenizer)"
+    required = not (many or optional)
     parser.add_argument(
-        "-t",
-        "--tokenizer",
-        action="append",
-        required=not many,
-        metavar="NAME",
-        help="a name from `tokcore list`, a hub repo or a path"
-        + ("; repeats (default: the embedded tokenizers)" if many else ""),
+        "-t", "--tokenizer", action="append", required=required, metavar="NAME", help=meaning
     )
 
 
@@ -42,7 +43,26 @@ def add_text(parser: ArgumentParser, metavar: str = "TEXT", many_files: bool = F
         "--file",
         action="append" if many_files else "store",
         metavar="PATH",
-        help=f"read {metavar} from a UTF-8 file{'; repeats' if many_files else ''}",
+        help="a file, folder or glob; repeats"
+        if many_files
+        else f"read {metavar} from a UTF-8 file",
+    )
+
+
+def add_finding(parser: ArgumentParser) -> None:
+    folders = parser.add_argument_group("folders")
+    folders.add_argument(
+        "--exclude",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="leave out files or folders, such as tests or '*.lock'; repeats",
+    )
+    folders.add_argument(
+        "--no-ignore",
+        dest="ignore",
+        action="store_false",
+        help="also read what a folder's .gitignore files exclude",
     )
 
 
@@ -71,10 +91,19 @@ def _noted(tokenizer: Tokenizer) -> Tokenizer:
     return tokenizer
 
 
+def names(args: Namespace) -> list[str]:
+    """Return the names that were given, or else the default one, which a note then names."""
+    if args.tokenizer:
+        return list(args.tokenizer)
+    name = default_tokenizers()[0]
+    note(f"These are {name}'s tokens. Choose another tokenizer with -t.")
+    return [name]
+
+
 def one_tokenizer(args: Namespace) -> Tokenizer:
-    if len(args.tokenizer) > 1:
+    if len(chosen := names(args)) > 1:
         raise TokcoreError("This command takes one -t. For several, use `tokcore compare`.")
-    return load_all(*args.tokenizer)[0]
+    return load_all(*chosen)[0]
 
 
 def tokenizers(args: Namespace) -> tuple[list[Tokenizer], int]:
@@ -94,9 +123,7 @@ def tokenizers(args: Namespace) -> tuple[list[Tokenizer], int]:
 
 def paths_read(args: Namespace, loaded: Sequence[Tokenizer], corpus: "Corpus") -> list[StrPath]:
     """Return the files and folders that a command reads, which its output must not replace."""
-    paths: list[StrPath] = [*corpus.paths, *filter(is_path, args.tokenizer or ())]
-    if not corpus.is_sample:
-        paths += [file.name for file in corpus.files]
+    paths: list[StrPath] = [*corpus.paths_read, *filter(is_path, args.tokenizer or ())]
     paths += [path for tokenizer in loaded for path in tokenizer.info.paths]
     paths += filter(None, map(vars(args).get, ("template", "add_file")))
     return ["/dev/stdin" if path == "-" else path for path in paths]
@@ -122,7 +149,7 @@ def _refuse_path(text: str) -> None:
         return
     name = shlex.quote(text)
     if os.path.isdir(text):
-        found = f"{name} is a folder. To count its files, use `tokcore stats {name}`"
+        found = f"{name} is a folder. To count its files, use `tokcore count -f {name}`"
     else:
         found = f"{name} is a file. To read it, use -f {name}"
     raise TokcoreError(f"{found}; for the name itself as text, put it last, after --.")
@@ -158,7 +185,7 @@ def read_text(path: str) -> str:
     except UnicodeDecodeError as error:
         raise TokcoreError(
             f"{_place(path)} is not UTF-8 text (at byte {error.start:,}). Save it as UTF-8, "
-            "or count it with `tokcore stats`, which reads other encodings."
+            "or count it with `tokcore count -f FILE --encoding NAME`."
         ) from None
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -59,6 +60,14 @@ def print_lines(*lines: str) -> None:
 def _escaped(text: str) -> str:
     """Return the text with its control characters escaped, other than line ends."""
     return "\n".join(map(visible, text.split("\n")))
+
+
+def print_text(text: str, end: str = "\n") -> None:
+    """Print a user's text exactly or, on a terminal, with a line end and no commands for it."""
+    if sys.stdout.isatty():
+        text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: visible(found[0]), text)
+        end = "\n"
+    print(text, end=end)
 
 
 def print_json(value: object) -> None:

@@ -8,6 +8,7 @@ examples:
   tokcore stats strings.xlsx --text-column English --text-column Thai --parallel English
   tokcore stats -t llama-3 'shards/*.jsonl.zst' --context-window 8192 --price llama-3=0.20
   tokcore stats -t gpt-4o -t gpt-4o-mini prompts.jsonl --volume 2000000
+  tokcore stats -t llama-3 hf://datasets/OWNER/NAME --max-rows 10000 --rows counts.parquet
   tokcore stats -t llama-3 train.jsonl --conversation-column messages
 """
 
@@ -26,8 +27,10 @@ from tokcore.counting.metrics import DEFAULT_METRIC, NUMERIC_METRICS
 from tokcore.counting.results import Progress
 from tokcore.errors import TokcoreError
 from tokcore.operations.corpus import Stats, stats
+from tokcore.operations.corpus.ranking import LISTED
 from tokcore.operations.corpus.run import progress_line
 from tokcore.reading import Corpus
+from tokcore.rows_file import RowsFile
 from tokcore.text import visible
 
 if TYPE_CHECKING:
@@ -60,7 +63,16 @@ def configure(parser: ArgumentParser) -> None:
     results.add_argument(
         "--details",
         action="store_true",
-        help="add the worst documents, lost characters and most frequent tokens (table or JSON)",
+        help="add the worst and longest documents, lost characters and most frequent tokens",
+    )
+    results.add_argument(
+        "--limit",
+        type=int,
+        metavar="N",
+        help=f"of each list of --details; 0 is all (default: {_DETAIL_ROWS}, or {LISTED} in JSON)",
+    )
+    results.add_argument(
+        "--rows", metavar="FILE", help="save each document's counts: .csv, .jsonl or .parquet"
     )
     results.add_argument(
         "--chart", type=Path, metavar="FILE", help="save a chart: .html, .json, .svg, .png or .pdf"
@@ -81,7 +93,8 @@ def run(args: Namespace) -> int:
     _check_outputs(args)
     corpus = inputs.corpus(args)
     tokenizers, status = options.tokenizers(args)
-    chart = args.chart and ChartFile(args.chart, options.paths_read(args, tokenizers, corpus))
+    read = options.paths_read(args, tokenizers, corpus)
+    chart = args.chart and ChartFile(args.chart, read)
     with progress() as show:
         result: Stats | ConversationStats = stats(
             tokenizers,
@@ -90,6 +103,7 @@ def run(args: Namespace) -> int:
             context_window=args.context_window,
             prices=prices.given(args, tokenizers),
             volume=args.volume,
+            rows=args.rows and RowsFile(args.rows, read),
             only_group=args.only_group,
             template=args.template and options.read_template(args.template),
             add_special=args.add_special,
@@ -103,7 +117,8 @@ def run(args: Namespace) -> int:
         chart.save(result.chart(kind, args.metric))
     inputs.note_sample(args)
     if isinstance(result, Stats):
-        print_result(result, args.format, partial(_show, result, args), details=args.details)
+        lists = {"details": args.details, "limit": _limit(args, LISTED)}
+        print_result(result, args.format, partial(_show, result, args), **lists)
     else:
         print_result(result, args.format, partial(_show_conversations, result))
     return 2 if result.failures else status
@@ -112,7 +127,7 @@ def run(args: Namespace) -> int:
 def _check_outputs(args: Namespace) -> None:
     """Refuse the outputs that do not go together, before any counting."""
     if args.conversation_column:
-        refuse(args, ["--details", "--chart", "--metric"], "to conversations")
+        refuse(args, ["--details", "--chart", "--metric", "--rows"], "to conversations")
         if args.format in ("markdown", "latex"):
             raise TokcoreError(
                 "Conversations have no Markdown or LaTeX. Use --format table, json or csv."
@@ -123,6 +138,14 @@ def _check_outputs(args: Namespace) -> None:
         raise TokcoreError("A premium is over one group. Name it with --parallel.")
     if args.details and args.format not in ("table", "json"):
         raise TokcoreError("--details needs --format table or json. Use one of them.")
+    if not args.details:
+        refuse(args, ["--limit"], "without --details")
+    if (args.limit or 0) < 0:
+        raise TokcoreError(f"--limit is {args.limit}. Give 1 or more, or 0 for all.")
+
+
+def _limit(args: Namespace, default: int) -> int | None:
+    return default if args.limit is None else args.limit or None
 
 
 def _show_progress(show: Callable[[str], None], corpus: Corpus, done: Progress) -> None:
@@ -154,8 +177,12 @@ def _show_tables(result: Stats, args: Namespace) -> None:
     engines = ", ".join(f"{count.name} on {count.engine}" for count in result.counts)
     print(f"\nEngines: {visible(engines)}.")
     for count in result.counts if args.details else ():
-        for title, rows in result.details(count.name).items():
+        sizes = result.list_sizes(count.name)
+        for title, rows in result.details(count.name, _limit(args, _DETAIL_ROWS)).items():
             if rows:
-                print(f"\n{title.replace('_', ' ').capitalize()}: {visible(count.name)}")
-                shown = [{**row, "text": str(row.get("text"))[:60]} for row in rows[:_DETAIL_ROWS]]
+                rest = "--rows FILE saves all" if "documents" in title else "--limit 0 lists all"
+                cut = f" ({len(rows):,} of {sizes[title]:,}; {rest})"
+                heading = f"{title.replace('_', ' ').capitalize()}: {visible(count.name)}"
+                print(f"\n{heading}{cut if len(rows) < sizes[title] else ''}")
+                shown = [{**row, "text": str(row.get("text"))[:60]} for row in rows]
                 print_rows([column for column in rows[0] if column != "whole"], shown)

@@ -20,9 +20,7 @@ from tokcore.counting.workers import Job, StartWorkers, Threads, Workers
 from tokcore.errors import TokcoreError
 from tokcore.loading import as_tokenizer
 from tokcore.memory import keep_within, release
-from tokcore.ragged import from_strings
 from tokcore.reading import Batch, Corpus
-from tokcore.text import clean
 
 EngineChoice = Literal["auto", "reference"]
 
@@ -39,12 +37,13 @@ def count(
     engine: EngineChoice = "auto",
     ray: str | None = None,
     apart: bool = False,
+    rows: bool = False,
     progress: Callable[[Progress], None] | None = None,
 ) -> list[Count | Failure]:
     """Return a result for each tokenizer. `batches` must be able to start again.
 
     `progress` is called in this thread, several times a second. To cancel, raise from it.
-    With `apart`, a child process does the encoding.
+    With `apart`, a child process does the encoding. With `rows`, each document's figures are kept.
     """
     if engine not in get_args(EngineChoice):
         raise TokcoreError(f"There is no engine {engine!r}. Choose auto or reference.")
@@ -54,7 +53,7 @@ def count(
     with ExitStack() as stack:
         stack.callback(release)
         cluster = None if ray is None else stack.enter_context(_cluster(ray))
-        run = _Run(batches, cluster, add_special, parse_special, progress or (lambda _: None))
+        run = _Run(batches, cluster, add_special, parse_special, rows, progress or (lambda _: None))
         while waiting := [t for t in dict.fromkeys(loaded) if t not in results]:
             again = [tokenizer for tokenizer in waiting if tokenizer in mismatches]
             planned = next_pass(again or waiting, engine == "auto" and not again, apart)
@@ -72,37 +71,6 @@ def count(
     return [results[tokenizer] for tokenizer in loaded]
 
 
-def count_text(
-    text: str,
-    tokenizers: Sequence[Tokenizer],
-    *,
-    add_special: bool = False,
-    parse_special: bool = True,
-) -> list[int]:
-    """`len(tokenizer.encode(text))` for each tokenizer, in little more memory than the text."""
-    if not text:
-        return [len(tokenizer.encode("", add_special)) for tokenizer in tokenizers]
-    totals = []
-    batches = _OneText(text)
-    for result in count(batches, tokenizers, add_special=add_special, parse_special=parse_special):
-        if isinstance(result, Failure):
-            raise TokcoreError(result.message)
-        totals.append(result.total.tokens)
-    return totals
-
-
-@dataclass
-class _OneText:
-    text: str
-
-    def __iter__(self) -> Iterator[Batch]:
-        step = 500_000
-        for start in range(0, len(self.text), step):
-            texts = from_strings([clean(self.text[start : start + step])[0]])
-            continues = start + step < len(self.text)
-            yield Batch(texts, from_strings([""]), "the text", np.zeros(1, np.int64), continues)
-
-
 def _cluster(address: str) -> AbstractContextManager[StartWorkers]:
     from tokcore.counting.cluster import connect  # it imports Ray
 
@@ -115,6 +83,7 @@ class _Run:
     cluster: StartWorkers | None
     add_special: bool
     parse_special: bool
+    rows: bool
     progress: Callable[[Progress], None]
     passes: int = 0
     reported: float = 0
@@ -125,7 +94,7 @@ class _Run:
         tokenizers = planned.tokenizers
         cutter = Cutter(tokenizers, sparing)
         sizes = Sizes()
-        tallies = {tokenizer: Tally(tokenizer, self.add_special) for tokenizer in tokenizers}
+        tallies = {t: Tally(t, self.add_special, self.rows) for t in tokenizers}
         faults: dict[Tokenizer, Count | Failure | Mismatch] = {}
         waiting: deque[Part] = deque()
         longest = (LONG_PIECE, "")

@@ -88,6 +88,11 @@ class Encoder:
         """Of whole texts, without working out what they lose."""
         return self._run(texts)[0]
 
+    def lengths(self, texts: Texts, resumed: Mask) -> Integers:
+        """Return how many ids `encode` gives each text, without working out what they lose."""
+        lead = self._reference.tokenizer.lead
+        return self.ids(texts.after(lead.text, resumed)).lengths - lead.tokens * resumed
+
     def _start(self) -> Engine | None:
         shortcut = self._traits.shortcut
         if isinstance(shortcut, ByWords):

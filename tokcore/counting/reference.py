@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from tokcore.backends.base import Tokenizer
-from tokcore.ragged import Lists, Mask, Texts
+from tokcore.ragged import Lists, Texts
 
 # The libraries need up to 180 times a text's size, so they get this many bytes at a time.
 SLICE = 128_000
@@ -46,11 +46,3 @@ class Reference:
     def _go_on(self) -> None:
         if self.stop.is_set():
             raise CancelledError
-
-
-def byte_tokens(tokenizer: Tokenizer, used: list[int]) -> Mask:
-    """By id, which of these tokens are of the kind "byte"."""
-    marks = np.zeros(tokenizer.id_limit, np.bool_)
-    for some in tokenizer.entries(used):
-        marks[some.ids] = [kind == "byte" for kind in some.kinds]
-    return marks

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokcore.backends.info import Info
-from tokcore.tokens import Token
+from tokcore.counting.spool import Spool
 
 Integers = NDArray[np.int64]
 
@@ -104,10 +104,14 @@ class Count:
     engine: str
     total: Totals
     groups: dict[str, Totals]  # in the order in which they first appear
+    # These three hold only the first few documents.
     worst: list[Document]  # most tokens per character first
+    longest: list[Document]
     lossy: list[Document]  # most lost characters first
+    lossy_documents: int  # how many there are in all
     lost_characters: list[tuple[str, int]]  # most often lost first
-    frequent_tokens: list[tuple[Token, int]]
+    used_tokens: Spool  # id, text, piece, kind and count, the most frequent first
+    rows: Spool | None  # each document's file, line, group, tokens and lost_characters, if kept
     notes: list[str] = field(default_factory=list)
 
     @property

@@ -4,19 +4,21 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from tokcore.backends.base import Tokenizer
 from tokcore.counting.cut import Part
 from tokcore.counting.encoder import REFERENCE, Encoded
-from tokcore.counting.reference import byte_tokens
 from tokcore.counting.results import Count, Document, Lengths, Size, Totals
 from tokcore.counting.sparse import Frequencies, RunningSum
-from tokcore.ragged import Integers
+from tokcore.counting.spool import Spool
+from tokcore.ragged import Integers, Mask, from_strings, to_arrow
 from tokcore.table import ratio
+from tokcore.text import readable
 
 RENYI_ORDER = 2.5
-DOCUMENTS_KEPT, VALUES_KEPT = 50, 200
+DOCUMENTS_KEPT = 50
 EXCERPT = 16_000  # characters that are kept of a listed document
 # Shorter documents come last among the worst: one letter is always a token a character.
 SHORT = 20
@@ -71,13 +73,16 @@ class Sizes:
 class Tally:
     """One tokenizer's running totals."""
 
-    def __init__(self, tokenizer: Tokenizer, add_special: bool) -> None:
+    def __init__(self, tokenizer: Tokenizer, add_special: bool, rows: bool = False) -> None:
         self._tokenizer = tokenizer
-        self._added = (len(tokenizer.prefix) + len(tokenizer.suffix)) * add_special
+        self._added = tokenizer.adds if add_special else 0
         self._ids, self._lost, self._lengths = RunningSum(), RunningSum(), RunningSum()
         self._engines: set[str] = set()
         self._worst: list[tuple[float, Document]] = []
         self._lossy: list[tuple[float, Document]] = []
+        self._longest: list[tuple[float, Document]] = []
+        self._lossy_documents = 0
+        self._rows = Spool() if rows else None
         self._open: _Open | None = None
 
     def add(self, part: Part, sizes: Integers, counted: Counted, groups: list[str]) -> None:
@@ -118,9 +123,14 @@ class Tally:
             self._open = _Open(figures[:, done], excerpt(done, False), excerpt(done, True))
         tokens, lost, characters, _ = figures[:, :done]
         self._lengths.add(Frequencies.of(part.groups[bounds[:done]], tokens + self._added))
+        self._lossy_documents += int(np.count_nonzero(lost))
+        if self._rows and done:
+            figured = {"tokens": to_arrow(tokens + self._added), "lost_characters": to_arrow(lost)}
+            self._rows.add(_places(part, bounds[:done], groups) | figured)
         density = tokens / characters
         density = np.where(characters < SHORT, -1 / (1 + density), density)
-        for kept, scores, lossy in ((self._worst, density, False), (self._lossy, lost, True)):
+        for kept, scores in ((self._worst, density), (self._longest, tokens), (self._lossy, lost)):
+            lossy = kept is self._lossy
             floor = kept[-1][0] if len(kept) == DOCUMENTS_KEPT else 0 if lossy else -math.inf
             kept += [(float(scores[i]), document(i, lossy)) for i in _highest(scores, floor)]
             kept.sort(key=lambda entry: -entry[0])
@@ -130,7 +140,7 @@ class Tally:
         tokenizer = self._tokenizer
         found = [running.total() for running in (self._ids, self._lost, self._lengths)]
         ids, lost, lengths = (frequencies.pooled() for frequencies in found)
-        is_byte = byte_tokens(tokenizer, ids.keys.tolist())
+        used_tokens, is_byte = _described(tokenizer, ids)
 
         def totals(size: Size, ids: Frequencies, lost: Frequencies, lengths: Frequencies) -> Totals:
             return Totals(
@@ -148,16 +158,48 @@ class Tally:
         return Count(
             tokenizer.info,
             tokenizer.vocab_size,
-            model_adds=len(tokenizer.prefix) + len(tokenizer.suffix),
+            model_adds=tokenizer.adds,
             engine=min(self._engines - {REFERENCE}, default=REFERENCE),
             total=totals(sizes.total, ids, lost, lengths),
             groups=dict(zip(groups, by_group, strict=True)),
             worst=[document for _, document in self._worst],
+            longest=[document for _, document in self._longest],
             lossy=[document for _, document in self._lossy],
-            lost_characters=[(chr(point), n) for point, n in lost.commonest(VALUES_KEPT)],
-            frequent_tokens=[(tokenizer.token(i), n) for i, n in ids.commonest(VALUES_KEPT)],
+            lossy_documents=self._lossy_documents,
+            lost_characters=[(chr(point), n) for point, n in lost.commonest(len(lost.keys))],
+            used_tokens=used_tokens,
+            rows=self._rows,
             notes=notes,
         )
+
+
+def _places(part: Part, pieces: Integers, groups: list[str]) -> dict[str, pa.Array]:
+    """Return the file, line and group of each of these pieces."""
+    files = part.files[pieces]
+    is_new = np.append(True, files[1:] != files[:-1])
+    return {
+        "file": from_strings(files[is_new]).take(to_arrow(is_new.cumsum() - 1)),
+        "line": to_arrow(part.lines[pieces]),
+        "group": from_strings(groups).take(to_arrow(part.groups[pieces])),
+    }
+
+
+def _described(tokenizer: Tokenizer, used: Frequencies) -> tuple[Spool, Mask]:
+    """Return the tokens that were used, the most frequent first, and which ids are byte tokens."""
+    tokens, is_byte = Spool(), np.zeros(tokenizer.id_limit, np.bool_)
+    for some in tokenizer.entries(used.keys[np.argsort(-used.counts, kind="stable")].tolist()):
+        ids = np.array(some.ids)
+        is_byte[ids] = [kind == "byte" for kind in some.kinds]
+        tokens.add(
+            {
+                "id": to_arrow(ids),
+                "text": from_strings(map(readable, some.data)),
+                "piece": from_strings(some.pieces),
+                "kind": from_strings(some.kinds),
+                "count": to_arrow(used.counts[used.keys.searchsorted(ids)]),
+            }
+        )
+    return tokens, is_byte
 
 
 def _highest(scores: NDArray[np.number], floor: float) -> list[int]:

@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain, count
 from operator import call
 from typing import Any, Protocol
@@ -31,6 +32,7 @@ __all__ = [
     "as_tokenizers",
     "build",
     "load",
+    "load_once",
     "loaders",
     "locate",
     "locate_upload",
@@ -59,6 +61,34 @@ def load(name: TokenizerLike, *, hub_token: str | None = None) -> Tokenizer:
 def as_tokenizer(tokenizer: TokenizerLike) -> Tokenizer:
     """Return what an operation was given as a loaded tokenizer, which it may already be."""
     return load(tokenizer)
+
+
+def load_once(tokenizer: TokenizerLike) -> Tokenizer:
+    """Return it loaded, for a call that is made over and over. The last few names are kept.
+
+    One whose files have changed since is loaded again.
+    """
+    if not isinstance(tokenizer, str | os.PathLike):
+        return tokenizer if isinstance(tokenizer, Tokenizer) else load(tokenizer)
+    key = (os.fspath(tokenizer), os.getcwd())  # noqa: PTH109 (a Path costs more than a count)
+    loaded, stamps = _kept(*key)
+    if stamps != _stamps(loaded):
+        _kept.cache_clear()
+        loaded, _ = _kept(*key)
+    return loaded
+
+
+@lru_cache(maxsize=4)
+def _kept(name: str, _folder: str) -> tuple[Tokenizer, object]:
+    loaded = load(name)
+    return loaded, _stamps(loaded)
+
+
+def _stamps(tokenizer: Tokenizer) -> object:
+    try:
+        return [(s.st_mtime_ns, s.st_size) for s in map(os.stat, tokenizer.info.paths)]
+    except OSError:
+        return None
 
 
 def _loader(given: object, hub_token: str | None = None) -> Callable[[], Tokenizer]:

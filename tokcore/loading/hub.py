@@ -4,9 +4,10 @@ Each load asks the hub, as the caller, which commit is current. That one request
 fresh and proves that the caller may see the repo, before any cached file is used.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import TypeVar
 
 from huggingface_hub import constants
 
@@ -25,6 +26,7 @@ from tokcore.loading.source import Source, check_size, size_of
 _PATIENCE_WHEN_CACHED = 3
 
 Paths = dict[str, Path]
+T = TypeVar("T")
 
 
 def locate(typed: str, name: Name, target: HubName, access: Access) -> Source:
@@ -80,21 +82,48 @@ def _wanted(listing: Listing, target: HubName, auto: bool) -> list[str]:
 
 
 def _connect(target: HubName, name: Name, access: Access, cached: bool) -> tuple[Listing, Paths]:
-    if constants.HF_HUB_OFFLINE:
-        raise offline(target.repo, "HF_HUB_OFFLINE is set")
-    if not settings.hub_allowed():
+    if not constants.HF_HUB_OFFLINE and not settings.hub_allowed():
         raise LoadError(
             f"{target.repo} is not on this server, and hub access is switched off. Use an "
             "embedded tokenizer, or ask the operator to run `tokcore fetch` for this one.",
             "offline",
         )
     limit = limits.NETWORK_SECONDS.value
+
+    def fetch(token: str | None) -> tuple[Listing, Paths]:
+        client = HubClient(target, token, limit)
+        listing = client.listing(min(limit, _PATIENCE_WHEN_CACHED) if cached else limit)
+        return listing, _fetch(client, listing, _wanted(listing, target, name.auto), access)
+
+    return _as_caller(target, access, fetch)
+
+
+def open_data_set(target: HubName, access: Access) -> tuple[HubClient, str, dict[str, int]]:
+    """Return a client that may read a data set, its commit, and the size of each file."""
+    if not settings.hub_allowed():
+        raise LoadError(
+            f"{target.repo} cannot be read, since hub access is switched off. Use a local copy.",
+            "forbidden",
+        )
+
+    def ask(token: str | None) -> tuple[HubClient, str, dict[str, int]]:
+        client = HubClient(target, token, limits.NETWORK_SECONDS.value)
+        listing, sizes = client.sizes()
+        if sizes and not listing.public:  # all may list a gated one, and read its README
+            client.stamp(listing.commit, max(sizes, key=sizes.__getitem__))
+        return client, listing.commit, sizes
+
+    return _as_caller(target, access, ask)
+
+
+def _as_caller(target: HubName, access: Access, ask: Callable[[str | None], T]) -> T:
+    """Return the hub's answer to the first of the caller's tokens that it does not refuse."""
+    if constants.HF_HUB_OFFLINE:
+        raise offline(target.repo, "HF_HUB_OFFLINE is set")
     refusals = []
     for token in _tokens(access):
-        client = HubClient(target, token, limit)
         try:
-            listing = client.listing(min(limit, _PATIENCE_WHEN_CACHED) if cached else limit)
-            return listing, _fetch(client, listing, _wanted(listing, target, name.auto), access)
+            return ask(token)
         except RefusedError as refusal:
             refusals.append(refusal)
     raise refusals[-1]

@@ -27,6 +27,7 @@ from tokcore.wording import function
 
 _LOGIN = "a Hugging Face token that can read it (in a terminal: hf auth login)"
 _DOWNLOAD_ATTEMPTS = 2
+DATA_SETS = "datasets/"  # before a data set's name, in the hub's addresses and in messages
 
 
 class RefusedError(LoadError):
@@ -34,9 +35,10 @@ class RefusedError(LoadError):
 
 
 def offline(repo: str, cause: str, error: type[LoadError] = LoadError) -> LoadError:
+    other = "" if repo.startswith(DATA_SETS) else "an embedded tokenizer or "
     return error(
         f"{repo} cannot be downloaded: {cause}. Check the network or try again later; offline, "
-        "use an embedded tokenizer or a local copy of its files.",
+        f"use {other}a local copy of its files.",
         "offline",
     )
 
@@ -56,9 +58,23 @@ class HubClient:
             )
 
     def listing(self, seconds: float) -> Listing:
+        return self._about(seconds)[0]
+
+    def sizes(self) -> tuple[Listing, dict[str, int]]:
+        """Return the listing, and the size of each file."""
+        listing, stated = self._about(self.seconds, "?blobs=true")
+
+        def size(file: str) -> int:
+            found = stated[file]  # a mirror may leave it out
+            return found if isinstance(found, int) else self.stamp(listing.commit, file).size or 0
+
+        return listing, {file: size(file) for file in listing.files}
+
+    def _about(self, seconds: float, query: str = "") -> tuple[Listing, dict[str, object]]:
         repo, revision, _ = self.target
         suffix = f"/revision/{quote(revision, safe='')}" if revision else ""
-        url = f"{constants.ENDPOINT}/api/models/{repo}{suffix}"
+        place = repo if self._is_data_set else f"models/{repo}"
+        url = f"{constants.ENDPOINT}/api/{place}{suffix}{query}"
         with self._errors():
             session = _session()
             response = within(
@@ -68,9 +84,9 @@ class HubClient:
         try:
             answer = response.json()
             commit = re.fullmatch("[0-9a-f]{40}", answer["sha"])
-            files = [str(file["rfilename"]) for file in answer["siblings"]]
+            sizes = {str(file["rfilename"]): file.get("size") for file in answer["siblings"]}
             public = not (answer.get("private") or answer.get("gated"))
-            return Listing(commit[0], files, public)  # type: ignore[index]
+            return Listing(commit[0], list(sizes), public), sizes  # type: ignore[index]
         except (ValueError, KeyError, TypeError):
             raise offline(repo, "something other than the hub answered") from None
 
@@ -131,7 +147,14 @@ class HubClient:
         return bytes(data[skipped : skipped + size])
 
     def _url(self, commit: str, file: str) -> str:
-        return huggingface_hub.hf_hub_url(self.target.repo, file, revision=commit)
+        repo, kind = self.target.repo, "model"
+        if self._is_data_set:
+            repo, kind = repo.removeprefix(DATA_SETS), "dataset"
+        return huggingface_hub.hf_hub_url(repo, file, repo_type=kind, revision=commit)
+
+    @property
+    def _is_data_set(self) -> bool:
+        return self.target.repo.startswith(DATA_SETS)
 
     @property
     def _headers(self) -> dict[str, str]:
@@ -178,9 +201,13 @@ def _session() -> httpx.Client:
 
 def _refusal(repo: str, status: int) -> LoadError:
     if status in (401, 404):  # the hub does not tell missing from private
+        hint = (
+            "" if repo.startswith(DATA_SETS) else " against the catalogue" + function("catalogue")
+        )
         return RefusedError(
-            f"{repo} was not found on the Hugging Face hub. Check the spelling against the "
-            "catalogue" + function("catalogue") + f"; if the repo is private, give {_LOGIN}.",
+            f"{repo} was not found on the Hugging Face hub. Check the spelling"
+            + hint
+            + f"; if the repo is private, give {_LOGIN}.",
             "not-found",
         )
     if status == 403:

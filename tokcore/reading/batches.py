@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from tokcore.errors import LimitError, TokcoreError
+from tokcore.errors import LimitError, LoadError, TokcoreError
 from tokcore.ragged import to_numpy
 from tokcore.reading import columns, plain
 from tokcore.reading.columnar import list_sheet
@@ -33,6 +33,7 @@ class CorpusPass:
         # In a source tree, a JSON or CSV file with no column of text is just another file.
         self._source_tree = mostly_text and not options.all_columns
         self._labels = GroupLabels(report)
+        self.rows = 0  # that have been read, empty ones too
 
     def file(self, reading: FileReading, group: str, in_data_set: bool) -> Iterator[Batch]:
         """Yield a file's documents. A file that has none is reported as skipped."""
@@ -47,7 +48,7 @@ class CorpusPass:
             self._report.add_file(file.name, bool(self._options.encoding))
         except SkippedFileError as reason:
             self._report.skip("file", str(reason), file.name)
-        except (LimitError, columns.TableQuestionError):
+        except (LimitError, LoadError, columns.TableQuestionError):
             raise
         except TokcoreError as error:
             if begun:  # what is counted cannot be undone
@@ -66,7 +67,8 @@ class CorpusPass:
             if sheets := self._sheets(reading, self._source_tree and not in_data_set):
                 for sheet in sheets:
                     title = f": {sheet.title}" if sheet.title else ""
-                    yield from self._sheet(sheet, group + title)
+                    if not self._report.stopped_at:
+                        yield from self._sheet(sheet, group + title)
                 return
             if in_data_set:
                 raise SkippedFileError(NOT_DATA)
@@ -112,11 +114,26 @@ class CorpusPass:
                 yield from self._text([text], unit, name, group)
             else:
                 self._report.skip("string", "empty", name)
+            if self._report.stopped_at:
+                return
 
     def _text(self, chunks: Iterable[str], unit: Unit, name: str, group: str) -> Iterator[Batch]:
         for texts, lines, continues in plain.documents(chunks, unit, name, self._report):
-            self._report.documents += len(texts) - continues
+            wanted = self._take(len(texts) - continues)
+            self._report.documents += wanted
+            if self._report.stopped_at:
+                texts, lines, continues = texts[:wanted], lines[:wanted], False
             yield Batch(texts, one_group(group, len(texts)), name, lines, continues)
+            if self._report.stopped_at:
+                return
+
+    def _take(self, rows: int) -> int:
+        """Return how many of these rows are wanted, and report it if no later one is."""
+        most = self._options.max_rows
+        if most is not None and self.rows + rows >= most:
+            rows, self._report.stopped_at = most - self.rows, most
+        self.rows += rows
+        return rows
 
     def _sheet(self, sheet: Sheet, group: str) -> Iterator[Batch]:
         options, report = self._options, self._report
@@ -144,13 +161,15 @@ class CorpusPass:
             others = [n for n, name in enumerate(sheet.columns) if context_keys(name, messages)]
         by_column = len(chosen) > 1 and options.group_by != BY_FILE
         for rows in sheet.read([*chosen, *others]):
+            wanted = self._take(len(rows.lines))
             for column in chosen:
                 name, texts = sheet.columns[column], rows.texts(column, report)
                 if options.conversation_column:
                     pairs = zip(texts.to_pylist(), rows.records(), strict=True)
                     texts = as_strings([conversation_json(*pair, name) for pair in pairs], report)
-                lines = np.asarray(rows.lines, np.int64)
                 labels = texts if grouping is None else rows.texts(grouping, report)
+                texts, labels = texts[:wanted], labels[:wanted]
+                lines = np.asarray(rows.lines, np.int64)[:wanted]
                 filled = pc.binary_length(texts).cast("bool")
                 if filled.true_count < len(texts):
                     kept = to_numpy(pc.and_kleene(filled, filled.is_valid()))
@@ -165,3 +184,5 @@ class CorpusPass:
                     groups = self._labels.groups(labels)
                 report.documents += len(texts)
                 yield Batch(texts, groups, sheet.name, lines)
+            if report.stopped_at:
+                return

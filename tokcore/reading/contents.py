@@ -61,11 +61,12 @@ class FileReading:
     closing: ExitStack = field(default_factory=ExitStack)  # whoever made this closes it
     raw: IO[bytes] | None = None  # as stored, so its position shows the progress
     held: int = 0  # bytes that were read since rows were last handed on
+    as_stored: bool = False  # so it is not unpacked, and keeps a byte-order mark
 
     def open(self) -> IO[bytes]:
         """Return the unpacked bytes, from the start."""
         self.raw, self.held = self.closing.enter_context(self.file.open()), 0
-        return decompressed(self.raw)
+        return self.raw if self.as_stored else decompressed(self.raw)
 
     def open_seekable(self) -> IO[bytes]:
         """Return the bytes for reading out of order. A packed file is unpacked into memory."""
@@ -103,9 +104,18 @@ class FileReading:
             if self.options.encoding:  # UTF-7, for one, can hold lone surrogates
                 text, replaced = clean(text)
                 self.report.surrogates += replaced
-            if text := text if offset else text.removeprefix("\ufeff"):
+            if text := text if offset or self.as_stored else text.removeprefix("\ufeff"):
                 yield text
             offset, line = offset + len(data), line + text.count("\n")
+
+    def utf8(self) -> Iterable[bytes]:
+        """Return the chunks of `text` as UTF-8, which most small files are as they are stored."""
+        if self.as_stored and self.file.size < CHUNK and not self.options.encoding:
+            data = self.open().read()
+            if len(data) < CHUNK and _is_plainly_utf8(data):
+                self.report.encoding = "UTF-8"
+                return [data] if data else []
+        return map(str.encode, self.text())
 
     def hold(self, size: int) -> None:
         self.held += size
@@ -123,11 +133,21 @@ class FileReading:
         self.report.skip("record", "malformed", f"{self.at(line)}: {cause}")
 
 
+def _is_plainly_utf8(head: bytes) -> bool:
+    """Return whether a file that starts with these bytes, a chunk at most, needs no detection.
+
+    chardet would take a log with colour codes for binary, and triple the time for a source tree.
+    """
+    try:
+        codecs.utf_8_decode(head, "strict", len(head) < CHUNK)
+    except UnicodeDecodeError:
+        return False
+    return not any(half in head for half in _HALVES_OF_UTF16)
+
+
 def _detect(head: bytes, file: File) -> str:
     """Return the encoding of a file that starts with these bytes, or ask if chardet is unsure."""
-    as_utf8, used = codecs.utf_8_decode(head, "replace", len(head) < CHUNK)
-    # chardet would take a log with colour codes for binary, and triple the time for a source tree.
-    if head.translate(None, _HALVES_OF_UTF16) == head and as_utf8.encode() == head[:used]:
+    if _is_plainly_utf8(head):
         return "UTF-8"
     import chardet
 
@@ -145,6 +165,7 @@ def _detect(head: bytes, file: File) -> str:
     if encoding.lower().startswith(("utf-16", "utf-32", "utf-8-sig")):
         return encoding
     # To chardet, damaged UTF-8 is a code page. Reading it as UTF-8 names the damaged line instead.
+    as_utf8, _ = codecs.utf_8_decode(head, "replace", len(head) < CHUNK)
     sound = re.findall("(?<!\ufffd)[^\0-\x7f\ufffd](?!\ufffd)", as_utf8)
     if 2 * len(sound) >= len(re.findall("\ufffd+", as_utf8)):
         return "UTF-8"

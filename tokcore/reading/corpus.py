@@ -14,6 +14,7 @@ from tokcore.reading.batches import NOT_DATA, CorpusPass
 from tokcore.reading.containers import UploadBudget, damage_errors, unzip
 from tokcore.reading.contents import FileReading, SkippedFileError, check_record
 from tokcore.reading.files import File
+from tokcore.reading.finder import Paths
 from tokcore.reading.formats import (
     HEADED_TABLES,
     TABLES,
@@ -27,7 +28,7 @@ from tokcore.reading.json_records import NotRecordsError
 from tokcore.reading.options import BY_FILE, Options
 from tokcore.reading.report import ReadingReport
 from tokcore.reading.rows import Batch, Sheet
-from tokcore.reading.sources import CorpusInput, Paths, sort_out
+from tokcore.reading.sources import CorpusInput, as_paths, sort_out
 from tokcore.text import counted
 from tokcore.wording import option
 
@@ -56,6 +57,7 @@ class Corpus:
         self.options = options or Options()
         self.key = secrets.token_hex(8)  # tells whether a kept result is of this corpus
         self.is_sample = source is None
+        self.finding = source if isinstance(source, Paths) else Paths(())  # what it leaves out
         self.share_read = 0.0  # of the pass that is under way
         self._given = 0  # its bytes of text so far
         self.report = ReadingReport()  # of the latest pass
@@ -80,6 +82,11 @@ class Corpus:
         other = copy.copy(self)
         other.options, other.key = options, secrets.token_hex(8)
         return other
+
+    @property
+    def paths_read(self) -> list[str]:
+        """The paths and files that no output may replace."""
+        return [] if self.is_sample else [*self.paths, *(file.name for file in self.files)]
 
     @property
     def has_text_files(self) -> bool:
@@ -148,23 +155,25 @@ class Corpus:
         report = self.report = copy.deepcopy(self._found)
         self.share_read, self._given = 0.0, 0
         self._refuse_unused_options()
-        for batch in self._file_batches() if self.files else self._memory_batches():
+        files = self._data_files()
+        mostly_text = 2 * sum(is_table(file, self.options) for file in files) < len(files)
+        reader = CorpusPass(self.options, report, mostly_text)
+        for batch in self._file_batches(reader) if self.files else self._memory_batches(reader):
             self._given += pc.sum(pc.binary_length(batch.texts)).as_py()
+            if self.options.max_rows:
+                self.share_read = max(self.share_read, reader.rows / self.options.max_rows)
             yield batch
         self.share_read = 1.0
-        if not report.documents:
-            found = " ".join(report.omissions()) or "The input is empty."
-            raise TokcoreError(f"There is no text to count. {found} Choose other input.")
+        report.require_documents()
 
-    def _file_batches(self) -> Iterator[Batch]:
+    def _file_batches(self, reader: CorpusPass) -> Iterator[Batch]:
         options, report, budget = self.options, self.report, copy.copy(self._budget)
         files = self._data_files()
         for name in sorted({file.name for file in self.files} - {file.name for file in files}):
             report.skip("file", NOT_DATA, name)
         groups, notes = file_groups([file.name for file in files], options.group_by == BY_FILE)
         report.grouping = [] if options.group_column else notes
-        tables = sum(is_table(file, options) for file in files)
-        reader, done = CorpusPass(options, report, 2 * tables < len(files)), 0
+        done = 0
         for file, group in zip(files, groups, strict=True):
             reading = FileReading(file, options, report, budget if file.uploaded else None)
             for batch in reader.file(reading, group, self._in_data_set(file)):
@@ -172,14 +181,17 @@ class Corpus:
                 self.share_read = (done + min(position, file.size)) / max(self.size, 1)
                 yield batch
             done += file.size
+            if report.stopped_at:
+                return
 
-    def _memory_batches(self) -> Iterator[Batch]:
-        reader = CorpusPass(self.options, self.report, mostly_text=False)
+    def _memory_batches(self, reader: CorpusPass) -> Iterator[Batch]:
         for group, data in self._sources.in_memory.items():
             with library_errors("The data cannot be read", "Check the column's type."):
                 for batch in reader.in_memory(data, group):
                     self.share_read = min(self.report.documents / max(self._sources.rows, 1), 1)
                     yield batch
+            if self.report.stopped_at:
+                return
 
     def documents(self) -> Iterator[SourceDocument]:
         """Yield one document at a time. Each is held whole here, however long."""
@@ -212,10 +224,18 @@ class Corpus:
 
 
 def as_corpus(
-    source: "Corpus | CorpusInput", text_column: str | Sequence[str] | None = None, **keywords: Any
+    source: "Corpus | CorpusInput",
+    text_column: str | Sequence[str] | None = None,
+    exclude: str | Sequence[str] = (),
+    ignore: bool = True,
+    **keywords: Any,
 ) -> Corpus:
     """Return the source as a corpus, to be read as a public function's keywords say."""
     columns = (text_column,) if isinstance(text_column, str) else tuple(text_column or ())
     options = Options(text_columns=columns, **keywords)
-    corpus = source if isinstance(source, Corpus) else Corpus(source)
+    found: Corpus | CorpusInput | Paths = source
+    if exclude or not ignore:  # a list of strings is text here, so it is refused as no paths
+        is_text = isinstance(source, list) and any(isinstance(item, str) for item in source)
+        found = as_paths(None if is_text else source, exclude, ignore)
+    corpus = found if isinstance(found, Corpus) else Corpus(found)
     return corpus if options == Options() else corpus.with_options(options)

@@ -23,10 +23,13 @@ class Options:
     header: bool | None = None  # whether tables name their columns
     as_text: bool = False  # read CSV and JSON files as they stand, not as tables
     skip_malformed: bool = False
+    max_rows: int | None = None  # of all the input; a text file's rows are its documents
 
     def __post_init__(self) -> None:
         if self.unit not in (None, *UNITS):
             raise TokcoreError(f"{self.unit!r} is not a unit. Use file, paragraph or line.")
+        if self.max_rows is not None and self.max_rows < 1:
+            raise TokcoreError(f"The number of rows to read is {self.max_rows}. Give 1 or more.")
         if self.text_columns and self.conversation_column:
             raise TokcoreError("There is both a text column and a conversation column. Name one.")
         if self.conversation_column and self.group_by:
@@ -62,6 +65,9 @@ class ReadingKeywords(TypedDict, total=False):
     header: bool | None
     as_text: bool
     skip_malformed: bool
+    max_rows: int | None
+    exclude: str | Sequence[str]
+    ignore: bool
 
 
 class QuestionError(TokcoreError):

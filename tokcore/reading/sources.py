@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import length_hint
@@ -15,9 +15,9 @@ from typing import IO, TYPE_CHECKING, Any, TypeAlias, cast
 import pyarrow as pa
 
 from tokcore.errors import TokcoreError
-from tokcore.loading.access import TRUSTED, Access
 from tokcore.reading.columnar import arrow_sheet, frame_sheet
-from tokcore.reading.files import File, FileFinder, Upload, from_stream, from_upload
+from tokcore.reading.files import File, Upload, from_stream, from_upload
+from tokcore.reading.finder import Paths, find_files
 from tokcore.reading.report import ReadingReport
 from tokcore.reading.rows import Sheet
 from tokcore.text import clean
@@ -36,14 +36,6 @@ TableOpener: TypeAlias = Callable[[ReadingReport], Sheet]
 SAMPLE_REFERENCE = "English"
 _SAMPLE = Path(__file__).parents[1] / "data/sample"
 _DATASET_CLASSES = ("Dataset", "IterableDataset")
-
-
-@dataclass(frozen=True)
-class Paths:
-    """Paths, folders and globs exactly as typed, with what the typist may read."""
-
-    typed: tuple[str, ...]
-    access: Access = TRUSTED
 
 
 @dataclass
@@ -65,9 +57,7 @@ def sort_out(source: CorpusInput | Paths, report: ReadingReport) -> Sources:
         parallel = [replace(file, unit="line") for file in _sample_files("parallel")]
         return Sources(parallel + _sample_files("other"))
     if isinstance(source, Paths):
-        finder = FileFinder(source.access, report)
-        files = [file for typed in source.typed for file in finder.find(typed)]
-        return Sources(files, paths=[clean(typed)[0] for typed in source.typed])
+        return Sources(find_files(source, report), paths=[clean(t)[0] for t in source.typed])
     if isinstance(source, str):
         try:
             return sort_out(Paths((source,)), report)
@@ -81,15 +71,22 @@ def sort_out(source: CorpusInput | Paths, report: ReadingReport) -> Sources:
     items: list[object] = [source] if single else list(cast("Iterable[object]", source))
     if any(isinstance(item, str) for item in items):
         return _in_memory({"text": items})
-    finder, found = FileFinder(TRUSTED, report), Sources()
-    for item in items:
-        if isinstance(item, os.PathLike):
-            found.files += finder.find(os.fspath(item))
-            found.paths.append(clean(os.fspath(item))[0])
-        else:
-            found.files.append(_file(item))
-            found.paths.append(found.files[-1].name)
-    return found
+    named = tuple(os.fspath(item) for item in items if isinstance(item, os.PathLike))
+    found = sort_out(Paths(named), report)
+    held = [_file(item) for item in items if not isinstance(item, os.PathLike)]
+    return Sources(found.files + held, paths=found.paths + [file.name for file in held])
+
+
+def as_paths(source: object, exclude: str | Sequence[str] = (), ignore: bool = True) -> Paths:
+    """Return a path or a list of them, with which of a folder's files are wanted."""
+    items: Sequence[Any] = source if isinstance(source, list | tuple) else [source]
+    if not all(isinstance(item, str | os.PathLike) for item in items):
+        raise TokcoreError(
+            "Files are found, excluded and ignored by their paths, and this input has none. "
+            "Name a file, folder or glob."
+        )
+    globs = (exclude,) if isinstance(exclude, str) else tuple(exclude)
+    return Paths(tuple(map(os.fspath, items)), exclude=globs, ignore=ignore)
 
 
 def _sample_files(folder: str) -> list[File]:
@@ -144,7 +141,9 @@ def _strings(values: object) -> list[str | None]:
         raise _not_a_corpus(values)
     texts = list(values)
     if set(map(type, texts)) != {str}:
-        texts = [value if isinstance(value, str) else _missing(value) for value in texts]
+        if others := [v for v in texts if not (isinstance(v, str) or is_missing(v))]:
+            raise _not_a_corpus(others[0])
+        texts = [value if isinstance(value, str) else None for value in texts]
     # Counting the names would be a wrong result, and opening the files a leak.
     if texts and all(text and _names_files(text) for text in texts):
         raise TokcoreError(
@@ -159,12 +158,10 @@ def _names_files(text: str) -> bool:
     return bool(looks_like_path) and os.path.exists(text)  # noqa: PTH110 (Path's can raise)
 
 
-def _missing(value: object) -> str | None:
+def is_missing(value: object) -> bool:
     import pandas as pd
 
-    if value is None or value is pd.NA or (isinstance(value, float) and pd.isna(value)):
-        return None
-    raise _not_a_corpus(value)
+    return value is None or value is pd.NA or (isinstance(value, float) and pd.isna(value))
 
 
 def _not_a_corpus(item: object) -> TokcoreError:

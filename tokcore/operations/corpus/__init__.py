@@ -11,9 +11,11 @@ from tokcore.counting.prices import GivenPrice
 from tokcore.counting.results import Progress
 from tokcore.errors import TokcoreError
 from tokcore.loading import Tokenizers, as_tokenizers
-from tokcore.operations.corpus.result import Stats, check_choices, summarise
+from tokcore.operations.corpus.result import ROW_COLUMNS, Stats, check_choices, summarise
 from tokcore.operations.corpus.run import CorpusRun
 from tokcore.reading import CorpusSource, ReadingKeywords, as_corpus
+from tokcore.rows_file import RowsFile
+from tokcore.saving import StrPath
 
 if TYPE_CHECKING:
     from tokcore.operations.corpus.conversations import ConversationStats
@@ -44,6 +46,7 @@ def stats(  # type: ignore[misc]  # the overloads do not spell every option out 
     context_window: int | None = None,
     prices: Mapping[str, GivenPrice] | None = None,
     volume: int | None = None,
+    rows: StrPath | RowsFile | None = None,
     template: str | None = None,
     add_special: bool = False,
     parse_special: bool = True,
@@ -56,7 +59,8 @@ def stats(  # type: ignore[misc]  # the overloads do not spell every option out 
 
     `source` is a path, folder or glob; a list of `Path`s or open files; a list of strings, or a
     dict of such lists by group; or a DataFrame. Without it, the sample corpus is counted.
-    `unit`, `text_column`, `encoding`, `header`, `as_text` and `skip_malformed` say how it is read.
+    `unit`, `text_column`, `max_rows` and the other reading keywords say how it is read. `rows` is a
+    CSV, JSON Lines or Parquet file in which to save each document's counts.
     `parallel` names the reference group of parallel text. `prices` are in US dollars for a
     million tokens, and `volume` is the documents a month. A known model has its own price and
     `context_window`.
@@ -73,15 +77,26 @@ def stats(  # type: ignore[misc]  # the overloads do not spell every option out 
     if corpus.options.conversation_column:
         from tokcore.operations.corpus.conversations import ConversationStats, count_conversations
 
-        if parallel or only_group or prices or volume or ray or add_special or not parse_special:
+        if (
+            parallel
+            or only_group
+            or prices
+            or volume
+            or rows
+            or ray
+            or add_special
+            or not parse_special
+        ):
             raise TokcoreError(
-                "Groups, prices, Ray and the special-token switches do not apply to "
+                "Groups, prices, rows, Ray and the special-token switches do not apply to "
                 "conversations. Leave them out."
             )
         counts = count_conversations(corpus, loaded, template, context_window, progress)
         return ConversationStats(counts, CorpusRun.of(corpus, False, True, "reference"))
     if template is not None:
         raise TokcoreError("A template needs a column of conversations. Name one.")
+    if not isinstance(rows, RowsFile | None):
+        rows = RowsFile(rows, [*corpus.paths_read, *(p for t in loaded for p in t.info.paths)])
     results = count_batches(
         corpus,
         loaded,
@@ -89,10 +104,11 @@ def stats(  # type: ignore[misc]  # the overloads do not spell every option out 
         parse_special=parse_special,
         engine=engine,
         ray=ray,
+        rows=rows is not None,
         progress=progress,
     )
     run = CorpusRun.of(corpus, add_special, parse_special, engine)
-    return summarise(
+    result = summarise(
         results,
         run,
         parallel,
@@ -101,3 +117,8 @@ def stats(  # type: ignore[misc]  # the overloads do not spell every option out 
         volume=volume,
         only_groups=[only_group] if isinstance(only_group, str) else only_group,
     )
+    if rows:
+        with rows.writer(ROW_COLUMNS) as write:
+            for table in result.document_rows():
+                write(table)
+    return result

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import islice
 
 from tokcore.counting.metrics import METRICS, Measurement, why_unranked
 from tokcore.counting.prices import (
@@ -21,6 +22,8 @@ from tokcore.operations.corpus import verdict
 from tokcore.result import JsonObject, Result
 from tokcore.table import Row
 from tokcore.text import counted, listed, visible
+
+LISTED = 200  # characters or tokens, unless more are asked for
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -112,7 +115,7 @@ class Ranking(Result):
         sentences = verdict.winners([row for row in self.totals if row["rank"]])
         sentences += verdict.other_winners(self.totals, self.groups)
         if self.window is not None:
-            sentences += map(verdict.fit, self.best_first[:1])
+            sentences += map(verdict.fits, self.best_first[:1])
         for count in self.counts:
             if reason := why_unranked(count.total):
                 sentences.append(f"{count.name} is unranked: it {reason}.")
@@ -166,10 +169,14 @@ class Ranking(Result):
     def worst_documents(self, tokenizer: str) -> list[Row]:
         return [document._asdict() for document in self.count(tokenizer).worst]
 
+    def longest_documents(self, tokenizer: str) -> list[Row]:
+        return [document._asdict() for document in self.count(tokenizer).longest]
+
     def lossy_documents(self, tokenizer: str) -> list[Row]:
         return [document._asdict() for document in self.count(tokenizer).lossy]
 
-    def lost_characters(self, tokenizer: str) -> list[Row]:
+    def lost_characters(self, tokenizer: str, limit: int | None = LISTED) -> list[Row]:
+        """Return the characters that are lost most often, or all of them with no `limit`."""
         count = self.count(tokenizer)
         return [
             {
@@ -179,22 +186,25 @@ class Ranking(Result):
                 "count": times,
                 "share": times / count.total.lost,
             }
-            for character, times in count.lost_characters
+            for character, times in count.lost_characters[:limit]
         ]
 
-    def frequent_tokens(self, tokenizer: str) -> list[Row]:
+    def frequent_tokens(self, tokenizer: str, limit: int | None = LISTED) -> list[Row]:
+        """Return the most frequent tokens, or all that occur with no `limit`."""
         count = self.count(tokenizer)
-        return [
-            {
-                "id": token.id,
-                "text": token.text,
-                "piece": token.piece,
-                "kind": token.kind,
-                "count": times,
-                "share": times / count.total.text_tokens,
-            }
-            for token, times in count.frequent_tokens
-        ]
+        rows = (row for table in count.used_tokens for row in table[:limit].to_pylist())
+        return [r | {"share": r["count"] / count.total.text_tokens} for r in islice(rows, limit)]
+
+    def list_sizes(self, tokenizer: str) -> dict[str, int]:
+        """Return how many entries each list of the drill-down would have if it were not cut."""
+        count = self.count(tokenizer)
+        return {
+            "worst_documents": count.total.size.documents,
+            "longest_documents": count.total.size.documents,
+            "lossy_documents": count.lossy_documents,
+            "lost_characters": len(count.lost_characters),
+            "frequent_tokens": count.total.distinct_tokens,
+        }
 
     def length_histogram(self) -> list[Row]:
         """Return rows of tokenizer, start, end (the first length past it) and documents."""

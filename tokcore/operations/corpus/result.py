@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
 
 from tokcore.counting.metrics import DEFAULT_METRIC, METRICS, NUMERIC_METRICS, Metric
 from tokcore.counting.prices import GivenPrice
 from tokcore.counting.results import Count, Failure
 from tokcore.errors import TokcoreError
 from tokcore.operations.corpus.export import Grid, WrittenReport
-from tokcore.operations.corpus.ranking import Ranking
+from tokcore.operations.corpus.ranking import LISTED, Ranking
 from tokcore.operations.corpus.run import CorpusRun, Setting
 from tokcore.reading.sources import SAMPLE_REFERENCE, sample_groups
 from tokcore.result import JsonObject, as_json
@@ -23,6 +25,10 @@ if TYPE_CHECKING:
     import altair as alt
     import pandas as pd
 
+ROW_COLUMNS = {
+    **{"file": str, "line": int, "group": str},
+    **{"tokenizer": str, "tokens": int, "lost_characters": int},
+}
 _UNRANKED = "* Unranked, for losing over 1% of the group's characters; the share is in brackets."
 
 
@@ -77,14 +83,21 @@ class Stats(Ranking):
             for count in self.counts
         ]
 
-    def details(self, tokenizer: str) -> dict[str, list[Row]]:
-        """Return the lists of one tokenizer's drill-down, by name."""
+    def details(self, tokenizer: str, limit: int | None = LISTED) -> dict[str, list[Row]]:
+        """Return the lists of one tokenizer's drill-down, by name, each cut at `limit`."""
         return {
-            "worst_documents": self.worst_documents(tokenizer),
-            "lossy_documents": self.lossy_documents(tokenizer),
-            "lost_characters": self.lost_characters(tokenizer),
-            "frequent_tokens": self.frequent_tokens(tokenizer),
+            "worst_documents": self.worst_documents(tokenizer)[:limit],
+            "longest_documents": self.longest_documents(tokenizer)[:limit],
+            "lossy_documents": self.lossy_documents(tokenizer)[:limit],
+            "lost_characters": self.lost_characters(tokenizer, limit),
+            "frequent_tokens": self.frequent_tokens(tokenizer, limit),
         }
+
+    def document_rows(self) -> Iterator[pa.Table]:
+        """Yield the rows that counting was asked to keep, one tokenizer's after another's."""
+        for count in self.counts:
+            for table in count.rows or ():
+                yield table.append_column("tokenizer", pa.repeat(count.name, len(table)))
 
     def to_csv(self) -> str:
         """Return one rectangle, in which each row carries its revision and the command."""
@@ -95,11 +108,12 @@ class Stats(Ranking):
         ]
         return to_csv([*self.columns, "revision", *shared], rows)
 
-    def to_dict(self, details: bool = False) -> JsonObject:
+    def to_dict(self, details: bool = False, limit: int | None = LISTED) -> JsonObject:
         """Return the figures and how they came about. `details` adds the corpus's worst parts."""
         reading = self.run.reading
         skipped = [
             {"what": noun, "reason": reason, "count": found.count, "examples": found.places}
+            | ({"bytes": found.size} if found.size else {})
             for (noun, reason), found in reading.skipped.items()
         ]
         record = {
@@ -119,7 +133,9 @@ class Stats(Ranking):
             "command": self.command,
         }
         if details:
-            record["details"] = {count.name: self.details(count.name) for count in self.counts}
+            names = [count.name for count in self.counts]
+            record["details"] = {name: self.details(name, limit) for name in names}
+            record["list_sizes"] = {name: self.list_sizes(name) for name in names}
         return record
 
     def to_json(self, details: bool = False) -> str:

@@ -12,7 +12,7 @@ from tokcore.text import counted
 Setting = str | int | bool | Sequence[str] | Mapping[str, float | list[float]] | None
 
 _FLAGS = {"text_columns": "text-column", "prices": "price", "only_groups": "only-group"}
-_ON_UNLESS_SAID = ("parse_special",)
+_ON_UNLESS_SAID = ("parse_special", "ignore")
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,8 @@ class CorpusRun:
     size: int  # of the files, in bytes
     options: Options
     reading: ReadingReport
+    exclude: tuple[str, ...] = ()
+    ignore: bool = True
     add_special: bool = False
     parse_special: bool = True
     engine: str = "auto"
@@ -33,12 +35,15 @@ class CorpusRun:
         """Return the record of the whole pass that has just been made over the corpus."""
         source = "sample" if corpus.is_sample else "files" if corpus.files else "memory"
         read = (corpus.size, corpus.options, corpus.report)
-        return cls(source, tuple(corpus.paths), *read, add_special, parse_special, engine)
+        finding = (corpus.finding.exclude, corpus.finding.ignore)
+        return cls(source, tuple(corpus.paths), *read, *finding, add_special, parse_special, engine)
 
     def settings(self) -> dict[str, Setting]:
         return {
             **asdict(self.options),
             "text_columns": list(self.options.text_columns),
+            "exclude": list(self.exclude),
+            "ignore": self.ignore,
             "add_special": self.add_special,
             "parse_special": self.parse_special,
             "engine": self.engine,

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from tokcore.operations.fit import fit
 from tokcore.table import MONEY
 from tokcore.text import counted, listed, percent
 
@@ -78,18 +79,8 @@ def other_winners(totals: Sequence[Figures], groups: Sequence[Figures]) -> list[
     ]
 
 
-def fit(row: Figures) -> str:
+def fits(row: Figures) -> str:
     """Return whether the documents fit a tokenizer's window, both singly and together."""
-    window = f"{row['tokenizer']}'s window of {counted(row['context_window'], 'token')}"
-    windows = f"{row['window_share']:,.0%}" if row["window_share"] >= 1.01 else "over 100%"
-    if row["window_share"] <= 1:
-        return f"It all fits {window}."
-    if row["documents"] == 1:
-        return f"It does not fit {window}: it takes {windows} of it."
-    if row["fit_share"] == 1:
-        return f"Each document fits {window}, but together they take {windows} of it."
-    past = round((1 - row["fit_share"]) * row["documents"])
-    return (
-        f"{past:,} of {counted(row['documents'], 'document')} {'is' if past == 1 else 'are'} past "
-        f"{window}, and together they take {windows} of it."
-    )
+    window, documents = row["context_window"], row["documents"]
+    together, past = round(row["window_share"] * window), round((1 - row["fit_share"]) * documents)
+    return fit(row["tokenizer"], window, together, past, documents, "document")

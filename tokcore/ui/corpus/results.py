@@ -202,7 +202,7 @@ def _lengths(stats: Stats) -> None:
     widgets.context_window("corpus_window", "Model's own" if known else "To see what fits")
     for row in stats.best_first:
         if row["context_window"]:
-            widgets.sentence(verdict.fit(row))
+            widgets.sentence(verdict.fits(row))
     columns = ["tokenizer", *_about("lengths"), "lost_share"]
     _table(stats.best_first, columns, "Document lengths in tokens")
     st.altair_chart(
