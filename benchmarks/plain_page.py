@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 import streamlit as st
 
 import tokcore
-from tokcore.charts.common import PALETTE
+from tokcore.charts.colours import PALETTE
 
 tokenizer = st.session_state.get("tokenizer") or tokcore.load(st.query_params["tokenizer"])
 st.session_state.tokenizer = tokenizer

@@ -9,7 +9,7 @@ import tokenizers
 from playwright.sync_api import expect
 
 from benchmarks.harness import settle
-from tests.support.tokenizers import GPT2, SMOLLM, T5, load, native, reference_ids
+from tests.support.tokenizers import BERT, EMBEDDED, GPT2, SMOLLM, T5, load, native, reference_ids
 
 
 def choose(page, label, option):
@@ -28,15 +28,18 @@ def cell(page, text):
     return page.locator("[role=gridcell]").filter(has_text=text).first
 
 
-def test_search_filter_page_and_export(server, visit):
+def test_search_sort_filter_and_export(server, visit):
     load(GPT2)
     page = visit(f"{server}/vocabulary?tokenizer={GPT2}")
     expect(cell(page, "␣token")).to_be_attached()
     search = page.get_by_role("searchbox", name="Search")
     search.fill("")
     expect(page.get_by_text("50,257 tokens", exact=True)).to_be_visible()
-    page.get_by_role("button", name="Page 2", exact=True).click()
-    expect(cell(page, "110")).to_be_attached()
+    for _ in range(2):  # a click on the heading sorts every row, and not the first few
+        expect(cell(page, "$")).to_be_attached()
+        page.get_by_test_id("stDataFrame").click(position={"x": 20, "y": 15})
+        settle(page)
+    expect(cell(page, "<|endoftext|>")).to_be_attached()
     search.press_sequentially("é")  # live: no Enter
     expect(page.get_by_text("25 of 50,257 tokens")).to_be_visible()
     rows = list(csv.DictReader(download(page, "Download CSV").read_text("utf-8-sig").splitlines()))
@@ -49,6 +52,50 @@ def test_search_filter_page_and_export(server, visit):
     page.get_by_role("button", name="Filters").click()
     page.get_by_role("button", name="byte", exact=True).click()
     expect(page.get_by_text("344 of 50,257 tokens")).to_be_visible()
+
+
+def test_a_filter_replaces_the_example_and_a_space_can_be_typed_as_shown(server, visit):
+    page = visit(f"{server}/vocabulary?tokenizer=mixtral-8x7b")
+    search = page.get_by_role("searchbox", name="Search")
+    page.get_by_role("button", name="Filters").click()
+    page.get_by_role("combobox", name="Script").fill("Thai")
+    page.get_by_role("option", name="Thai").click()
+    page.keyboard.press("Escape")
+    expect(search).to_have_value("")
+    expect(cell(page, "า")).to_be_attached()
+    search.fill("␣the")
+    pieces = map(native("mixtral-8x7b").id_to_piece, range(32_000))
+    found = sum("▁the" in piece for piece in pieces)
+    expect(page.get_by_text(f"finds {found} tokens, but none passes the filters")).to_be_visible()
+
+
+def test_the_bias_and_its_tokenizer_stay_when_the_word_or_the_tab_changes(server, visit):
+    load(BERT)
+    page = visit(f"{server}/vocabulary?tokenizer={BERT}&tokenizer=llama-3&view=Word+variants")
+    word = page.get_by_role("textbox", name="Word")
+    word.fill("cat")
+    cats = {str(native(BERT).token_to_id(piece)): -100 for piece in ("cat", "Cat")}
+    expect(page.get_by_test_id("stCode")).to_have_text(json.dumps(cats))
+    choose(page, "Ids of", "llama-3")
+    page.get_by_role("spinbutton", name="Bias").fill("5")
+    page.keyboard.press("Enter")
+    settle(page)
+    word.fill("youtube")
+    (youtube,) = reference_ids("llama-3", " YouTube")
+    expect(page.get_by_test_id("stCode")).to_contain_text(f'"{youtube}": 5')
+    for tab in ("Overlap", "Word variants"):
+        page.get_by_role("tab", name=tab).click()
+        settle(page)
+    assert json.loads(download(page, "Download JSON").read_text())[str(youtube)] == 5
+
+
+def test_overlap_labels_every_tokenizer_on_a_phone(server, visit):
+    page = visit(f"{server}/vocabulary?view=Overlap", viewport={"width": 390, "height": 900})
+    chart = page.get_by_test_id("stVegaLiteChart")
+    for name in EMBEDDED:
+        expect(chart.locator('text[opacity="1"]', has_text=name)).to_have_count(2)
+    chart.hover()
+    expect(page.get_by_test_id("stElementToolbar").first).to_be_hidden()
 
 
 def test_several_tokenizers_variants_card_and_charts(server, visit):

@@ -5,16 +5,12 @@ from collections.abc import Sequence
 import altair as alt
 import pandas as pd
 
+from tokcore.charts.colours import colours
 from tokcore.counting.metrics import METRICS
 from tokcore.table import Column
 from tokcore.text import percent
 from tokcore.tokens import MAX_LOST_SHARE
 
-# Okabe and Ito's colours, then Paul Tol's: told apart by colour-blind readers, on both themes.
-PALETTE = (
-    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"),
-    *("#999933", "#aa4499", "#44aa99", "#ddcc77", "#7766cc", "#999999"),
-)
 LABEL_COLOUR = "#767f8f"  # legible on both themes
 ROW_HEIGHT = 30
 TOKENIZER_TIP = alt.Tooltip("tokenizer:N", title="Tokenizer")
@@ -32,11 +28,6 @@ TOKENS_TIP, LOST_TIP = tip(METRICS["tokens"]), tip(METRICS["lost_share"])
 def inert(frame: pd.DataFrame) -> pd.DataFrame:
     """Return the frame for a chart that may be saved as HTML, where Altair escapes nothing."""
     return frame.replace("<", f"<{JOINER}", regex=True)  # so that `</script>` ends no script
-
-
-def colours(names: Sequence[str]) -> dict[str, str]:
-    """Return a colour for each tokenizer, by its place among the chosen ones."""
-    return {name: PALETTE[n % len(PALETTE)] for n, name in enumerate(dict.fromkeys(names))}
 
 
 def tokenizer_colour(names: Sequence[str]) -> alt.Color:

@@ -67,9 +67,11 @@ def overlap(frame: pd.DataFrame, names: Sequence[str]) -> alt.LayerChart:
     """Return a grid in which a cell is the share of `a`'s tokens that `b` has too."""
     base = alt.Chart(frame).encode(
         alt.X("b:N", title=None, sort=list(names)).axis(
-            orient="top", labelFlush=False, labelAngle=0 if len(names) < 6 else -30, labelLimit=200
+            orient="top", labelFlush=False, labelOverlap=False, labelAngle=-30, labelLimit=200
         ),
-        alt.Y("a:N", title=None, sort=list(names)).axis(labelLimit=260, labelFlush=False),
+        alt.Y("a:N", title=None, sort=list(names)).axis(
+            labelLimit=260, labelFlush=False, labelOverlap=False
+        ),
         tooltip=[
             alt.Tooltip("a:N", title="Tokens of"),
             alt.Tooltip("b:N", title="Looked up in"),

@@ -17,10 +17,11 @@ from tokcore.backends.base import Tokenizer
 from tokcore.errors import TokcoreError
 from tokcore.loading.access import TRUSTED, Access
 from tokcore.loading.build import build
-from tokcore.loading.locate import locate, locate_upload
+from tokcore.loading.locate import locate
 from tokcore.loading.network import in_background
 from tokcore.loading.objects import from_object
 from tokcore.loading.source import Source
+from tokcore.loading.uploads import locate_upload, sort_uploads
 
 __all__ = [
     "TRUSTED",
@@ -36,6 +37,7 @@ __all__ = [
     "loaders",
     "locate",
     "locate_upload",
+    "sort_uploads",
 ]
 
 

@@ -1,12 +1,10 @@
 """What a name means, and whether this caller may have it."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from stat import S_ISREG
 
-from tokcore import settings
-from tokcore.backends.config import TEMPLATE_FILE, TEMPLATE_FOLDER, is_config
+from tokcore.backends.config import TEMPLATE_FOLDER, is_config
 from tokcore.backends.tiktoken import openai
 from tokcore.errors import LoadError
 from tokcore.loading import closed_models, embedded, names, ollama
@@ -64,6 +62,12 @@ def _locate(typed: str, name: Name, access: Access, may_be_local: bool) -> Sourc
     return hub.locate(typed, name, hub_name, access)
 
 
+def is_name(typed: str, access: Access) -> bool:
+    """Return whether it is a name as it stands. The hub is not asked about a bare word."""
+    is_spelled_out = any(sign in typed for sign in "/:#") or names.is_path(typed)
+    return is_spelled_out or bool(openai.encoding_name(typed.lower())) or _is_local(typed, access)
+
+
 def _locate_for_closed_model(typed: str, entry: Entry, access: Access) -> Source:
     """It gets the vocabulary alone: the open model's chat template and window are not its own."""
     try:
@@ -117,25 +121,3 @@ def _locate_path(typed: str, name: Name, access: Access, path: Path | None = Non
 def _contents(folder: Path) -> list[str]:
     files = [*folder.iterdir(), *folder.glob(f"{TEMPLATE_FOLDER}/*")]
     return [file.relative_to(folder).as_posix() for file in files]
-
-
-def locate_upload(
-    name: str, uploads: Mapping[str, bytes], scope: str, pattern: str | None = None
-) -> Source:
-    """A visitor's files. `scope` identifies the visitor."""
-    if not settings.uploads_allowed():
-        raise LoadError("This server takes no uploads. Choose from the catalogue.", "forbidden")
-    files = {
-        PureWindowsPath(file).name.lower(): gguf.without_weights(data, file)
-        for file, data in uploads.items()
-    }
-    if TEMPLATE_FILE in files:  # uploads have no folders, so other templates come beside it
-        named = [file for file in files if file.endswith(".jinja") and file != TEMPLATE_FILE]
-        files |= {f"{TEMPLATE_FOLDER}/{file}": files.pop(file) for file in named}
-    check_size(map(size_of, files.values()), "the upload")
-    others = [file for file in files if not is_config(file)]
-    if vocabulary_files(files) or len(others) != 1 or companions(others[0]):
-        files = {file: files[file] for file in tokenizer_files(files, "these files", auto=False)}
-    return Source(
-        name, "upload", "upload", content_hash(files), files, pattern=pattern, scope=scope
-    )

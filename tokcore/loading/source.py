@@ -50,12 +50,25 @@ class Source:
         places = (file.path if isinstance(file, Excerpt) else file for file in self.files.values())
         return tuple(place.absolute() for place in places if isinstance(place, Path))
 
+    def stamp(self) -> list[tuple[int, int] | None]:
+        """Return what changes when a local file is edited, or one is added or removed beside it."""
+        paths = self.paths if self.kind == "path" else ()
+        return list(map(_stamp, [*paths, *dict.fromkeys(path.parent for path in paths)]))
+
     @property
     def size(self) -> int:
         return sum(map(size_of, self.files.values()))
 
     def read(self) -> dict[str, bytes]:
         return {name: read(file) for name, file in self.files.items()}
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return found.st_ctime_ns, found.st_size
 
 
 def read(file: File) -> bytes:

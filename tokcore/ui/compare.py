@@ -6,7 +6,8 @@ import altair as alt
 import streamlit as st
 
 from tokcore.backends.base import Tokenizer
-from tokcore.charts.common import colours, tokens_per_character
+from tokcore.charts.colours import colours
+from tokcore.charts.common import tokens_per_character
 from tokcore.operations.compare import COMPARISON_COLUMNS, Attempt, Comparison, compare
 from tokcore.result import as_json
 from tokcore.text import clean, percent
@@ -113,14 +114,12 @@ def _figures(comparison: Comparison) -> None:
 def token_tables(tokenizers: Sequence[Tokenizer], switches: Switches) -> None:
     """Draw each tokenizer's tokens, side by side."""
     ready = _comparison(tokenizers, switches).tokenizations
-    longest = max((tokens.count for tokens in ready.values()), default=0)
-    if not longest:
+    if not any(tokens.count for tokens in ready.values()):
         widgets.note("There are no tokens to list.")
         return
-    page = tables.choose_page(longest, "compare_page")
     for number, (name, tokens) in enumerate(ready.items()):
         if number % TABLES_IN_A_ROW == 0:
             columns = st.columns(min(len(ready), TABLES_IN_A_ROW))
         with columns[number % TABLES_IN_A_ROW]:
             st.text(name)
-            tables.tokens(tokens, page, ("id", "text", "piece"))
+            tables.tokens(tokens, f"Tokens of {name}", ("id", "text", "piece"))

@@ -91,7 +91,7 @@ def _result(result: Diff) -> None:
             label = f"{title}: {len(matches):,}"
             with (box := st.expander(label, key=f"diff_list_{number}", on_change="rerun")):
                 if box.open:
-                    tables.matches(matches, f"diff_tokens_{number}", (result.a, result.b))
+                    tables.matches(matches, f"diff_tokens_{number}", title)
     tables.titled(
         "What was checked",
         [

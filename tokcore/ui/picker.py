@@ -6,11 +6,13 @@ import streamlit as st
 
 from tokcore import limits, settings
 from tokcore.backends.base import Tokenizer
+from tokcore.charts.colours import colours
 from tokcore.errors import LoadError, TokcoreError
 from tokcore.loading import embedded, ollama
 from tokcore.loading.catalogue import catalogue
 from tokcore.loading.formats.rank_file import PATTERN_NAMES
-from tokcore.text import counted
+from tokcore.loading.locate import is_name
+from tokcore.text import counted, listed
 from tokcore.ui import state, visitor, widgets
 from tokcore.wording import about
 
@@ -25,7 +27,7 @@ def pick_one() -> Tokenizer | None:
     """The chosen tokenizer; None, with the reason shown, if it does not load."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = select("Tokenizer", state.tokenizer(), state.set_tokenizer, "pick_one")
-        _own_tokenizer(state.set_tokenizer)
+        _own_tokenizer(_use_uploads)
     return next(iter(load([name])), None)
 
 
@@ -33,10 +35,20 @@ def pick_many() -> list[Tokenizer]:
     """The chosen tokenizers that load. Each of the others says why it does not."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
         names = select_many("Tokenizers", "pick_many")
-        _own_tokenizer(lambda name: state.set_tokenizers([name, *state.tokenizers()]))
+        _own_tokenizer(lambda new: state.set_tokenizers([*state.tokenizers(), *new]))
+    if left_out := state.left_out():
+        widgets.note(
+            f"There was no room for {listed(left_out)}: a page takes {limits.TOKENIZERS.value} "
+            "tokenizers. Remove another, and then choose it."
+        )
     if not names:
         widgets.note("Choose at least one tokenizer.")
     return load(names)
+
+
+def _use_uploads(names: list[str]) -> None:
+    for name in reversed(names):
+        state.set_tokenizer(name)
 
 
 def select_many(label: str, key: str) -> list[str]:
@@ -47,7 +59,7 @@ def select_many(label: str, key: str) -> list[str]:
         _options(names),
         format_func=_labeller(),
         key=key,
-        on_change=lambda: state.set_tokenizers(st.session_state[key]),
+        on_change=lambda: state.set_tokenizers([_meant(n, names) for n in st.session_state[key]]),
         max_selections=limits.TOKENIZERS.value,
         accept_new_options=True,
         select_all=False,
@@ -55,18 +67,32 @@ def select_many(label: str, key: str) -> list[str]:
         placeholder=_PLACEHOLDER,
         help=_help(),
     )
+    st.html(_chip_colours(names, key))
     return names
+
+
+def _chip_colours(names: Sequence[str], key: str) -> str:
+    """Return a style that gives each chip the colour that its tokenizer has in the charts."""
+    chips = f".st-key-{key} [data-tag]"
+    rules = (
+        f'{chips}[data-tag-index="{number}"] {{ --colour: {colour}; }}'
+        for number, colour in enumerate(colours(names).values())
+    )
+    return f"<style>{''.join(rules)}</style>"
 
 
 def select(label: str, name: str, on_pick: Callable[[str], None], key: str) -> str:
     """A box for one name, whose value the caller keeps."""
     st.session_state[key] = name
+    labelled = _labeller()
     st.selectbox(
         label,
         _options([name]),
-        format_func=_labeller(),
+        # Streamlit empties the box when typing goes on past the chosen label, as from `gpt2` to
+        # `gpt2-medium`. No name goes on past a final space.
+        format_func=lambda option: f"{labelled(option)} " if option == name else labelled(option),
         key=key,
-        on_change=lambda: on_pick(st.session_state[key] or name),
+        on_change=lambda: on_pick(_meant(st.session_state[key] or name, [name])),
         accept_new_options=True,
         placeholder=_PLACEHOLDER,
         help=_help(),
@@ -104,8 +130,17 @@ def _help() -> str:
 def _options(chosen: Sequence[str]) -> list[str]:
     local = ollama.installed() if visitor.access().trusted else {}
     own = [*visitor.uploads(), *(ollama.PREFIX + name for name in local)]
-    listed = catalogue()
-    return list(dict.fromkeys([*own, *listed.entries, *listed.models, *chosen]))
+    known = catalogue()
+    return list(dict.fromkeys([*own, *known.entries, *known.models, *chosen]))
+
+
+def _meant(typed: str, chosen: Sequence[str]) -> str:
+    """Return the one option that a search found, or else what was typed, as a name of its own."""
+    options, labelled, typed = _options(chosen), _labeller(), typed.strip()
+    found = [option for option in options if typed.lower() in labelled(option).lower()]
+    if typed in options or len(found) != 1 or is_name(typed, visitor.access()):
+        return typed or chosen[0]
+    return found[0]
 
 
 def _labeller() -> Callable[[str], str]:
@@ -133,7 +168,7 @@ def _failure(name: str, error: TokcoreError, key: str) -> None:
         st.button("Try again", key=f"{key}_retry_{name}", on_click=visitor.forget, args=(name,))
 
 
-def _own_tokenizer(on_add: Callable[[str], None]) -> None:
+def _own_tokenizer(on_add: Callable[[list[str]], None]) -> None:
     if not (settings.uploads_allowed() or settings.hub_allowed()):
         return
     # After an upload, new keys close this and empty its box of files.
@@ -156,14 +191,14 @@ def _own_tokenizer(on_add: Callable[[str], None]) -> None:
             )
 
 
-def _upload(on_add: Callable[[str], None]) -> None:
+def _upload(on_add: Callable[[list[str]], None]) -> None:
     files = st.file_uploader(
         "Tokenizer files",
         accept_multiple_files=True,
         max_upload_size=limits.TOKENIZER_MB.value,
         key=f"tokenizer_files_{len(visitor.uploads())}",
         help="A `tokenizer.json`, SentencePiece model, rank file, `tekken.json`, `vocab.txt`, "
-        "`vocab.json` with `merges.txt`, or a GGUF file.",
+        "`vocab.json` with `merges.txt`, or a GGUF file. Several tokenizers can come at once.",
     )
     st.caption(
         "For a chat model, add `tokenizer_config.json`, `generation_config.json` and any "
@@ -180,8 +215,6 @@ def _upload(on_add: Callable[[str], None]) -> None:
     )
     if st.button("Add tokenizer", type="primary", disabled=not files) and files:
         with widgets.contained():
-            label = max(files, key=lambda file: file.size).name
             with st.spinner("Checking the files…"):
-                name = visitor.add_upload(label, {f.name: f.getvalue() for f in files}, pattern)
-            on_add(name)
+                on_add(visitor.add_uploads([(f.name, f.getvalue()) for f in files], pattern))
             st.rerun()

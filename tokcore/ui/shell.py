@@ -16,10 +16,11 @@ _PAGES = [
     ("corpus", "bar_chart", "Find the best tokenizer for your files."),
     ("vocabulary", "search", "Browse and search every token."),
     ("chat", "forum", "See exactly what a chat model receives."),
+    ("docs", "menu_book", "Read the manual."),
 ]
 
 # Not a Material icon, which the browser would fetch from Google.
-_ICON = (files("tokcore") / "data" / "icon.svg").read_text()
+_ICON, _LOGO = ((files("tokcore") / "data" / name).read_text() for name in ("icon.svg", "logo.svg"))
 
 _running = ContextVar("running", default=False)
 
@@ -39,6 +40,7 @@ def run() -> None:
     ]
     page = st.navigation(pages, position="top")
     st.set_page_config(page_title=f"{page.title} · tokcore")
+    st.logo(_LOGO)
     st.html(Path(__file__).with_name("shell.css"))
     running = _running.set(True)
     try:

@@ -5,12 +5,14 @@ them.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import streamlit as st
 
 from tokcore import limits
 from tokcore.loading.catalogue import default_tokenizers
+from tokcore.ui import tab
+from tokcore.ui.visitor import UPLOAD_PREFIX
 
 _FIRST_TEXT = """Tokenizers split text in surprising ways: 1234567, naïve, 🦊.
 Le même texte ne coûte pas le même prix dans chaque langue.
@@ -33,10 +35,29 @@ def start() -> None:
             _choose_many(linked)
         if linked:
             _choose_one(linked[0])
+    choices = {"tokenizer": tokenizer(), "tokenizers": tokenizers(), "switches": _switches_set()}
+    tab.keep("choices", choices, _restore)
+
+
+def _restore(kept: object) -> None:
+    """Bring back what was chosen before a reload. A link that was just opened has the last word."""
+    match kept:
+        case {"tokenizer": str(one), "tokenizers": [*many], "switches": {**switches}}:
+            if not st.session_state.get("linked_switches"):
+                _set_switches(switches)
+            if not st.session_state.get("linked_tokenizers"):
+                many = [name for name in map(str, many) if not name.startswith(UPLOAD_PREFIX)]
+                _choose_many(many or default_tokenizers())
+                if not one.startswith(UPLOAD_PREFIX):
+                    st.session_state.tokenizer = one
 
 
 def text() -> str:
     return str(st.session_state.text)
+
+
+def is_first_text() -> bool:
+    return text() == _FIRST_TEXT
 
 
 def set_text(value: str) -> None:
@@ -53,6 +74,11 @@ def tokenizers() -> list[str]:
     return list(st.session_state.tokenizers)
 
 
+def left_out() -> list[str]:
+    """Return the names that were last asked for, but were past the limit."""
+    return list(st.session_state.left_out)
+
+
 def set_tokenizer(name: str) -> None:
     _choose_one(name)
     _unlink()
@@ -65,13 +91,14 @@ def set_tokenizers(names: Sequence[str]) -> None:
 
 def _choose_one(name: str) -> None:
     st.session_state.tokenizer = name
-    if name not in tokenizers():
+    if name not in tokenizers() and len(tokenizers()) < limits.TOKENIZERS.value:
         _choose_many([name, *tokenizers()])
 
 
 def _choose_many(names: Sequence[str]) -> None:
-    names = list(dict.fromkeys(names))[: limits.TOKENIZERS.value]
-    st.session_state.tokenizers = names
+    asked, most = list(dict.fromkeys(names)), limits.TOKENIZERS.value
+    names = st.session_state.tokenizers = asked[:most]
+    st.session_state.left_out = asked[most:]
     if names and st.session_state.get("tokenizer") not in names:
         st.session_state.tokenizer = names[0]
 
@@ -112,7 +139,17 @@ def show_switches(whitespace: bool = True) -> Switches:
     return Switches(**values)
 
 
-def set_switches(link: Mapping[str, object]) -> None:
+def follow_switches(link: Mapping[str, object]) -> None:
     """Set the switches that a shared link names."""
-    for name in link.keys() & _SWITCH_LABELS:
-        st.session_state[f"switch_{name}"] = link[name] == "1"
+    st.session_state.linked_switches = True
+    _set_switches({name: value == "1" for name, value in link.items()})
+
+
+def _set_switches(values: Mapping[Any, object]) -> None:
+    for name in values.keys() & _SWITCH_LABELS:
+        st.session_state[f"switch_{name}"] = bool(values[name])
+
+
+def _switches_set() -> dict[str, bool]:
+    defaults = Switches()._asdict().items()
+    return {name: st.session_state.get(f"switch_{name}", default) for name, default in defaults}

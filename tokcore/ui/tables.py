@@ -4,33 +4,32 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import partial
-from math import ceil
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import streamlit as st
 
 from tokcore.operations.pairs import SPACE
 from tokcore.table import TEXT, YES_NO, Column, Row, dataframe
-from tokcore.text import visible
+from tokcore.text import readable, visible
 from tokcore.tokens import Tokenization
 from tokcore.ui import widgets
 
 if TYPE_CHECKING:
     import pandas as pd
+    import pyarrow as pa
     from streamlit.elements.lib.column_config_utils import ColumnConfigMappingInput
     from streamlit.elements.lib.column_types import ColumnConfig
 
     from tokcore.operations.vocabulary import Matches
 
-_PAGE_ROWS = 1_000  # so that a long text does not hold up typing
-_MATCHES_A_PAGE = 100
+_MEASURED = 1_000  # rows that the browser is sent at first
 
 # Numbers that name a token or a place, and so stand under their headings like any text.
 _column = partial(st.column_config.Column, alignment="left")
 TOKEN_COLUMNS = {
-    "_index": _column("#", help="The token's place, from 0."),
+    "place": _column("#", width=60, help="The token's place, from 0."),
     "tokenizer": _column("Tokenizer"),
     "id": _column("Id", width=70),
     "text": _column(
@@ -67,13 +66,30 @@ def excerpt(text: str) -> str:
     return re.sub("^ +| +$", lambda run: spaced(run[0]), visible(text[:300]))
 
 
+def draw(
+    frame: pd.DataFrame | pa.Table,
+    alt: str,
+    columns: ColumnConfigMappingInput | None = None,
+    **options: Any,
+) -> None:
+    """Draw a table with `st.dataframe`'s options. `alt` must tell it from the page's others.
+
+    A long one stays on the server, which sends the rows in sight and sorts them all.
+    """
+    import pyarrow as pa
+
+    start = frame[:_MEASURED]
+    cells = start.to_pydict() if isinstance(start, pa.Table) else start.to_dict("list")
+    widths = [(name, max(map(len, map(str, column)), default=0)) for name, column in cells.items()]
+    options = {"hide_index": True, "placeholder": "", "lazy": len(frame) > _MEASURED, **options}
+    # Streamlit measures a table's columns once, so one whose cells have grown must be a new table.
+    with st.container(key=f"table_{hash((alt, *widths))}"):
+        st.dataframe(frame, column_config=columns, alt=alt, **options)
+
+
 def fitted(frame: pd.DataFrame, alt: str, columns: ColumnConfigMappingInput | None = None) -> None:
     """Draw a table no wider than its cells, so that figures stay near their headings."""
-    # Streamlit measures columns once, and would cut the first digits off a figure that has grown.
-    with st.container(key=f"table_{hash((alt, frame.to_csv()))}"):
-        st.dataframe(
-            frame, width="content", hide_index=True, column_config=columns, placeholder="–", alt=alt
-        )
+    draw(frame, alt, columns, width="content", placeholder="–")
 
 
 def titled(title: str, rows: Sequence[Row]) -> None:
@@ -83,50 +99,46 @@ def titled(title: str, rows: Sequence[Row]) -> None:
         fitted(dataframe(list(rows[0]), rows), title)
 
 
-def choose_page(count: int, key: str, rows: int = _PAGE_ROWS) -> slice:
-    """Draw the page numbers, if there are several, and return the chosen page's rows."""
-    pages = ceil(count / rows)
-    page = st.pagination(pages, key=key) if pages > 1 else 1
-    return slice((page - 1) * rows, page * rows)
+def tokens(whole: Tokenization, alt: str = "Tokens", shown: Sequence[str] | None = None) -> None:
+    """Draw a text's tokens."""
+    import pyarrow as pa
 
-
-def tokens(whole: Tokenization, page: slice, columns: tuple[str, ...] | None = None) -> None:
-    """Draw one page of a text's tokens."""
-    part = replace(whole, ids=whole.ids[page], starts=whole.starts[page], ends=whole.ends[page])
-    frame = part.to_dataframe()
-    frame.index += page.start
-    for column in ("text", "piece"):
-        frame[column] = frame[column].map(spaced)
-    frame["bytes"] = [token.bytes.hex(" ") for token in part.tokens]
-    st.dataframe(
-        frame, column_config=TOKEN_COLUMNS, column_order=columns, placeholder="", alt="Tokens"
+    distinct, places = np.unique(whole.ids, return_inverse=True)
+    used = list(map(whole.lookup, distinct.tolist()))
+    table = pa.table(
+        {"id": distinct, **_spellings([t.bytes for t in used], [t.piece for t in used])}
     )
+    table = table.append_column("kind", pa.array(token.kind for token in used)).take(places)
+    for name, positions in (("start", whole.starts), ("end", whole.ends)):
+        table = table.append_column(name, pa.array(positions, mask=whole.starts < 0))
+    table = table.add_column(0, "place", pa.array(np.arange(whole.count)))
+    draw(table.select(["place", *shown]) if shown else table, alt, TOKEN_COLUMNS)
 
 
-def matches(found: Matches, key: str, asked: object, several: bool = False) -> None:
-    """Draw a vocabulary's tokens. `asked` stands for the search: a new one starts at page 1."""
-    if st.session_state.get(f"{key}_asked") != (asked, len(found)):
-        st.session_state[f"{key}_asked"] = (asked, len(found))
-        st.session_state[f"{key}_page"] = 1
-    place = st.container()
-    page = choose_page(len(found), f"{key}_page", _MATCHES_A_PAGE)
+def _spellings(data: Sequence[bytes], pieces: Sequence[str]) -> dict[str, list[str]]:
+    """Return the three columns in which a table spells tokens."""
+    return {
+        "text": [spaced(readable(each)) for each in data],
+        "piece": list(map(spaced, pieces)),
+        "bytes": [each.hex(" ") for each in data],
+    }
+
+
+def matches(found: Matches, key: str, alt: str, several: bool = False) -> None:
+    """Draw a vocabulary's tokens, and their downloads."""
+    import pyarrow as pa
+
+    parts = []
+    for part in found.parts():
+        cells = part.cells()
+        parts.append(pa.table(cells | _spellings(cells["bytes"], cells["piece"])))
+    table = pa.concat_tables(parts, promote_options="default")
+    hidden = {"tokenizer": not several, "boundary": table["boundary"].null_count == len(table)}
+    table = table.select([column for column in found.columns if not hidden.get(column)])
+    draw(table, alt, TOKEN_COLUMNS, height=490 if len(table) > 13 else "content")
     with st.container(horizontal=True):
         widgets.download(found.to_csv, "tokens", "csv", f"{key}_csv")
         widgets.download(found.to_json, "tokens", "json", f"{key}_json")
-    frame = found[page].to_dataframe()
-    frame["text"] = frame["text"].map(spaced)
-    frame["piece"] = frame["piece"].map(spaced)
-    frame["bytes"] = [bytes.fromhex(cell).hex(" ") for cell in frame["bytes"]]
-    hidden = {"tokenizer": not several, "boundary": frame["boundary"].isna().all()}
-    place.dataframe(
-        frame,
-        hide_index=True,
-        column_order=[column for column in frame.columns if not hidden.get(column)],
-        column_config=TOKEN_COLUMNS,
-        height=490 if len(frame) > 13 else "content",
-        placeholder="",
-        alt="Tokens",
-    )
 
 
 def figures(
@@ -141,7 +153,7 @@ def figures(
             frame[column.name] = frame[column.name].astype(float) * 100
     config = {column.name: _configured(column) for column in columns}
     if stretch:
-        st.dataframe(frame, column_config=config, hide_index=True, placeholder="–", alt=alt)
+        draw(frame, alt, config, placeholder="–")
     else:
         fitted(frame, alt, config)
 

@@ -14,7 +14,7 @@ from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ct
 from tokcore import limits, settings
 from tokcore.backends.base import Tokenizer
 from tokcore.errors import LoadError, TokcoreError
-from tokcore.loading import Access, Source, embedded, locate, locate_upload
+from tokcore.loading import Access, Source, embedded, locate, locate_upload, sort_uploads
 from tokcore.ui import cache
 
 UPLOAD_PREFIX = "upload:"
@@ -30,6 +30,7 @@ class _Visitor:
     uploads: dict[str, Source] = field(default_factory=dict)
     # Kept so that a rerun neither asks the hub again nor waits for the same failure.
     located: dict[str, Source] = field(default_factory=dict)
+    stamps: dict[str, object] = field(default_factory=dict)
     failures: dict[str, TokcoreError] = field(default_factory=dict)
 
 
@@ -68,12 +69,16 @@ def source(name: str) -> Source:
             "not-found",
         )
     if name not in me.located:
-        me.located[name] = locate(name, access())
+        found = locate(name, access())
+        me.stamps[name], me.located[name] = found.stamp(), found
     return me.located[name]
 
 
 def load(name: str) -> Tokenizer:
+    """Return a tokenizer as its files are now, or raise."""
     me = _me()
+    if name in me.located and me.located[name].stamp() != me.stamps[name]:
+        forget(name)
     if name not in me.failures:
         try:
             return cache.tokenizer(source(name))
@@ -119,23 +124,25 @@ def set_hub_token(token: str) -> None:
     me.located.clear()
 
 
-def add_upload(label: str, files: Mapping[str, bytes], pattern: str | None) -> str:
-    """Keep uploaded files as a tokenizer, if they load, and give its name."""
-    me = _me()
-    name, number = f"{UPLOAD_PREFIX}{label}", 1
-    while name in me.uploads:
-        number += 1
-        name = f"{UPLOAD_PREFIX}{label} ({number})"
-    uploaded = locate_upload(name, files, me.scope, pattern)
+def add_uploads(files: Sequence[tuple[str, bytes]], pattern: str | None) -> list[str]:
+    """Keep the tokenizers among uploaded files, if they all load, and return their names."""
+    me, new = _me(), dict[str, Source]()
+    for label, its_files in sort_uploads(files):
+        name, number = f"{UPLOAD_PREFIX}{label}", 1
+        while name in me.uploads or name in new:
+            number += 1
+            name = f"{UPLOAD_PREFIX}{label} ({number})"
+        new[name] = locate_upload(name, its_files, me.scope, pattern)
     limits.UPLOAD_MB.check(
-        sum(kept.size for kept in (uploaded, *me.uploads.values())) / limits.MB,
+        sum(kept.size for kept in (me.uploads | new).values()) / limits.MB,
         "The size of your uploaded tokenizers",
         "Reload the page to start afresh.",
     )
-    cache.tokenizer(uploaded)
-    me.uploads[name] = uploaded
-    me.failures.pop(name, None)
-    return name
+    for name, uploaded in new.items():
+        cache.tokenizer(uploaded)
+        me.failures.pop(name, None)
+    me.uploads |= new
+    return list(new)
 
 
 def uploads() -> list[str]:

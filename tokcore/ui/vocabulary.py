@@ -1,11 +1,13 @@
 """The Vocabulary page's tabs: search, word variants, card, make-up and overlap."""
 
 import json
+from typing import Any
 
 import streamlit as st
 
 from tokcore.backends.base import Tokenizer
 from tokcore.charts import vocabulary as charts
+from tokcore.operations.pairs import SPACE
 from tokcore.operations.vocabulary import MODES, Variants, card, makeup, overlap, variants, vocab
 from tokcore.operations.vocabulary.index import KINDS
 from tokcore.operations.vocabulary.scripts import LABELS
@@ -16,6 +18,7 @@ from tokcore.ui import tables, widgets
 from tokcore.ui.tables import spaced, split
 
 SEVERAL = "vocab_several"
+_EXAMPLE = "token"
 _MODE_NAMES = {"hex": "Hex bytes", "id": "Id or range", "piece": "Raw piece"}
 _HINTS = {
     "regex": r"Such as ^\d{3}$",
@@ -39,7 +42,7 @@ def show_search(tokenizers: list[Tokenizer]) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         query = st.text_input(
             "Search",
-            "token",
+            _EXAMPLE,
             key="vocab_query",
             type="search",
             live="120ms",
@@ -63,19 +66,19 @@ def show_search(tokenizers: list[Tokenizer]) -> None:
         # The picker, which this changes, is outside the fragment.
         st.toggle("Search several", key=SEVERAL, on_change=st.rerun, persist_state="session")
     with filters:
-        kinds = st.pills(
-            "Kind", KINDS, selection_mode="multi", key="vocab_kinds", persist_state="session"
-        )
+        kept: dict[str, Any] = {"on_change": _drop_example, "persist_state": "session"}
+        kinds = st.pills("Kind", KINDS, selection_mode="multi", key="vocab_kinds", **kept)
         scripts = st.multiselect(
-            "Script", sorted(LABELS), key="vocab_scripts", select_all=False, persist_state="session"
+            "Script", sorted(LABELS), key="vocab_scripts", select_all=False, **kept
         )
         with st.container(horizontal=True):
             shortest, longest = (
-                st.number_input(label, 0, value=None, key=f"vocab_{label}", persist_state="session")
+                st.number_input(label, 0, value=None, key=f"vocab_{label}", **kept)
                 for label in ("Fewest characters", "Most characters")
             )
     with widgets.contained():
         with st.spinner("Reading the vocabulary…"):
+            query = _as_meant(query, mode, tokenizers)
             matches = vocab(
                 tokenizers,
                 query,
@@ -95,14 +98,36 @@ def show_search(tokenizers: list[Tokenizer]) -> None:
         summary = f"**{len(matches):,}** of {total}" if query or active else f"**{total}**"
         st.markdown(f"{summary} :gray[· filtered: {', '.join(active)}]" if active else summary)
         if not matches:
-            widgets.note(
-                "No token matches. Try Ignore case, or Raw piece for a spelling like Ġthe."
-            )
+            if (
+                query
+                and active
+                and (unfiltered := vocab(tokenizers, query, mode, ignore_case=ignore_case))
+            ):
+                found = counted(len(unfiltered), "token")
+                widgets.note(f"The search finds {found}, but none passes the filters. Clear one.")
+            elif query:
+                widgets.note(
+                    "No token matches. Try Ignore case, or Raw piece for a spelling like Ġthe."
+                )
+            else:
+                widgets.note("No token passes these filters.")
             return
         if order != "Id":
             matches = matches.sorted(*_ORDERS[order])
-        asked = ([t.name for t in tokenizers], query, mode, order, ignore_case, active)
-        tables.matches(matches, "vocab", asked, several=len(tokenizers) > 1)
+        tables.matches(matches, "vocab", "Tokens", several=len(tokenizers) > 1)
+
+
+def _drop_example() -> None:
+    """Empty the search box if it still holds the example, which nobody means to filter."""
+    if st.session_state.vocab_query == _EXAMPLE:
+        st.session_state.vocab_query = ""
+
+
+def _as_meant(query: str, mode: str, tokenizers: list[Tokenizer]) -> str:
+    """Return the query with the table's sign for a space read as one, unless tokens spell it so."""
+    if SPACE in query and not vocab(tokenizers, query, mode):
+        return query.replace(SPACE, " ")
+    return query
 
 
 @st.fragment
@@ -115,7 +140,7 @@ def show_variants(tokenizers: list[Tokenizer]) -> None:
         return
     with widgets.contained():
         with st.spinner("Reading the vocabularies…"):
-            found = variants(tokenizers, word)
+            found = variants(tokenizers, word.lstrip(SPACE) or word)
         names = [tokenizer.name for tokenizer in tokenizers]
         _matrix(found, names)
         _logit_bias(found, names)
@@ -131,7 +156,7 @@ def _matrix(found: Variants, names: list[str]) -> None:
         row[variant.tokenizer] = f"{row[variant.tokenizer]}  {_cell(variant)}".strip()
     frame = dataframe(["Variant", *names], list(rows.values()))
     pinned = {"Variant": st.column_config.Column(pinned=True)}
-    st.dataframe(frame, hide_index=True, column_config=pinned, alt="Variants")
+    tables.draw(frame, "Variants", pinned)
     st.caption("✓ one token, with its id. Otherwise, how it is split. ␣ is a space.")
 
 
@@ -144,9 +169,18 @@ def _cell(variant: Variant) -> str:
 def _logit_bias(found: Variants, names: list[str]) -> None:
     st.subheader("Ids for logit_bias", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.selectbox("Ids of", names, width=320)
+        name = st.selectbox(
+            "Ids of", names, key="vocab_bias_of", width=320, persist_state="session"
+        )
         bias = st.number_input(
-            "Bias", -100, 100, -100, width=140, help="-100 bans a token, and 100 forces it."
+            "Bias",
+            -100,
+            100,
+            -100,
+            key="vocab_bias_value",
+            width=140,
+            persist_state="session",
+            help="-100 bans a token, and 100 forces it.",
         )
         text = json.dumps(found.logit_bias(bias, name))
         widgets.download(lambda: text, "logit_bias", "json", "vocab_bias")
@@ -173,9 +207,7 @@ def show_card(tokenizer: Tokenizer) -> None:
             {"Id": token.id, "Piece": visible(token.piece), "Roles": token.roles}
             for token in found.special
         ]
-        st.dataframe(
-            dataframe(["Id", "Piece", "Roles"], rows), hide_index=True, alt="Special tokens"
-        )
+        tables.draw(dataframe(["Id", "Piece", "Roles"], rows), "Special tokens")
         widgets.download(found.to_csv, "card", "csv", "vocab_card")
 
 
@@ -214,14 +246,19 @@ def show_overlap(chosen: list[Tokenizer]) -> None:
 def _only_in(chosen: dict[str, Tokenizer]) -> None:
     st.subheader("What only one has", anchor=False)
     with st.container(horizontal=True):
-        name = st.selectbox("Tokens of", chosen)
+        name = st.selectbox("Tokens of", chosen, key="vocab_only_of", persist_state="session")
         others = [other for other in chosen if other != name]
         lacking = st.selectbox(
-            "That are not in", others, index=None, placeholder="Any of the others"
+            "That are not in",
+            others,
+            index=None,
+            key="vocab_only_not",
+            placeholder="Any of the others",
+            persist_state="session",
         )
     with widgets.contained():
         others = [lacking] if lacking else others
         matches = vocab(chosen[name], not_in=[chosen[other] for other in others])
         st.markdown(f"**{len(matches):,}** of {counted(len(matches.source), 'token')}")
         if matches:
-            tables.matches(matches, "vocab_only", (name, others))
+            tables.matches(matches, "vocab_only", "Tokens that the others lack")

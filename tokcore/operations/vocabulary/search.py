@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import overload
+from typing import Any, overload
 
 import numpy as np
 import pyarrow as pa
@@ -53,9 +53,13 @@ class Matches(Table):
         return replace(self, order=self.order[[part]]).rows()[0]
 
     def __iter__(self) -> Iterator[Row]:
-        """Yield the rows. A whole vocabulary of them at once would take over 100 MB."""
+        for part in self.parts():
+            yield from part.rows()
+
+    def parts(self) -> Iterator["Matches"]:
+        """Yield a few at a time. A whole vocabulary's rows at once would take over 100 MB."""
         for start in range(0, len(self), _ROWS_AT_ONCE):
-            yield from self[start : start + _ROWS_AT_ONCE].rows()
+            yield self[start : start + _ROWS_AT_ONCE]
 
     def __repr__(self) -> str:
         return f"<Matches: {counted(len(self), 'token')} of {len(self.source):,}>"
@@ -65,17 +69,19 @@ class Matches(Table):
         ids: list[int] = self.source["id"].take(self.order).to_pylist()
         return ids
 
-    def rows(self) -> list[Row]:
+    def cells(self) -> dict[str, list[Any]]:
+        """Return each column but the text, with the tokens' bytes as they are."""
         found = self.source.take(self.order)
-        data = found["bytes"].to_pylist()
-        cells = {
-            "text": map(readable, data),
-            "bytes": map(bytes.hex, data),
-            "boundary": map(_boundary, data, found["marked"].to_pylist()),
-        }
-        columns = [
-            cells.get(name) or _decoded_column(found[name]).to_pylist() for name in self.columns
-        ]
+        stored = (name for name in self.columns if name in found.column_names and name != "text")
+        cells = {name: _decoded_column(found[name]).to_pylist() for name in stored}
+        cells["boundary"] = list(map(_boundary, cells["bytes"], found["marked"].to_pylist()))
+        return cells
+
+    def rows(self) -> list[Row]:
+        cells = self.cells()
+        cells["text"] = list(map(readable, cells["bytes"]))
+        cells["bytes"] = list(map(bytes.hex, cells["bytes"]))
+        columns = (cells[name] for name in self.columns)
         return [dict(zip(self.columns, row, strict=True)) for row in zip(*columns, strict=True)]
 
     def to_csv(self) -> str:

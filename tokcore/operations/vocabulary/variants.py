@@ -72,20 +72,31 @@ def variants(tokenizers: Tokenizers, word: str) -> Variants:
     word = clean(word)[0].strip()
     if not word:
         raise TokcoreError("There is no word to look up. Type one.")
-    cases = dict.fromkeys([word, word.lower(), word.capitalize(), word.upper()])
+    chosen = as_tokenizers(tokenizers)
+    cases = dict.fromkeys(
+        [word, word.lower(), word.capitalize(), word.upper(), *_cases(chosen, word)]
+    )
     texts = [space + case for case in cases for space in ("", " ")]
     return Variants(
         [
             Variant(tokenizer.name, text, list(map(tokenizer.token, ids)))
-            for tokenizer in as_tokenizers(tokenizers)
+            for tokenizer in chosen
             for text in texts
             for ids in _spellings(tokenizer, text)
         ]
     )
 
 
+def _cases(tokenizers: list[Tokenizer], word: str) -> list[str]:
+    """Return every case in which a vocabulary has the word, such as YouTube."""
+    found = (vocab(tokenizers, text, "exact", ignore_case=True) for text in (word, f" {word}"))
+    return [str(row["text"]).strip() for matches in found for row in matches]
+
+
 def _spellings(tokenizer: Tokenizer, text: str) -> list[list[int]]:
     """Return each token that is exactly this text, since a model can emit any; or its split."""
+    if tokenizer.algorithm == "WordPiece":  # where `##cat` is only ever the end of another word
+        return [tokenizer.encode(text)]
     data = text.encode()
     exact = [i for i in vocab(tokenizer, text, "exact").ids if tokenizer.token(i).bytes == data]
     if exact:

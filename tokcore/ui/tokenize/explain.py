@@ -9,7 +9,7 @@ from tokcore.operations.explain import Explanation, Stage, explain
 from tokcore.operations.pairs import SPACE
 from tokcore.table import Row, dataframe
 from tokcore.text import visible
-from tokcore.ui import view, widgets
+from tokcore.ui import tables, view, widgets
 from tokcore.ui.tables import spaced
 from tokcore.ui.view import plain
 
@@ -70,20 +70,15 @@ def _word(result: Explanation, parse_special: bool) -> None:
     value = st.column_config.NumberColumn("Rank", format="%d") if int in values else None
     if float in values:
         value = st.column_config.NumberColumn("Score", format="%.2f")
-    st.dataframe(
-        frame,
-        hide_index=True,
-        height="content" if len(rows) <= 24 else 24 * _ROW_PIXELS,
-        placeholder="",
-        column_order=("step", "pieces", "action", "rank_or_score", "ids"),
-        column_config={
-            "step": st.column_config.NumberColumn("Step", width=50, pinned=True),
-            "action": "Pieces and their scores" if steps.algorithm == "Unigram" else "What happens",
-            "rank_or_score": value,
-            "pieces": st.column_config.ListColumn("Pieces"),
-            "ids": "Ids",
-        },
-    )
+    columns = {
+        "step": st.column_config.NumberColumn("Step", width=50, pinned=True),
+        "action": "Pieces and their scores" if steps.algorithm == "Unigram" else "What happens",
+        "rank_or_score": value,
+        "pieces": st.column_config.ListColumn("Pieces"),
+        "ids": "Ids",
+    }
+    frame = frame[["step", "pieces", "action", "rank_or_score", "ids"]]
+    tables.draw(frame, "Steps", columns, height="content" if len(rows) <= 24 else 24 * _ROW_PIXELS)
 
 
 def _stages(result: Explanation, parse_special: bool) -> None:
@@ -120,4 +115,4 @@ def _table(rows: Sequence[Row], headings: dict[str, str], most: int) -> None:
     for column in {"text", "before", "after"} & set(headings):
         frame[column] = frame[column].map(spaced)
     height = (min(len(rows), most) + 1) * _ROW_PIXELS + 2
-    st.dataframe(frame.rename(columns=headings), hide_index=True, height=height)
+    tables.draw(frame.rename(columns=headings), ", ".join(headings.values()), height=height)

@@ -63,4 +63,4 @@ def _rows(tokenizer: Tokenizer, switches: Switches) -> None:
     if tokens is None or not tokens.count:
         widgets.note("There are no tokens to list.")
     else:
-        tables.tokens(tokens, tables.choose_page(tokens.count, "tokens_page"))
+        tables.tokens(tokens)

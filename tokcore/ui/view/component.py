@@ -23,7 +23,7 @@ def assets(*names: str) -> str:
 
 _HTML = assets("view.html")
 _CSS = assets("layout.css", "tokens.css")
-_JS = assets(*(f"{name}.js" for name in _SCRIPTS), "main.js")
+_JS = assets("storage.js", *(f"{name}.js" for name in _SCRIPTS), "main.js")
 
 
 class Payload:

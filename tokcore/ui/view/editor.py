@@ -104,6 +104,7 @@ def show(
         "serial": box.serial,
         "settled": box.settled,
         "heard": box.heard,
+        "untouched": state.is_first_text(),
     }
     component.mount(payload, key, status, lambda: _receive(st.session_state[key].get("edit")))
 
@@ -121,7 +122,7 @@ def _receive(edit: object) -> None:
             state.set_text(text)
             linked = rest.get("settings")
             if isinstance(linked, Mapping):
-                state.set_switches(linked)
+                state.follow_switches(linked)
             elif not rest.get("paused"):
                 return
             box.settled = True

@@ -113,7 +113,9 @@ class Aligned extends Pointable {
       const text = this.#textOf(column);
       const labels = text ? [text] : this.ready.map((row) => this.#standIns(row, column));
       const width = Math.max(...labels.map((label) => this.#measure(label, letter))) + 3;
-      if (used && used + width > room) {
+      // Blank lines stay with the line before them, since each would take a whole staff.
+      const startsLine = this.text[this.bounds[column] - 1] === "\n" && !/^[\r\n]*$/.test(text);
+      if (used && (used + width > room || startsLine)) {
         cuts.push(column);
         used = 0;
       }

@@ -55,11 +55,16 @@ class Editor {
     // Streamlit would send a click and the pause as one, and rerun only this fragment.
     const defer = () => this.#pausing && this.#later(PAUSE_MS, true);
     for (const kind of ["click", "keydown"]) addEventListener(kind, defer, { capture: true, signal });
-    signal.onabort = () => clearTimeout(this.timer);
+    addEventListener("pagehide", () => remember("text", draft.text), { signal });
+    signal.onabort = () => {
+      clearTimeout(this.timer);
+      remember("text", draft.text);
+    };
   }
 
   /** Gives the caret's position if the text has changed. */
-  update({ text, revision, serial, waiting, settled }, setStateValue) {
+  update({ text, revision, serial, waiting, settled, untouched }, setStateValue) {
+    const kept = untouched && draft.revision < 0 ? recall("text") : null;
     this.setStateValue = setStateValue;
     const replaced = revision > draft.revision;
     const moved = this.#started && (replaced || serial > this.#received);
@@ -87,7 +92,10 @@ class Editor {
     }
     this.root.classList.toggle("waiting", waiting);
     this.#showState();
-    this.#follow();
+    if (!this.#follow() && kept !== null && kept !== text) {
+      this.#replace(kept);
+      this.#edit(kept);
+    }
     return moved ? realPosition(draft.text, this.box.selectionEnd) : undefined;
   }
 
@@ -127,13 +135,15 @@ class Editor {
     this.timer = setTimeout(() => this.#send(paused), delay);
   }
 
+  /** Gives whether the address held a link. */
   #follow() {
     const link = takeLink();
-    if (!link) return;
+    if (!link) return false;
     this.#link = { settings: link.settings, serial: draft.serial + 1 };
     this.#replace(link.text);
     this.#edit(link.text);
     this.root.querySelector(".cut-link").hidden = !link.cut;
+    return true;
   }
 
   /** As an edit where it can be, so that undo brings back what an example replaced. */
