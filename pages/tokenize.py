@@ -1,7 +1,7 @@
 import streamlit as st
 
 from tokcore.ui import examples, picker, shell, state, widgets
-from tokcore.ui.tokenize import capture, decode, explain, live
+from tokcore.ui.tokenize import capture, decode, explain, fit, live
 
 shell.enter()
 widgets.heading("Tokenize", "Type, and see what the model sees.")
@@ -19,8 +19,8 @@ def open_in_decoder(ids: list[int]) -> None:
     st.session_state.tokenize_tab = "Decode"
 
 
-table, decoder, why, captured = st.tabs(
-    ["Token table", "Decode", "Why this split", "Last captured tokens"],
+table, decoder, why, cut, captured = st.tabs(
+    ["Token table", "Decode", "Why this split", "Truncate", "Last captured tokens"],
     key="tokenize_tab",
     on_change="rerun",
 )
@@ -33,6 +33,9 @@ if tokenizer and decoder.open:
 if tokenizer and why.open:
     with why:
         explain.show(tokenizer, state.text(), chosen.add_special, chosen.parse_special)
+if tokenizer and cut.open:
+    with cut:
+        fit.show(tokenizer, chosen)
 if captured.open:
     with captured:
         capture.show()

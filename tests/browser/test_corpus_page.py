@@ -4,6 +4,7 @@ import json
 import random
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from benchmarks.harness import settle
@@ -20,7 +21,7 @@ ONE = "/corpus?tokenizer=mixtral-8x7b&tokenizer=llama-3"
 
 
 def choose(page, label, value):
-    box = page.get_by_role("combobox", name=label)
+    box = page.get_by_role("combobox", name=label).last
     box.click()
     box.fill(value)
     page.get_by_role("option", name=value).first.click()
@@ -28,10 +29,21 @@ def choose(page, label, value):
     settle(page)
 
 
-def upload(page, name, text):
+def upload(page, name, text, encoding="utf-8-sig"):
     page.get_by_role("radio", name="Upload").click()
-    file = {"name": name, "mimeType": "text/plain", "buffer": text.encode("utf-8-sig")}
+    file = {"name": name, "mimeType": "text/plain", "buffer": text.encode(encoding)}
     page.locator('[data-testid="stMain"] input[type=file]').set_input_files(file)
+
+
+def count(page, tokens):
+    """Press the button, and wait for a verdict with this many tokens."""
+    page.get_by_role("button", name="Count tokens").click()
+    expect(page.get_by_text(re.compile(rf"(with|needs?) {tokens:,} tokens?\b"))).to_be_visible()
+
+
+def open_tab(page, name):
+    page.get_by_role("tab", name=name).click()
+    settle(page)
 
 
 def test_from_a_csv_to_a_report(server, visit):
@@ -72,7 +84,7 @@ def test_from_a_csv_to_a_report(server, visit):
     assert float(rows["Thai"]["premium"]) == tokens["Thai"] / tokens["English"]
     assert float(rows["Thai"]["cost"]) == tokens["Thai"] * 2 / 1e6
     choose(page, "Chart", "Premium by group")
-    spec = json.loads(re.search(r"var spec = (.*);", downloaded(page, "Download HTML"))[1])
+    spec = json.loads(re.search(r"(?m)^ *const spec = (.*);", downloaded(page, "Download HTML"))[1])
     cells = [cell for data in spec["datasets"].values() for cell in data]
     shown = {cell["name"]: cell["value"] for cell in cells if cell["tokenizer"] == "llama-3"}
     assert shown == {group: count / tokens["English"] for group, count in tokens.items()}
@@ -107,6 +119,77 @@ def test_a_question_is_answered_with_a_click(server, visit):
         expect(page.get_by_text(re.compile(rf"llama-3.* {tokens} tokens?\b"))).to_be_visible()
         page.get_by_role("button", name=f"Remove {name}").click()
         settle(page)
+
+
+@pytest.mark.slow
+def test_uploads_keep_each_other_but_not_an_encoding(server, visit):
+    texts = {"old.txt": "Привет, мир, как дела", "new.txt": "Le café est très bon à Noël"}
+    old, new = (len(reference_ids("llama-3", text)) for text in texts.values())
+    page = visit(server + "/corpus?tokenizer=llama-3&tokenizer=llama-3")
+    upload(page, "old.txt", texts["old.txt"], "cp1251")
+    page.get_by_role("button", name="Reading").click()
+    choose(page, "Encoding", "windows-1251")
+    page.keyboard.press("Escape")
+    count(page, old)
+    page.get_by_role("link", name="Vocabulary").click()
+    settle(page)
+    page.get_by_role("link", name="Corpus").click()
+    expect(page.get_by_text("Using old.txt.")).to_be_visible()
+
+    upload(page, "new.txt", texts["new.txt"], "utf-8")
+    expect(page.get_by_text("Also using old.txt.")).to_be_visible()
+    count(page, old + new)
+    page.get_by_role("button", name="Remove", exact=True).click()
+    count(page, new)
+    expect(page.get_by_text("Read 1 document from 1 file (UTF-8).")).to_be_visible()
+
+
+@pytest.mark.slow
+def test_the_ranking_marks_winners_and_exports_follow_its_groups(server, visit, tmp_path):
+    texts = {"Thai": THAI, "Emoji": "😊😊😊😊", "Other": "a"}
+    page = visit(server + ONE)
+    upload(page, "a.csv", "\n".join(map(",".join, [("language", "text"), *texts.items()])))
+    count(page, sum(len(reference_ids("llama-3", text)) for text in texts.values()))
+    expect(page.get_by_text("mixtral-8x7b does better on Emoji.")).to_be_visible()
+    ranking = page.get_by_role("region", name="Totals for each tokenizer")
+    ranking.scroll_into_view_if_needed()
+    expect(ranking.locator("th", has_text="Rank")).to_be_attached()
+    expect(ranking.locator("th", has_text="Engine")).to_have_count(0)
+    expect(ranking.locator("tbody tr td:nth-child(2)")).to_have_text(["1", "2"])
+    choose(page, "Metric", "Rank")
+    choose(page, "Only these groups", "Emoji")
+    page.keyboard.press("Escape")
+    cells = page.locator("svg .mark-text.role-mark").last.locator("text")
+    expect(cells).to_have_text(["1", "2"])
+    expect(cells.first).to_have_attribute("font-weight", "bold")
+    expect(cells.last).to_have_attribute("font-weight", "normal")
+
+    open_tab(page, "Export")
+    rows = list(csv.DictReader(io.StringIO(downloaded(page, "Download CSV"))))
+    assert ({row["group"] for row in rows}, rows[0]["engine"]) == ({"", "Emoji"}, "reference")
+    assert "| Thai |" not in downloaded(page, "Download Markdown")
+    choose(page, "Chart", "Rank by group")
+    (tmp_path / "chart.html").write_text(downloaded(page, "Download HTML"), "utf-8")
+    page.goto((tmp_path / "chart.html").as_uri())  # where a request to any host fails the test
+    expect(page.locator(".vega-embed .marks [aria-label*=Emoji]").first).to_be_attached()
+    expect(page.locator("[aria-label*=Thai]")).to_have_count(0)
+
+
+@pytest.mark.slow
+def test_back_from_compare_is_the_same_place_in_drill_down(server, visit):
+    page = visit(server + ONE)
+    open_tab(page, "Drill down")
+    choose(page, "Tokenizer", "llama-3")
+    choose(page, "Show", "Longest documents")
+    choose(page, "Document", "12. ")
+    page.get_by_role("button", name="Open in Compare").press("Enter")
+    page.wait_for_url("**/compare*")
+    settle(page)
+    page.go_back()
+    expect(page.get_by_role("tab", name="Drill down")).to_have_attribute("aria-selected", "true")
+    expect(page.get_by_role("combobox", name="Show")).to_have_value("Longest documents")
+    expect(page.get_by_role("combobox", name="Tokenizer", exact=True)).to_have_value("llama-3")
+    expect(page.get_by_role("combobox", name="Document")).to_have_value(re.compile(r"^12\. "))
 
 
 def test_cancelling_and_conversations(server, visit, tmp_path):

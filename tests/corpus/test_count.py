@@ -128,7 +128,8 @@ def test_a_folder_is_listed_by_file_as_its_files_stand(cli, repo, batched):
     assert "Skipped 3 files: not text" in printed.err
     assert "Skipped 1 file of 10 bytes: excluded by .gitignore (repo/build)." in printed.err
     assert printed.json == tokcore.count_files(MIXTRAL, Path("repo")).to_dict()
-    assert cli("count", "-t", MIXTRAL, "-f", "repo/a.py").json == repo["repo/a.py"]
+    for file in ("repo/a.py", "repo/latin.txt"):
+        assert cli("count", "-t", MIXTRAL, "-f", file).json == repo[file]
     assert cli("count", "-t", MIXTRAL, "-f", "repo/docs").out.split()[2] == "repo/docs/long.md"
 
 
@@ -148,12 +149,15 @@ def test_globs_and_exclusions(cli, repo, line, files):
     assert sorted(file["file"].partition("repo/")[2] for file in listed) == files.split()
 
 
-def test_a_file_that_cannot_be_read_stops_the_count_unless_skipped(cli, repo):
+def test_a_file_that_cannot_be_read_is_skipped_but_passes_no_gate(cli, repo):
     Path("repo/broken.txt").write_bytes("héllo wörld ünd".encode() + b"\xff")
-    status, out, err = cli("count", "-t", MIXTRAL, "-f", "repo")
-    assert (status, out, "repo/broken.txt, line 1" in err) == (2, "", True)
-    skipping = cli("count", "-t", MIXTRAL, "-f", "repo", "--skip-malformed", "--format", "json")
-    assert (skipping.json["total"], "malformed" in skipping.err) == (sum(repo.values()), True)
+    line = ("count", "-t", MIXTRAL, "--format", "json", "-f")
+    for stopping in (["repo", "--max", "9999"], ["repo/a.py", "-f", "repo/broken.txt"]):
+        status, out, err = cli(*line, *stopping)
+        assert (status, out, "repo/broken.txt, line 1" in err) == (2, "", True)
+    for skipping in (cli(*line, "repo"), cli(*line, "repo", "--max", "9999", "--skip-malformed")):
+        assert skipping.json["total"] == sum(repo.values())
+        assert "cannot be read as text (repo/broken.txt)" in skipping.err
 
 
 def test_max_is_a_gate_and_there_is_a_default_tokenizer(cli, repo, monkeypatch):

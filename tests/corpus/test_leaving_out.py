@@ -120,6 +120,6 @@ def test_the_first_rows_of_any_source(tmp_path, monkeypatch):
     assert len(tokcore.stats(load(MIXTRAL), lines, max_rows=5).notes) == 1
 
 
-def test_parallel_columns_are_cut_at_the_same_row():
-    frame = pd.DataFrame({"en": ["a", "b", "c"], "fr": ["x", "y", "z"]})
+def test_parallel_columns_are_cut_at_the_same_row_and_empty_ones_do_not_count():
+    frame = pd.DataFrame({"en": ["a", None, "b", "c"], "fr": ["x", "", "y", "z"]})
     assert list(as_corpus(frame, ["en", "fr"], max_rows=2).texts()) == ["a", "b", "x", "y"]

@@ -35,7 +35,8 @@ def test_only_a_new_tokenizer_is_counted(counted, monkeypatch):
     assert not app.exception
     assert any("llama-3 is best" in text.value for text in app.text)
     # A stranger, on a server with no data folders.
-    assert app.segmented_control(key="corpus_kind").options == ["Sample", "Paste", "Upload"]
+    kinds = app.segmented_control(key="corpus_kind").options
+    assert kinds == ["Sample", "Paste", "Upload", "Hub data set"]
 
 
 def test_adding_a_tokenizer_does_not_restart_a_count(counted, monkeypatch):

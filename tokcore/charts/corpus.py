@@ -104,7 +104,7 @@ def _panel(
     ink = "!datum.lossy && luminance(scale('color', datum.value)) < 0.25 ? 'white' : '#1b2230'"
     weight = alt.ExprRef("datum.best ? 'bold' : 'normal'")
     labels = base.mark_text(fontSize=11, fontWeight=weight, color=alt.ExprRef(ink))
-    outlines = base.mark_rect(cornerRadius=2, fillOpacity=0, stroke=_WINNER, strokeWidth=2.5)
+    outlines = base.mark_rect(cornerRadius=2, fillOpacity=0, stroke=_WINNER, strokeWidth=2)
     layers = cells + outlines.transform_filter(alt.datum.best) + labels.encode(text="label:N")
     panel: alt.LayerChart = layers.properties(height=alt.Step(24))
     return panel

@@ -46,9 +46,13 @@ def can_draw() -> bool:
 
 
 def as_file(chart: alt.TopLevelMixin, extension: str) -> bytes:
-    """Return a chart as a file's bytes. A PNG has twice the screen's size, to stay sharp."""
+    """Return a chart as a file's bytes. A PNG has twice the screen's size, to stay sharp.
+
+    With the renderer installed, an HTML file holds its scripts, and so opens offline.
+    """
     file = BytesIO() if extension in ("png", "pdf") else StringIO()
     chosen = cast("Literal['png', 'svg', 'pdf', 'html', 'json']", extension)
-    chart.save(file, chosen, scale_factor=2 if extension == "png" else 1)
+    scale, inline = 2 if extension == "png" else 1, extension == "html" and can_draw()
+    chart.save(file, chosen, scale_factor=scale, inline=inline)
     content = file.getvalue()
     return content.encode() if isinstance(content, str) else content

@@ -22,6 +22,7 @@ from tokcore.cli.output import print_grid, print_result
 from tokcore.cli.parser import refuse
 from tokcore.errors import TokcoreError
 from tokcore.operations.count import TokenCounts, count, count_files
+from tokcore.text import is_whole
 
 _READING = (*options.FINDING, "--encoding", "--skip-malformed")
 
@@ -65,9 +66,11 @@ def run(args: Namespace) -> int:
 
 
 def _is_one_text(args: Namespace) -> bool:
+    """Return whether the input is one small UTF-8 file, or standard input."""
     path, *others = args.file
-    small = path == "-" or (os.path.isfile(path) and Path(path).stat().st_size <= WHOLE)
-    return small and not (others or args.given.intersection(_READING))
+    small = os.path.isfile(path) and Path(path).stat().st_size <= WHOLE
+    plain = path == "-" or (small and is_whole(options.read_bytes(path)))
+    return plain and not (others or args.given.intersection(_READING))
 
 
 def _count_text(

@@ -185,7 +185,7 @@ def read_text(path: str) -> str:
     except UnicodeDecodeError as error:
         raise TokcoreError(
             f"{_place(path)} is not UTF-8 text (at byte {error.start:,}). Save it as UTF-8, "
-            "or count it with `tokcore count -f FILE --encoding NAME`."
+            "or count it with `tokcore count -f FILE`, which reads other encodings."
         ) from None
 
 

@@ -295,7 +295,7 @@ _RECORDS = (
     ),
     Metric(
         "price",
-        "Price",
+        "Per million",
         MONEY,
         "Of a million input tokens: the one that was given, or else the model's list price.",
         value=lambda m: m.price and m.price.input,

@@ -182,7 +182,8 @@ def count_files(
     """Count each text file of some paths, folders and globs, exactly as it stands.
 
     A folder is read without what its `.gitignore` files exclude, unless `ignore` is off, and
-    without the globs in `exclude`. With `max_tokens`, the result says whether the total `fits`.
+    without the globs in `exclude`. With `max_tokens`, the result says whether the total `fits`,
+    and so a file that cannot be decoded is an error, where it would be skipped with a note.
     """
     from tokcore.counting.lengths import lengths
     from tokcore.reading import Options
@@ -190,7 +191,7 @@ def count_files(
     from tokcore.reading.whole import WholeFiles
 
     options = Options(encoding=encoding, skip_malformed=skip_malformed)
-    texts = WholeFiles(as_paths(paths, exclude, ignore), options)
+    texts = WholeFiles(as_paths(paths, exclude, ignore), options, strict=max_tokens is not None)
     loaded, columns = as_tokenizers(tokenizers), []
     for tokenizer in loaded:
         found = lengths(texts, tokenizer, parse_special)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from tokcore.errors import LimitError, LoadError, TokcoreError
@@ -33,7 +34,7 @@ class CorpusPass:
         # In a source tree, a JSON or CSV file with no column of text is just another file.
         self._source_tree = mostly_text and not options.all_columns
         self._labels = GroupLabels(report)
-        self.rows = 0  # that have been read, empty ones too
+        self.rows = 0  # with text, that count towards `max_rows`
 
     def file(self, reading: FileReading, group: str, in_data_set: bool) -> Iterator[Batch]:
         """Yield a file's documents. A file that has none is reported as skipped."""
@@ -135,6 +136,13 @@ class CorpusPass:
         self.rows += rows
         return rows
 
+    def _take_filled(self, cells: list[pa.LargeStringArray]) -> int:
+        """Return how many of these rows are wanted, where one with no text does not count."""
+        sizes = sum(to_numpy(pc.binary_length(texts).fill_null(0)) for texts in cells)
+        filled = np.flatnonzero(sizes)
+        taken = self._take(len(filled))
+        return int(filled[taken - 1]) + 1 if self._report.stopped_at else len(cells[0])
+
     def _sheet(self, sheet: Sheet, group: str) -> Iterator[Batch]:
         options, report = self._options, self._report
         if not sheet.sample:
@@ -161,9 +169,10 @@ class CorpusPass:
             others = [n for n, name in enumerate(sheet.columns) if context_keys(name, messages)]
         by_column = len(chosen) > 1 and options.group_by != BY_FILE
         for rows in sheet.read([*chosen, *others]):
-            wanted = self._take(len(rows.lines))
-            for column in chosen:
-                name, texts = sheet.columns[column], rows.texts(column, report)
+            cells = [rows.texts(column, report) for column in chosen]
+            wanted = self._take_filled(cells) if options.max_rows else len(rows.lines)
+            for column, texts in zip(chosen, cells, strict=True):
+                name = sheet.columns[column]
                 if options.conversation_column:
                     pairs = zip(texts.to_pylist(), rows.records(), strict=True)
                     texts = as_strings([conversation_json(*pair, name) for pair in pairs], report)

@@ -81,10 +81,13 @@ def _as_text(value: object, place: int) -> str:
 
 
 class WholeFiles:
-    """Text files as they would be pasted into a prompt: no table is parsed and nothing unpacked."""
+    """Text files as they would be pasted into a prompt: no table is parsed and nothing unpacked.
 
-    def __init__(self, paths: Paths, options: Options) -> None:
-        self._options, self._found = options, ReadingReport()
+    A folder's file that cannot be decoded is skipped and reported, unless reading is `strict`.
+    """
+
+    def __init__(self, paths: Paths, options: Options, strict: bool) -> None:
+        self._options, self._strict, self._found = options, strict, ReadingReport()
         self.files = find_files(paths, self._found)
         self.size = sum(file.size for file in self.files)
         self.report = ReadingReport()  # of the latest pass
@@ -122,9 +125,10 @@ class WholeFiles:
         except TokcoreError as error:
             # After its first chunk, a part of the file may have been counted.
             begun = reading.held > CHUNK
-            if begun or isinstance(error, LoadError) or not self._options.skip_malformed:
+            may_skip = self._options.skip_malformed or (file.folder and not self._strict)
+            if begun or isinstance(error, LoadError) or not may_skip:
                 raise
-            self.report.skip("file", "malformed", str(error).partition(". ")[0])
+            self.report.skip("file", "cannot be read as text", file.name)
         else:
             self.report.add_file(file.name, bool(self._options.encoding))
             self.report.documents += 1

@@ -46,7 +46,16 @@ def layout(key: str, corpus: Corpus) -> Options:
         skip = st.checkbox(
             "Skip malformed records and files", key=f"{key}_skip", persist_state="session"
         )
-    options = Options(header=_HEADERS[header], as_text=as_text, skip_malformed=skip)
+        most = st.number_input(
+            "Only the first rows",
+            min_value=1,
+            value=None,
+            step=1000,
+            placeholder="All",
+            key=f"{key}_max_rows",
+            persist_state="session",
+        )
+    options = Options(header=_HEADERS[header], as_text=as_text, skip_malformed=skip, max_rows=most)
     with widgets.contained():
         options = replace(options, encoding=encoding)
     return options

@@ -52,6 +52,7 @@ def counts(
             add_special=add_special,
             parse_special=parse_special,
             apart=corpus.size > _LARGE,
+            rows=True,
             progress=show,
         ),
     )

@@ -1,7 +1,6 @@
 """A corpus's results: the verdict, then the tabs. Nothing here counts."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 
 import streamlit as st
@@ -15,10 +14,10 @@ from tokcore.operations.corpus import verdict
 from tokcore.operations.corpus.result import Stats, summarise
 from tokcore.operations.corpus.run import CorpusRun
 from tokcore.reading.sources import SAMPLE_REFERENCE, sample_groups
-from tokcore.table import COUNT, ID, MONEY, SHARE, TEXT, Column, Row, money_decimals
-from tokcore.ui import housekeeping, state, tables, widgets
-from tokcore.ui.corpus import prices
-from tokcore.ui.tables import excerpt
+from tokcore.rows_file import ROWS_FORMATS
+from tokcore.ui import housekeeping, state, widgets
+from tokcore.ui.corpus import drill_down, prices
+from tokcore.ui.corpus.columns import table
 
 
 def _about(topic: str) -> list[str]:
@@ -28,26 +27,6 @@ def _about(topic: str) -> list[str]:
 
 
 _RANKING = ("rank", DEFAULT_METRIC, "lost_share", "tokens", "unranked", *_about("ranking"))
-_TEXTS = (
-    *("tokenizer", "group", "file", "text", "piece", "kind", "character", "code_point", "name"),
-    *("origin", "revision"),
-)
-_COLUMNS = {
-    **METRICS,
-    **{name: Column(name, name.replace("_", " ").capitalize(), TEXT) for name in _TEXTS},
-    "id": Column("id", "Id", ID),
-    "line": Column("line", "Line", COUNT),
-    "count": Column("count", "Count", COUNT),
-    "share": Column("share", "Share", SHARE),
-}
-
-_WORST, _LOSSY, _LOST, _FREQUENT = _VIEWS = (
-    "Worst documents",
-    "Documents that lose text",
-    "Lost characters",
-    "Frequent tokens",
-)
-_DOCUMENT = ("tokens_per_character", "lost_share", "text", "tokens", "group", "file", "line")
 
 
 def show(results: Sequence[Count | Failure], run: CorpusRun) -> None:
@@ -62,10 +41,13 @@ def show(results: Sequence[Count | Failure], run: CorpusRun) -> None:
         "Ranking": _ranking,
         "Lengths": _lengths,
         "Cost": _cost,
-        "Drill down": _drill_down,
+        "Drill down": drill_down.show,
         "Export": lambda stats: _export(stats, _metric(stats)),
     }
+    # Streamlit forgets the open tab while another page shows, so a plain value has it too.
+    st.session_state.setdefault("corpus_tab", st.session_state.get("corpus_last_tab", "Ranking"))
     tabs = st.tabs(list(panels), key="corpus_tab", on_change="rerun")
+    st.session_state.corpus_last_tab = st.session_state.corpus_tab
     for tab, panel in zip(tabs, panels.values(), strict=True):
         if tab.open:
             with tab, widgets.contained():
@@ -115,31 +97,12 @@ def _metrics(stats: Stats) -> list[str]:
     return [name for name in varying if any(row[name] is not None for row in stats.groups)]
 
 
-def _table(rows: Sequence[Row], names: Sequence[str], alt: str) -> None:
-    """Draw these columns once each, but for those that are empty and were not asked for."""
-    shown = [
-        _column(name, rows)
-        for name in dict.fromkeys(names)
-        if name in ("rank", "cost") or any(row[name] is not None for row in rows)
-    ]
-    tables.figures(rows, shown, alt)
-
-
-def _column(name: str, rows: Sequence[Row]) -> Column:
-    """Return a column, which has the decimals for its smallest amount if it is money."""
-    column = _COLUMNS[name]
-    if column.notation is not MONEY:
-        return column
-    decimals = max(money_decimals(float(row[name] or 0)) for row in rows)
-    return replace(column, notation=MONEY._replace(printf=f"$%,.{decimals}f"))
-
-
 def _ranking(stats: Stats) -> None:
     st.altair_chart(
         tokens_per_character(stats.frame(stats.totals), state.tokenizers()),
         alt="Tokens per character by tokenizer",
     )
-    _table(stats.best_first, ["tokenizer", *_RANKING], "Totals for each tokenizer")
+    table(stats.best_first, ["tokenizer", *_RANKING], "Totals for each tokenizer")
     st.caption(" · ".join(f"{stats.totals[0][size]:,} {size}" for size in _about("size")))
     if len(stats.group_names) > 1:
         _groups(stats)
@@ -183,18 +146,19 @@ def _groups(stats: Stats) -> None:
         )
     rows = stats.groups
     if len(stats.shown_groups) > charts.MOST_GROUPS:
-        st.caption(f"The chart has the {charts.MOST_GROUPS} largest groups; the table has all.")
+        shown = f"{charts.MOST_GROUPS} largest of {len(stats.shown_groups):,} groups"
+        st.caption(f"The chart has the {shown}; the table below has all.")
     names = [str(row["tokenizer"]) for row in stats.best_first]
     across = 1 if len(names) > 6 else 3 if len(names) < 4 and len(rows) > 70 * len(names) else 2
     panels = charts.heatmaps(stats.frame(rows), METRICS[metric], names, across)
     for start in range(0, len(panels), across):
         for column, panel in zip(st.columns(across), panels[start:], strict=False):
             column.altair_chart(panel, alt=f"{METRICS[metric].title} by group and tokenizer")
-    table = st.expander("Every metric, by group", key="corpus_table", on_change="rerun")
-    if table.open:
-        with table:
+    every = st.expander("Every metric, by group", key="corpus_table", on_change="rerun")
+    if every.open:
+        with every:
             rest = (*_about("size"), *_about("lengths"), *_about("cost"))
-            _table(rows, ["group", "tokenizer", *_RANKING, *rest], "Figures for each group")
+            table(rows, ["group", "tokenizer", *_RANKING, *rest], "Figures for each group")
 
 
 def _lengths(stats: Stats) -> None:
@@ -204,7 +168,7 @@ def _lengths(stats: Stats) -> None:
         if row["context_window"]:
             widgets.sentence(verdict.fits(row))
     columns = ["tokenizer", *_about("lengths"), "lost_share"]
-    _table(stats.best_first, columns, "Document lengths in tokens")
+    table(stats.best_first, columns, "Document lengths in tokens")
     st.altair_chart(
         charts.lengths(stats.length_frame(), state.tokenizers(), stats.shared_window),
         width="stretch",
@@ -215,46 +179,7 @@ def _lengths(stats: Stats) -> None:
 def _cost(stats: Stats) -> None:
     prices.edit([count.info for count in stats.counts])
     rows = sorted(stats.best_first, key=lambda row: (row["cost"] is None, row["cost"] or 0))
-    _table(rows, ["tokenizer", *_about("cost"), "tokens", "lost_share", "unranked"], "Cost")
-
-
-def _drill_down(stats: Stats) -> None:
-    """Draw why a tokenizer does badly: its worst documents, its losses and its commonest tokens."""
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.selectbox(
-            "Tokenizer",
-            [count.name for count in stats.counts],
-            key="corpus_drilled",
-            persist_state="session",
-            width=300,
-        )
-        view = st.selectbox("Show", _VIEWS, key="corpus_view", persist_state="session", width=300)
-    if view == _FREQUENT:
-        columns = ["text", "count", "share", "id", "piece", "kind"]
-        _table(stats.frequent_tokens(name), columns, "The most frequent tokens")
-    elif view == _WORST:
-        _documents(stats.worst_documents(name))
-    elif not stats.count(name).total.lost:
-        widgets.message("Nothing lost", f"{name} keeps every character of this corpus.", "green")
-    elif view == _LOSSY:
-        _documents(stats.lossy_documents(name))
-    else:
-        columns = ["character", "count", "share", "code_point", "name"]
-        _table(stats.lost_characters(name), columns, "The characters lost most")
-
-
-def _documents(documents: Sequence[Row]) -> None:
-    rows = [{**row, "line": row["line"] or None} for row in documents]
-    _table(rows, _DOCUMENT, "Documents to look at")
-    # Not a button in each row, which the keyboard cannot press.
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        texts = {f"{n}. {excerpt(str(row['text']))}": row["text"] for n, row in enumerate(rows, 1)}
-        chosen = st.selectbox("Document", texts, width=615)
-        if st.button("Open in Compare", icon=":material/compare_arrows:", disabled=not texts):
-            state.set_text(str(texts[chosen]))
-            st.switch_page("pages/compare.py")
-    if not all(row["whole"] for row in documents):
-        st.caption("Of a long document, Compare gets the start, or the first stretch that is lost.")
+    table(rows, ["tokenizer", *_about("cost"), "tokens", "lost_share", "unranked"], "Cost")
 
 
 def _export(stats: Stats, metric: str) -> None:
@@ -270,10 +195,14 @@ def _export(stats: Stats, metric: str) -> None:
         for extension, make in exports.items():
             widgets.download(make, "tokcore-stats", extension, f"corpus_{extension}")
     st.caption("Each records the settings and the tokenizers' revisions.")
+    st.subheader("A row for each document", anchor=False)
+    with st.container(horizontal=True):
+        for extension, title in zip(ROWS_FORMATS, ("CSV", "JSON Lines", "Parquet"), strict=True):
+            drill_down.rows_button(stats, extension, f"rows as {title}")
     _export_charts(stats, metric)
     st.subheader("To repeat this run", anchor=False)
     st.code(stats.command, language="bash", wrap_lines=True)
-    _table(stats.revisions, ["tokenizer", "revision", "origin", "engine"], "Revisions")
+    table(stats.revisions, ["tokenizer", "revision", "origin", "engine"], "Revisions")
 
 
 def _export_charts(stats: Stats, metric: str) -> None:
@@ -300,10 +229,11 @@ def _export_charts(stats: Stats, metric: str) -> None:
         for extension in formats:
             make = partial(_chart_file, stats, kind, metric, extension)
             widgets.download(make, "tokcore-chart", extension, f"corpus_{extension}")
-    caption = "The HTML file needs the internet when it is opened, and its menu saves a PNG or SVG."
     if not has_renderer:
-        caption += " To get those here, run `pip install vl-convert-python` on the server."
-    st.caption(caption)
+        st.caption(
+            "For PNG, SVG and an HTML file that opens offline, run "
+            "`pip install vl-convert-python` on the server."
+        )
 
 
 def _chart_file(stats: Stats, kind: str, metric: str, extension: str) -> bytes:

@@ -1,4 +1,4 @@
-"""The corpus picker: the sample, pasted text, uploads or paths."""
+"""The corpus picker: the sample, pasted text, uploads, paths or a data set on the hub."""
 
 import streamlit as st
 
@@ -10,7 +10,9 @@ from tokcore.ui import picker, visitor, widgets
 from tokcore.ui.corpus import choices, preview
 from tokcore.ui.corpus.preview import PickedSource
 
-SAMPLE, PASTE, UPLOAD, PATH = "Sample", "Paste", "Upload", "Files on the server"
+SAMPLE, PASTE, UPLOAD = "Sample", "Paste", "Upload"
+PATH, HUB = "Files on the server", "Hub data set"
+_DATA_SETS = "hf://datasets/"
 
 
 def pick_corpus(key: str, grouped: bool = False) -> Corpus | None:
@@ -22,6 +24,7 @@ def pick_corpus(key: str, grouped: bool = False) -> Corpus | None:
     kinds = [SAMPLE, PASTE]
     kinds += [UPLOAD] if settings.uploads_allowed() else []
     kinds += [PATH] if picker.paths_allowed() else []
+    kinds += [HUB] if settings.hub_allowed() else []
     with st.container(border=True):
         row = st.container(horizontal=True, vertical_alignment="center")
         kind = row.segmented_control(
@@ -37,8 +40,7 @@ def pick_corpus(key: str, grouped: bool = False) -> Corpus | None:
         if kind == SAMPLE:
             row.caption("30 sentences in 30 languages, with code, maths and emoji. Model-written.")
             return preview.show(f"{key}_{kind}", None, grouped, light=True)
-        ask = _pasted if kind == PASTE else _uploaded if kind == UPLOAD else _typed_paths
-        source = ask(key)
+        source = {PASTE: _pasted, UPLOAD: _uploaded, PATH: _typed_paths, HUB: _on_hub}[kind](key)
         if not source:
             st.session_state.pop(f"{key}_{kind}", None)
             choices.forget_answers(f"{key}_{kind}")
@@ -84,10 +86,17 @@ def _pasted(key: str) -> PickedSource:
 
 def _uploaded(key: str) -> PickedSource:
     """Draw the upload box, and return its files. They are kept while other pages are open."""
-    kept, box = f"{key}_uploads", f"{key}_files"
+    kept, earlier, box = f"{key}_uploads", f"{key}_earlier", f"{key}_files"
 
     def keep() -> None:
-        st.session_state[kept] = tuple(Upload(f.name, f.getvalue()) for f in st.session_state[box])
+        new = [Upload(file.name, file.getvalue()) for file in st.session_state[box]]
+        names = {upload.name for upload in new}  # a file that comes again is its newer version
+        st.session_state[earlier] = [u for u in st.session_state[earlier] if u.name not in names]
+        st.session_state[kept] = (*st.session_state[earlier], *new)
+
+    def remove_earlier() -> None:
+        st.session_state[earlier] = []
+        keep()
 
     files = st.file_uploader(
         "Text or source files, CSV, TSV, xlsx, JSON, JSONL, Parquet or Arrow; also gz, zst and zip",
@@ -97,24 +106,49 @@ def _uploaded(key: str) -> PickedSource:
         on_change=keep,
     )
     uploads: tuple[Upload, ...] = st.session_state.get(kept, ())
-    if uploads and not files:
+    if not files:  # the box comes back empty from another page
+        st.session_state[earlier] = list(uploads)
+    if unseen := st.session_state[earlier]:
         with st.container(horizontal=True, vertical_alignment="center"):
-            more = f" and {counted(len(uploads) - 1, 'more file')}" if len(uploads) > 1 else ""
-            st.text(f"Using {visible(uploads[0].name)}{more}.")
-            st.button("Remove", key=f"{key}_remove", on_click=st.session_state.pop, args=(kept,))
+            more = f" and {counted(len(unseen) - 1, 'more file')}" if len(unseen) > 1 else ""
+            st.text(f"{'Also using' if files else 'Using'} {visible(unseen[0].name)}{more}.")
+            st.button("Remove", key=f"{key}_remove", on_click=remove_earlier)
     return uploads
 
 
 def _typed_paths(key: str) -> PickedSource:
     access = visitor.access()
     offered = [] if access.trusted else [str(folder) for folder in settings.data_folders()]
-    typed = st.multiselect(
-        "Files, folders or globs",
-        offered,
-        accept_new_options=True,
-        key=f"{key}_paths",
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        typed = st.multiselect(
+            "Files, folders or globs",
+            offered,
+            accept_new_options=True,
+            key=f"{key}_paths",
+            persist_state="session",
+            placeholder="Type a path, such as data/**/*.jsonl, and press Enter",
+            help=None if access.trusted else "They must lie within the listed folders.",
+        )
+        exclude: list[str] = st.multiselect(
+            "Leave out",
+            [],
+            accept_new_options=True,
+            key=f"{key}_exclude",
+            persist_state="session",
+            placeholder="Such as tests or *.lock",
+            width=280,
+        )
+        ignore = st.toggle("Follow .gitignore", True, f"{key}_ignore", persist_state="session")
+    return Paths(tuple(typed), access, tuple(exclude), ignore) if typed else None
+
+
+def _on_hub(key: str) -> PickedSource:
+    typed = st.text_input(
+        "Data set on the Hugging Face hub",
+        key=f"{key}_hub",
         persist_state="session",
-        placeholder="Type a path, such as data/**/*.jsonl, and press Enter",
-        help=None if access.trusted else "They must lie within the listed folders.",
-    )
-    return Paths(tuple(typed), access) if typed else None
+        placeholder="owner/name, or owner/name/data/train-*.parquet",
+        help="It is streamed. To count only its start, set “Only the first rows” under “Reading”.",
+    ).strip()
+    name = typed.removeprefix(_DATA_SETS).removeprefix("https://huggingface.co/datasets/")
+    return Paths((_DATA_SETS + name,), visitor.access()) if typed else None

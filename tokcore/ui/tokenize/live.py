@@ -10,6 +10,7 @@ from tokcore.text import clean, percent
 from tokcore.tokens import Tokenization
 from tokcore.ui import state, tables, widgets
 from tokcore.ui.state import Switches
+from tokcore.ui.tokenize import fit
 from tokcore.ui.view import attempts, component, editor
 
 
@@ -31,6 +32,8 @@ def view(tokenizer: Tokenizer | None, switches: Switches) -> None:
         }
         payload.add(counts=counts)
         notes: list[editor.Note] = [("problem", error)] if error else []
+        if tokenizer and tokens is not None:
+            notes += fit.notes(tokenizer, tokens.count, switches)
         editor.show(payload, "tokenize_view", [state.tokenizer()], switches, notes)
 
 
