@@ -73,24 +73,18 @@ def load_once(tokenizer: TokenizerLike) -> Tokenizer:
     if not isinstance(tokenizer, str | os.PathLike):
         return tokenizer if isinstance(tokenizer, Tokenizer) else load(tokenizer)
     key = (os.fspath(tokenizer), os.getcwd())  # noqa: PTH109 (a Path costs more than a count)
-    loaded, stamps = _kept(*key)
-    if stamps != _stamps(loaded):
+    loaded, source, stamp = _kept(*key)
+    if stamp != source.stamp():
         _kept.cache_clear()
-        loaded, _ = _kept(*key)
+        loaded, *_ = _kept(*key)
     return loaded
 
 
 @lru_cache(maxsize=4)
-def _kept(name: str, _folder: str) -> tuple[Tokenizer, object]:
-    loaded = load(name)
-    return loaded, _stamps(loaded)
-
-
-def _stamps(tokenizer: Tokenizer) -> object:
-    try:
-        return [(s.st_mtime_ns, s.st_size) for s in map(os.stat, tokenizer.info.paths)]
-    except OSError:
-        return None
+def _kept(name: str, _folder: str) -> tuple[Tokenizer, Source, object]:
+    source = locate(name, TRUSTED)
+    stamp = source.stamp()
+    return build(source), source, stamp
 
 
 def _loader(given: object, hub_token: str | None = None) -> Callable[[], Tokenizer]:
