@@ -3,7 +3,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from tokcore.backends.base import Tokenizer
-from tokcore.ui import extend, picker, shell, vocabulary, widgets
+from tokcore.ui import picker, shell, vocabulary, widgets
 
 shell.enter()
 widgets.heading("Vocabulary", "Browse and search every token that a tokenizer knows.")
@@ -15,12 +15,11 @@ views: dict[str, Callable[[list[Tokenizer]], None]] = {
     "Card": lambda chosen: vocabulary.show_card(chosen[0]),
     "Make-up": vocabulary.show_makeup,
     "Overlap": vocabulary.show_overlap,
-    "Try adding tokens": lambda chosen: extend.show(chosen[0]),
 }
 tabs = st.tabs(list(views), key="view", on_change="rerun", bind="query-params")
 name, tab = next((name, tab) for name, tab in zip(views, tabs, strict=True) if tab.open)
 
-several = name not in ("Card", "Try adding tokens")
+several = name != "Card"
 if name == "Search":
     several = st.session_state.get(vocabulary.SEVERAL, False)
 with top:

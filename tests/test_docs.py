@@ -53,7 +53,7 @@ def folder(tmp_path):
     ],
 )
 def test_examples_run(page, folder):
-    if page.stem == "loupe":
+    if page.stem in ("loupe", "extend"):
         pytest.importorskip("torch")
     env = os.environ | {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",

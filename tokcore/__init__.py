@@ -30,6 +30,7 @@ _PUBLIC = {
     "diff": "operations.diff",
     "explain": "operations.explain",
     "extend": "operations.extend",
+    "train": "operations.extend",
     "stats": "operations.corpus",
     "truncate": "operations.truncate",
     "card": "operations.vocabulary",
@@ -60,6 +61,7 @@ if TYPE_CHECKING:
     from tokcore.operations.diff import diff as diff
     from tokcore.operations.explain import explain as explain
     from tokcore.operations.extend import extend as extend
+    from tokcore.operations.extend import train as train
     from tokcore.operations.truncate import truncate as truncate
     from tokcore.operations.vocabulary import vocab as vocab
     from tokcore.operations.vocabulary.card import card as card

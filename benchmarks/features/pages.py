@@ -100,8 +100,8 @@ def features(browser: Browser, url: str, folder: Path, size: Size) -> Iterator[t
     page = visit("vocabulary", ROBERTA, size.vocabulary)
     yield "overlap", timed(page, click("Overlap", "tab"))
 
-    page = visit("vocabulary", GPT2, tab="Try adding tokens")
-    click("Edit this list")()
+    page = visit("extend", GPT2)
+    click("My own tokens", "radio")()
     box("Tokens, one a line").fill("\n".join(WORDS))
     upload("corpus.jsonl")
     done = page.get_by_text(f"With {len(WORDS)} added tokens")

@@ -19,6 +19,7 @@ RESULTS = {
     "compare": lambda page: page.locator("svg text", has_text="Tokens per character"),
     "corpus": lambda page: page.locator("svg text", has_text="Amharic"),
     "vocabulary": lambda page: page.get_by_test_id("stDataFrame"),
+    "extend": lambda page: page.locator("svg text", has_text="Vocabulary added"),
     "chat": lambda page: page.get_by_text("<|begin_of_text|>"),
 }
 

@@ -1,11 +1,8 @@
-import argparse
 import csv
 import json
-import zipfile
 from pathlib import Path
 
 import pytest
-import tokenizers
 from playwright.sync_api import expect
 
 from benchmarks.harness import settle
@@ -126,38 +123,6 @@ def test_several_tokenizers_variants_card_and_charts(server, visit):
     expect(charts).to_have_count(1)
     expect(charts).to_contain_text("%")
     expect(page.get_by_text("of 32,100 tokens")).to_be_visible()
-
-
-@pytest.mark.slow
-def test_add_200_words_for_a_code_base_then_break_something(server, visit):
-    load(GPT2)
-    page = visit(f"{server}/vocabulary?tokenizer=mixtral-8x7b&view=Try+adding+tokens")
-    page.get_by_role("button", name="Try it with GPT-2").click()
-    expect(page.get_by_text("With 50 added tokens")).to_be_visible()
-
-    page.get_by_role("spinbutton", name="How many words").fill("200")
-    page.get_by_role("radio", name="Upload").click()
-    page.get_by_role("tabpanel").locator("input[type=file]").set_input_files(argparse.__file__)
-    expect(page.get_by_text("Preview")).to_be_visible()
-    page.get_by_role("button", name="Try these tokens").click()
-    summary = page.get_by_text("With 200 added tokens")
-    expect(summary).to_contain_text("0 got longer and 0 broke")
-    saved = zipfile.ZipFile(download(page, "Download tokenizer")).read("tokenizer.json")
-    source = Path(argparse.__file__).read_bytes().decode()
-    after = len(tokenizers.Tokenizer.from_buffer(saved).encode(source).ids)
-    before = len(reference_ids(GPT2, source))
-    expect(summary).to_contain_text(f"{before:,} tokens become {after:,}")
-
-    page.get_by_role("button", name="Edit this list").click()
-    tokens = page.get_by_role("textbox", name="Tokens, one a line")
-    assert len(tokens.input_value().splitlines()) == 200
-    tokens.fill("señal")
-    page.get_by_role("radio", name="Paste").click()
-    page.get_by_role("textbox", name="Pasted text").fill("la señal")
-    page.keyboard.press("Control+Enter")
-    page.get_by_role("button", name="Try these tokens").click()
-    expect(page.get_by_text("0 got longer and 1 broke")).to_be_visible()
-    expect(cell(page, "se\ufffdal")).to_be_attached()
 
 
 @pytest.mark.slow

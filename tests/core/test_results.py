@@ -67,6 +67,13 @@ CASES = [
         {},
         f"extend -t {t.GPT2} --add Noël a.txt",
     ),
+    (
+        "extend",
+        lambda: tokcore.extend(A, learn=20, eval="a.txt"),
+        {},
+        f"extend -t {A} --learn 20 --eval a.txt",
+    ),
+    ("train", lambda: tokcore.train(A, size=400), {}, f"train -t {A} --size 400"),
     ("chat", lambda: tokcore.chat(A, CHAT), {}, f"chat -t {A} chat.jsonl"),
     ("chat", lambda: tokcore.chat(A, CHAT), {"tokens": True}, f"chat -t {A} chat.jsonl --tokens"),
     (

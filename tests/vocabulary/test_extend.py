@@ -23,6 +23,7 @@ from tests.support.tokenizers import (
     MIXTRAL_FILE,
     SMOLLM,
     T5,
+    T5_MODEL,
     hub_file,
     load,
     native,
@@ -30,8 +31,8 @@ from tests.support.tokenizers import (
 from tokcore import TokcoreError, extend
 from tokcore.backends import cuts
 from tokcore.backends.huggingface import extended
-from tokcore.operations.extend import format_tokens, parse_tokens
 from tokcore.operations.extend.trial import Trial
+from tokcore.operations.extend.words import format_tokens, parse_tokens
 
 CODE = [Path(argparse.__file__), *sorted(Path(json.__file__).parent.glob("*.py"))]
 PROBES = ["Steps:\n\n1. Go    1", "A Tokenizer tokenizer's señal</s> [MASK] <|im_end|>", " a  b "]
@@ -84,6 +85,7 @@ def test_200_words_for_a_code_base_break_nothing(cli, tmp_path):
 
     load(GPT2)
     arguments = ("--suggest", 200, "--output", tmp_path / "out", "--format", "json")
+    arguments += tuple(f"--eval={path}" for path in CODE)
     result = cli("extend", "-t", GPT2, *CODE, *arguments).json
     assert (len(result["added"]), result["longer"], result["broken"]) == (200, 0, 0)
     assert all(token["saved"] > 0 for token in result["added"])
@@ -256,6 +258,7 @@ def test_a_token_that_normalises_to_nothing_is_refused():
 
 
 def test_command_refusals(cli):
-    other = cli("extend", "-t", "mixtral-8x7b", "--add", "x")
-    assert other.status == 2 and GPT2 in other.err
+    load(T5_MODEL)
+    other = cli("extend", "-t", T5_MODEL, "--add", "x")
+    assert other.status == 2 and "hub repo" in other.err
     assert "--suggest" in cli("extend", "-t", "mixtral-8x7b").err

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 import tokenizers
@@ -72,6 +74,17 @@ def test_a_real_tokenizer_keeps_its_roles_and_encodings(name, tmp_path):
             batches.append({key: value.tolist() for key, value in batch.items()})
         assert batches[0] == batches[1]
         assert original.mask_token_id in batches[0]["input_ids"][0]
+
+
+@pytest.mark.slow
+def test_a_process_without_transformers_saves_the_same_and_never_imports_it(tmp_path):
+    script = (
+        "import sys, tokcore; tokcore.extend(sys.argv[1], 'zyxq', ['zyxq']).save(sys.argv[2]);"
+        "assert 'transformers' not in sys.modules"
+    )
+    original = extended_by_transformers(BERT)
+    subprocess.run([sys.executable, "-c", script, BERT, tmp_path / "saved"], check=True)
+    assert behaviour(auto(tmp_path / "saved")) == behaviour(original)
 
 
 def test_the_rest_of_a_configuration_is_kept(tmp_path):

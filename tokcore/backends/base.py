@@ -12,6 +12,7 @@ from itertools import chain, product
 from typing import Any, Generic, Self, TypeVar
 
 from tokcore.backends import cuts
+from tokcore.backends.config import Json
 from tokcore.backends.cuts import Cuts, Lead
 from tokcore.backends.description import Description
 from tokcore.backends.info import Info
@@ -102,6 +103,13 @@ class Tokenizer(ABC):
     def _splits_between(self, before: str, after: str, parse_special: bool) -> bool:
         """Whether the pre-tokenizer, given both texts as one, ends a chunk between them."""
         return False
+
+    def as_tokenizer_json(self) -> Json | None:
+        """Return another library's BPE in the terms of a tokenizer.json, or else None.
+
+        It has the steps and the model, with pairs as merges. Added tokens are left to the caller.
+        """
+        return None
 
     def surface(self, token: Token) -> bytes:
         """Return what a token decodes to in the middle of a text."""

@@ -169,6 +169,7 @@ class Config:
         given = (model if self.generation is None else self.generation).get("eos_token_id")
         stops = given if isinstance(given, list) else [given]
         size = model.get("vocab_size")
+        widths = (model.get(key) for key in ("hidden_size", "n_embd", "d_model"))
         return replace(
             info,
             roles=roles,
@@ -177,6 +178,7 @@ class Config:
             stops_unset=self.generation is not None and given in (None, []),
             context_window=context_window(model, self.tokenizer, self.sentences),
             model_vocab_size=size if isinstance(size, int) else None,
+            embedding_width=next((width for width in widths if isinstance(width, int)), None),
             chat_templates=self.templates,
         )
 

@@ -31,6 +31,7 @@ class Info:
     stops_unset: bool = False  # generation_config.json names none, so nothing stops generation
     context_window: int | None = None
     model_vocab_size: int | None = None  # rows of the model's embedding
+    embedding_width: int | None = None
     chat_templates: Mapping[str, str] = field(default_factory=dict)  # the usual one is "default"
     maker: Maker | None = None  # its format is used where there is no template
     # The files that it was read from, which no output may replace and no visitor may see.

@@ -20,7 +20,8 @@ COMMANDS = {
     "stats": "rank tokenizers on a corpus",
     "vocab": "search a vocabulary",
     "diff": "check whether two tokenizers are the same",
-    "extend": "try adding tokens to a tokenizer",
+    "extend": "add tokens to a tokenizer: learned merges, or words",
+    "train": "learn a new vocabulary on a tokenizer's pipeline",
     "chat": "show what a chat model receives",
 }
 

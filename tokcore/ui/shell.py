@@ -15,6 +15,7 @@ _PAGES = [
     ("compare", "compare_arrows", "See where several tokenizers differ on one text."),
     ("corpus", "bar_chart", "Find the best tokenizer for your files."),
     ("vocabulary", "search", "Browse and search every token."),
+    ("extend", "library_add", "Learn a vocabulary for your text, or add words."),
     ("chat", "forum", "See exactly what a chat model receives."),
     ("docs", "menu_book", "Read the manual."),
 ]

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Protocol
 
@@ -10,12 +10,15 @@ import numpy as np
 import tokenizers
 from numpy.typing import NDArray
 
+from tokcore.backends.base import Tokenizer
+from tokcore.backends.config import Config, Json
 from tokcore.backends.huggingface.saved_config import saved_config
 from tokcore.backends.huggingface.tokenizer import HuggingFace
 from tokcore.errors import TokcoreError, library_errors
-from tokcore.memory import release
+from tokcore.memory import release, reserving
 
 LONG_TEXT = 200_000  # characters
+_SAVING_BYTES_PER_TOKEN = 500
 
 
 class Encoding(Protocol):
@@ -45,7 +48,7 @@ class LongEncoding:
 def extended(base: HuggingFace, texts: Sequence[str], whole_words: bool) -> HuggingFace:
     """As transformers' `add_tokens` makes it. Adding never changes the model, so that is shared."""
     for text in texts:
-        if not normalised(base, text):  # the library would match it everywhere, and panic
+        if not base.pipeline.normalise(text):  # the library would match it everywhere, and panic
             raise TokcoreError(
                 f"The normaliser of {base.name} deletes all of {text[:40]!r}, so it cannot be a "
                 "token. Leave it out."
@@ -55,20 +58,45 @@ def extended(base: HuggingFace, texts: Sequence[str], whole_words: bool) -> Hugg
     new = [tokenizers.AddedToken(t, single_word=whole_words) for t in texts if t not in known]
     with library_errors(f"{base.name} cannot take these tokens", "Check them, or add fewer."):
         native.add_tokens(new)
-        copy = HuggingFace(native, base.config, base.info)
-    if (copy.prefix, copy.suffix) != (base.prefix, base.suffix):  # its configuration overrode them
-        native.post_processor = _wrapper(base)
-        copy.prefix, copy.suffix = base.prefix, base.suffix
-    key = json.dumps([base.info.fingerprint, list(texts), whole_words]).encode()
+        return adopted(native, base, f"{base.name} (extended)", [texts, whole_words], base.config)
+
+
+def adopted(
+    native: tokenizers.Tokenizer,
+    base: Tokenizer,
+    name: str,
+    change: object,
+    config: Config,
+    new_ids: Mapping[int, int] | None = None,
+) -> HuggingFace:
+    """Return a changed copy of `base` as a tokenizer, with the same roles, wrapping and templates.
+
+    `change` tells it from other copies. `new_ids` says where the tokens with roles have moved.
+    """
+
+    def moved(ids: Iterable[int]) -> tuple[int, ...]:
+        return tuple(new_ids[i] if new_ids else i for i in ids)
+
+    info = base.info
+    copy = HuggingFace(native, config, info)
     copy.info = replace(
-        base.info, name=f"{base.name} (extended)", fingerprint=hashlib.sha256(key).hexdigest()
+        info,
+        name=name,
+        fingerprint=hashlib.sha256(json.dumps([info.fingerprint, change]).encode()).hexdigest(),
+        roles=dict(zip(info.roles, moved(info.roles.values()), strict=True)),
+        stop_ids=moved(info.stop_ids),
+        maker=None,  # whose code runs only on its own library
     )
+    if (wrapping := (moved(base.prefix), moved(base.suffix))) != (copy.prefix, copy.suffix):
+        copy.prefix, copy.suffix = wrapping  # they came from a configuration, or another library
+        native.post_processor = _wrapper(copy)
     return copy
 
 
-def normalised(tokenizer: HuggingFace, text: str) -> str:
-    normalizer = tokenizer.native.normalizer
-    return text if normalizer is None else str(normalizer.normalize_str(text))
+def from_steps(spec: Json) -> tokenizers.Tokenizer:
+    """Return the steps of a tokenizer.json around a model that is empty."""
+    empty = {"type": "BPE", "vocab": {}, "merges": []}
+    return tokenizers.Tokenizer.from_str(json.dumps(spec | {"model": empty}))
 
 
 def _wrapper(tokenizer: HuggingFace) -> tokenizers.processors.PostProcessor:
@@ -106,7 +134,6 @@ def decode_all(tokenizer: HuggingFace, ids: Sequence[list[int]]) -> list[str]:
 def files(tokenizer: HuggingFace) -> dict[str, bytes]:
     """What `AutoTokenizer.from_pretrained` needs to give this tokenizer's ids."""
     config = json.dumps(saved_config(tokenizer), indent=2, ensure_ascii=False)
-    return {
-        "tokenizer.json": tokenizer.native.to_str().encode(),
-        "tokenizer_config.json": config.encode(),
-    }
+    with reserving(tokenizer.vocab_size * _SAVING_BYTES_PER_TOKEN, "Saving", "Try again later."):
+        saved = tokenizer.native.to_str().encode()
+    return {"tokenizer.json": saved, "tokenizer_config.json": config.encode()}

@@ -6,17 +6,21 @@ BERT's configuration, for one, does not name its mask token.
 """
 
 import inspect
-from collections.abc import Collection
+import sys
+from collections.abc import Collection, Iterator
 
+from tokcore import limits, memory
 from tokcore.backends.config import Config, Json, content
 from tokcore.backends.huggingface.tokenizer import HuggingFace
+from tokcore.child import Child, Reply
 
-_GENERIC_CLASS = "PreTrainedTokenizerFast"
+GENERIC_CLASS = "PreTrainedTokenizerFast"
 # These lead to the original's files or code, or repeat what tokenizer.json holds.
 _LEFT_OUT = ("_file", "auto_map", "name_or_path", "init_inputs", "added_tokens_decoder")
 _CLASS_ATTRIBUTES = ("padding_side", "truncation_side", "model_input_names")
 # A file that came with no configuration is read as one of these if it has all of their tokens.
 _MASKED_MODELS = ("BertTokenizer", "RobertaTokenizer")
+_CHILD_BYTES = 130 * limits.MB
 
 
 def saved_config(tokenizer: HuggingFace) -> Json:
@@ -43,7 +47,7 @@ def saved_config(tokenizer: HuggingFace) -> Json:
     if templates := info.chat_templates:
         listed = [{"name": name, "template": text} for name, text in templates.items()]
         settings["chat_template"] = templates["default"] if [*templates] == ["default"] else listed
-    return settings | {"tokenizer_class": _GENERIC_CLASS}
+    return settings | {"tokenizer_class": GENERIC_CLASS}
 
 
 def _names_a_token(key: str, value: object) -> bool:
@@ -69,7 +73,26 @@ def _stated(config: Config) -> Json:
 
 def _implied(tokenizer: HuggingFace, special: Collection[str]) -> Json:
     """Return the settings that the original gets from its class, where its files are silent."""
-    if name := _class_name(tokenizer):
+    config = tokenizer.config
+    if config.tokenizer.get("tokenizer_class") == GENERIC_CLASS and not config.model:
+        return {}
+    question = config, tokenizer.pipeline.byte_level, list(special)
+    if "transformers.models.auto.tokenization_auto" in sys.modules:
+        return _of_class(*question)
+    # Importing that, with torch, would take seconds and keep 200 MB for good.
+    with memory.reserving(_CHILD_BYTES, "Saving", "Try again later."), Child(__name__) as child:
+        answer: Json = child.ask(question)
+    return answer
+
+
+def serve(requests: Iterator[tuple[Config, bool, list[str]]], reply: Reply) -> None:
+    """In the child, reply with a class's settings."""
+    sys.modules["torch"] = None  # type: ignore[assignment]
+    reply(_of_class(*next(requests)))
+
+
+def _of_class(config: Config, byte_level: bool, special: Collection[str]) -> Json:
+    if name := _class_name(config, byte_level):
         return _defaults(name)
     for defaults in map(_defaults, _MASKED_MODELS):
         if all(text in special for key, text in defaults.items() if _names_a_token(key, text)):
@@ -77,21 +100,19 @@ def _implied(tokenizer: HuggingFace, special: Collection[str]) -> Json:
     return {}
 
 
-def _class_name(tokenizer: HuggingFace) -> str | None:
+def _class_name(config: Config, byte_level: bool) -> str | None:
     """Return the class that `AutoTokenizer` picks, which is not always the one that is named."""
     from transformers.models.auto import tokenization_auto as auto
 
-    config = tokenizer.config
     named = config.tokenizer.get("tokenizer_class") or config.model.get("tokenizer_class")
     model_type = str(config.model.get("model_type"))
     usual: str | None = auto.TOKENIZER_MAPPING_NAMES.get(model_type)
     if not named or (usual and model_type in auto.MODELS_WITH_INCORRECT_HUB_TOKENIZER_CLASS):
         return usual
     if usual in ("TokenizersBackend", "MistralCommonBackend") or (
-        tokenizer.pipeline.byte_level
-        and str(named).startswith("LlamaTokenizer")  # as DeepSeek's is
+        byte_level and str(named).startswith("LlamaTokenizer")  # as DeepSeek's is
     ):
-        return _GENERIC_CLASS
+        return GENERIC_CLASS
     return str(named)
 
 

@@ -1,10 +1,12 @@
-"""What a model's file says: its settings, and which shortcuts are safe."""
+"""What a model's file says: its settings, which shortcuts are safe, and its tokenizer.json."""
 
+from base64 import b64encode
 from collections import Counter
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from tokcore.backends.algorithms import every_split
 from tokcore.backends.config import Json
 from tokcore.backends.cuts import Cut, spanned
 from tokcore.backends.description import Description
@@ -81,3 +83,37 @@ def _engine_file(model: ModelProto) -> BpeFile:
         raise ValueError("its merges have no single order")
     runs = [f"a{' ' * length}a" for length in range(130)]
     return BpeFile("sentencepiece", model.SerializeToString(), probes=runs)
+
+
+def as_tokenizer_json(model: ModelProto) -> Json:
+    """Return a BPE model's steps and merges. Of tied pieces, the longest is merged first."""
+    spec = model.normalizer_spec
+    normalisers: list[Json] = []
+    decoders = [_replace("String", "▁", " "), {"type": "ByteFallback"}, {"type": "Fuse"}]
+    if spec.precompiled_charsmap:
+        charsmap = b64encode(spec.precompiled_charsmap).decode()
+        normalisers.append({"type": "Precompiled", "precompiled_charsmap": charsmap})
+    if spec.remove_extra_whitespaces:
+        normalisers += [_replace("Regex", r"\A +| +\z", ""), _replace("Regex", " {2,}", " ")]
+    if spec.add_dummy_prefix:
+        normalisers.append({"type": "Prepend", "prepend": "▁"})
+        decoders.append({"type": "Strip", "content": " ", "start": 1, "stop": 0})
+    normalisers.append(_replace("String", " ", "▁"))
+    scores = {piece.piece: piece.score for piece in model.pieces if piece.type == NORMAL}
+    ranked = sorted(scores, key=lambda piece: (-scores[piece], -len(piece)))
+    return {
+        "normalizer": {"type": "Sequence", "normalizers": normalisers},
+        "decoder": {"type": "Sequence", "decoders": decoders},
+        "model": {
+            "type": "BPE",
+            "unk_token": next(piece.piece for piece in model.pieces if piece.type == UNKNOWN),
+            "fuse_unk": True,
+            "byte_fallback": model.trainer_spec.byte_fallback,
+            "vocab": {piece.piece: token_id for token_id, piece in enumerate(model.pieces)},
+            "merges": every_split(ranked, scores),
+        },
+    }
+
+
+def _replace(kind: str, pattern: str, content: str) -> Json:
+    return {"type": "Replace", "pattern": {kind: pattern}, "content": content}

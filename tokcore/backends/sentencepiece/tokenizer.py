@@ -11,7 +11,7 @@ from sentencepiece import sentencepiece_model_pb2 as schema
 
 from tokcore.backends.base import Tokenizer
 from tokcore.backends.bounds import charsmap_growth, check_growth
-from tokcore.backends.config import Config
+from tokcore.backends.config import Config, Json
 from tokcore.backends.description import Description
 from tokcore.backends.info import Info
 from tokcore.backends.sentencepiece import model
@@ -75,6 +75,9 @@ class SentencePiece(Tokenizer):
 
     def describe(self) -> Description:
         return model.describe(self.proto())
+
+    def as_tokenizer_json(self) -> Json | None:
+        return model.as_tokenizer_json(self.proto()) if self.algorithm == "BPE" else None
 
     @cached_property
     def stages(self) -> Stages:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import tiktoken
 
+from tokcore.backends.algorithms import every_split
 from tokcore.backends.byte_level import to_byte_level
 from tokcore.backends.config import Json
 from tokcore.backends.traits import BpeFile
@@ -61,12 +62,7 @@ def engine_file(ranks: Ranks, pattern: str, scheme: str) -> BpeFile:
 def as_tokenizer_json(ranks: Ranks, pattern: str) -> Json:
     """Say what tiktoken does: take a chunk whole, or merge any two parts that make a token."""
     vocab = {to_byte_level(token): ranks[token] for token in sorted(ranks, key=ranks.__getitem__)}
-    merges = [
-        (piece[:n], piece[n:])
-        for piece in vocab
-        for n in range(1, len(piece))
-        if piece[:n] in vocab and piece[n:] in vocab
-    ]
+    merges = every_split(vocab, vocab)
     splitters = [
         {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False},
         {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": False},

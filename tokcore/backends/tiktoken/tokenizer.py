@@ -1,6 +1,7 @@
 """A tokenizer that runs on the tiktoken library."""
 
 import os.path
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -11,12 +12,12 @@ import tiktoken
 from tokcore.backends.base import Tokenizer
 from tokcore.backends.bounds import check_ids
 from tokcore.backends.byte_level import kind_of_bytes, scheme_of
-from tokcore.backends.config import Config, content
+from tokcore.backends.config import Config, Json, content
 from tokcore.backends.cuts import CHECKABLE
 from tokcore.backends.description import Description
 from tokcore.backends.info import Info
 from tokcore.backends.stages import Stages
-from tokcore.backends.tiktoken.ranks import RanksOfEncoding, engine_file
+from tokcore.backends.tiktoken.ranks import RanksOfEncoding, as_tokenizer_json, engine_file
 from tokcore.backends.tiktoken.stages import TiktokenStages, knows, split
 from tokcore.backends.traits import Bpe, PlainToken, Traits
 from tokcore.text import readable
@@ -98,6 +99,12 @@ class Tiktoken(Tokenizer):
     @property
     def stages(self) -> Stages:
         return TiktokenStages(self, self.native)
+
+    def as_tokenizer_json(self) -> Json:
+        # In that library's dialect, `$` ends any line, and `{1,3}+` repeats a repeat.
+        pattern = re.sub(r"(?<=\+)\$", r"\\z", re.sub(r"(?<=\d})\+", "", self.pattern))
+        spec = as_tokenizer_json(dict(self.ranks), pattern)
+        return spec | {"decoder": spec["pre_tokenizer"]["pretokenizers"][-1]}
 
     def _find_traits(self) -> Traits:
         plain = Traits(tuple(self.special), seams=CHECKABLE)

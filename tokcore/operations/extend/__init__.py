@@ -1,178 +1,174 @@
-"""Try adding tokens, on a private copy of a Hugging Face tokenizer."""
+"""Change a private copy of a tokenizer's vocabulary, and measure the change on unseen text."""
 
-import json
-import re
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
-from itertools import count
-from typing import Unpack
+from collections.abc import Iterable
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, TypeVar, Unpack, overload
 
-from tokcore import limits
 from tokcore.backends.base import Tokenizer
 from tokcore.backends.gguf.tokenizer import Gguf
-from tokcore.backends.huggingface.extended import id_of
+from tokcore.backends.huggingface.rebuilt import converted
 from tokcore.backends.huggingface.tokenizer import HuggingFace
 from tokcore.errors import TokcoreError
 from tokcore.loading import TokenizerLike, as_tokenizer
-from tokcore.operations.extend.measure import CorpusOutcome, measure
-from tokcore.operations.extend.result import AddedWord, Extension
-from tokcore.operations.extend.suggest import Suggester
-from tokcore.operations.extend.trial import Trial
-from tokcore.reading import CorpusSource, ReadingKeywords, as_corpus
-from tokcore.text import clean, counted
+from tokcore.operations.extend.held_out import Progress, Split, split
+from tokcore.operations.extend.learning import Learning, learn_vocabulary
+from tokcore.operations.extend.result import Extension
+from tokcore.operations.extend.words import add_words, checked_tokens
+from tokcore.reading import Corpus, CorpusSource, ReadingKeywords, as_corpus
+from tokcore.wording import option
 
-EXAMPLE_TOKENIZER = "openai-community/gpt2"
-
-# After so many passes, a suggestion that does harm is dropped and not replaced, so that it ends.
-_REFILLS = 8
-_NAMED = 5
+Changed = TypeVar("Changed", Extension, Learning)
 
 
+def _quiet(stage: str, share: float) -> None:
+    pass
+
+
+@overload
+def extend(
+    tokenizer: TokenizerLike, *, corpus: CorpusSource = None, learn: int, **options: Any
+) -> Learning: ...
+@overload
 def extend(
     tokenizer: TokenizerLike,
     add: str | Iterable[str] = (),
     corpus: CorpusSource = None,
     *,
+    learn: None = None,
+    **options: Any,
+) -> Extension: ...
+def extend(  # type: ignore[misc]  # the overloads do not spell every option out again
+    tokenizer: TokenizerLike,
+    add: str | Iterable[str] = (),
+    corpus: CorpusSource = None,
+    *,
+    learn: int | None = None,
     suggest: int = 0,
     whole_words: bool = False,
-    progress: Callable[[str, float], object] = lambda stage, share: None,
+    eval: CorpusSource = None,
+    group_by: str | None = None,
+    compare: bool = False,
+    progress: Progress = _quiet,
     **reading: Unpack[ReadingKeywords],
-) -> Extension:
-    """Add tokens, and count `corpus` (by default, the sample) before and after.
+) -> Extension | Learning:
+    """Add tokens to a copy of a tokenizer, and count a text before and after.
 
-    `suggest` adds that many more: the words that save most, of those that lengthen no document
-    and break no round trip. With `whole_words`, an added token never matches inside a word.
+    `learn` continues a BPE's training on `corpus` (by default, the sample) for that many tokens;
+    with `compare`, its chart also has added words and a new vocabulary. Otherwise the tokens are
+    those in `add`, and `suggest` more: the words that save most, of those that lengthen no document
+    and break no round trip. With `whole_words`, these never match inside a word.
+    What is learned or suggested is measured on `eval`, or else on documents that are held out.
     """
-    base = extendable(as_tokenizer(tokenizer))
-    given = _checked([add] if isinstance(add, str) else list(add), suggest)
-    text = as_corpus(corpus, **reading)
-    words: list[str] = []
+    original, given = as_tokenizer(tokenizer), checked_tokens(add)
+    if learn is not None:
+        if given or suggest or whole_words:
+            raise TokcoreError(
+                "Learning merges" + option("learn") + " does not go with adding words. Do one, "
+                "save the result, and extend that."
+            )
+        _check_number(learn, "learn")
+        base = _bpe(original)
+        text = _split(corpus, eval, group_by=group_by, **reading)
+        return _noted(learn_vocabulary(base, text, learn, False, compare, progress), original)
+    if group_by or compare:
+        raise TokcoreError("Groups and comparisons are for learned merges" + option("learn") + ".")
     if suggest:
-        suggester = Suggester(base, text, given, whole_words, partial(progress, "Finding words"))
-    for number in count():
-        if suggest and number < _REFILLS:
-            words = suggester.best(suggest)
-        trial = Trial(base, [*given, *words], whole_words)
-        outcome = measure(trial, text, partial(progress, "Checking every document"))
-        blamed = outcome.breaks.keys() | outcome.lengthens.keys()
-        harmful = {word for word in words if word in blamed or outcome.saved[word] <= 0}
-        if not harmful:
-            break
-        suggester.drop(harmful)
-        words = [word for word in words if word not in harmful]
-    # The corpus may lack a token that would break other text.
-    alone = zip(given, trial.effects(given), strict=True)
-    unsafe = [word for word, effect in alone if effect.broken or outcome.breaks[word]]
-    notes = [*text.report.notes(groups=False), *_notes(trial, given, unsafe, outcome)]
-    if len(words) < suggest:
-        notes.append(
-            f"Found {counted(len(words), 'word')}, not {suggest:,}: no other word recurs, saves "
-            "tokens and does no harm here. A larger corpus has more."
-            + _whole_word_advice(base, whole_words)
+        _check_number(suggest, "suggest")
+        text = _split(corpus, eval, **reading)
+    elif not given:
+        raise TokcoreError(
+            "There is nothing to add. Give a token" + option("add") + ", or a number of words to "
+            "suggest" + option("suggest") + " or of merges to learn" + option("learn") + "."
         )
-    return _result(trial, set(given), unsafe, outcome, notes)
+    elif eval is not None:
+        raise TokcoreError(
+            "Your own tokens are measured on the corpus, since nothing is learned from it. Leave "
+            "out the other text" + option("eval") + "."
+        )
+    else:
+        whole = as_corpus(corpus, **reading)
+        text = Split(whole, whole, whole, "corpus")
+    base = _extendable(original)
+    return _noted(add_words(base, given, suggest, whole_words, text, progress), original)
 
 
-def extendable(tokenizer: Tokenizer) -> HuggingFace:
-    """Return the tokenizer if tokens can be added to it, and otherwise say why not."""
+def train(
+    tokenizer: TokenizerLike,
+    corpus: CorpusSource = None,
+    *,
+    size: int,
+    eval: CorpusSource = None,
+    group_by: str | None = None,
+    compare: bool = False,
+    progress: Progress = _quiet,
+    **reading: Unpack[ReadingKeywords],
+) -> Learning:
+    """Learn a new vocabulary of `size` tokens in all, on a BPE's pipeline. The rest is as `extend`.
+
+    It keeps the special and added tokens, with their roles and the chat template, but no id.
+    """
+    original = as_tokenizer(tokenizer)
+    _check_number(size, "size")
+    base = _bpe(original)
+    text = _split(corpus, eval, group_by=group_by, **reading)
+    return _noted(learn_vocabulary(base, text, size, True, compare, progress), original)
+
+
+def why_no_merges(tokenizer: Tokenizer) -> str | None:
+    """Return why a tokenizer's training cannot be continued, or None if it can."""
+    if tokenizer.algorithm != "BPE":
+        return f"{tokenizer.name} is {tokenizer.algorithm}, which has no merges to continue."
+    if isinstance(tokenizer, HuggingFace) and tokenizer.pipeline.marks_ends:
+        return f"{tokenizer.name} spells a piece by its place in a word, which new merges cannot."
+    return None
+
+
+def _bpe(tokenizer: Tokenizer) -> HuggingFace:
+    if reason := why_no_merges(tokenizer):
+        raise TokcoreError(f"{reason} Add whole words to it instead" + option("suggest") + ".")
+    return _extendable(tokenizer)
+
+
+def _extendable(tokenizer: Tokenizer) -> HuggingFace:
+    """Return the tokenizer on the `tokenizers` library, where alone tokens can be added."""
     if isinstance(tokenizer, Gguf):
         raise TokcoreError(
             f"{tokenizer.name} is a GGUF file, to which tokens cannot be added. Choose the model "
             "that it was converted from."
         )
-    if not isinstance(tokenizer, HuggingFace):
+    return tokenizer if isinstance(tokenizer, HuggingFace) else tokenizer.derived(_same_ids)
+
+
+def _same_ids(tokenizer: Tokenizer) -> HuggingFace:
+    copy, texts = converted(tokenizer), [*Corpus().texts(), " a  b \n ", "1234567\r\n\n"]
+    if copy is None or copy.encode_many(texts) != tokenizer.encode_many(texts):
         raise TokcoreError(
-            f"{tokenizer.name} runs on {tokenizer.library}, and tokens can be added only to a "
-            "Hugging Face tokenizer. Choose the model's hub repo or tokenizer.json, "
-            f"or try {EXAMPLE_TOKENIZER}."
+            f"{tokenizer.name} cannot be written as a tokenizer.json that gives the same ids. "
+            "Choose the model's hub repo, or its own tokenizer.json."
         )
-    return tokenizer
+    return copy
 
 
-def parse_tokens(text: str) -> list[str]:
-    """Return a token for each line. A leading space counts, and a quoted line is JSON."""
-    tokens = []
-    for number, line in enumerate(re.split(r"\r\n|\r|\n", text.removeprefix("\ufeff")), 1):
-        token = line.rstrip()
-        if re.fullmatch(r'".+"', token):
-            try:
-                token = json.loads(token)
-            except ValueError:
-                raise TokcoreError(
-                    f"Line {number} is in quotes, but is not one JSON string. "
-                    'Give one token a line, and write a quote inside it as \\".'
-                ) from None
-        if token:
-            tokens.append(token)
-    return tokens
-
-
-def format_tokens(tokens: Iterable[str]) -> str:
-    """Return the tokens as a text that `parse_tokens` reads back."""
-    return "\n".join(t if t.isidentifier() else json.dumps(t, ensure_ascii=False) for t in tokens)
-
-
-def _checked(tokens: list[str], suggest: int) -> list[str]:
-    if not all(isinstance(token, str) and token for token in tokens):
-        raise TokcoreError("A token to add is empty, or is not text. Leave it out.")
-    if suggest < 0 or not (tokens or suggest):
+def _check_number(number: object, name: str) -> None:
+    if not isinstance(number, Integral) or int(number) <= 0:
         raise TokcoreError(
-            "There is nothing to add. Give a token, or a number of words to suggest."
+            f"{number!r} is no number of tokens" + option(name) + ". Give a whole number above 0."
         )
-    limits.EDITOR_CHARACTERS.check(sum(map(len, tokens)), "The list of tokens", "Add fewer.")
-    return list(dict.fromkeys(clean(token)[0] for token in tokens))
 
 
-def _result(
-    trial: Trial, given: set[str], unsafe: list[str], outcome: CorpusOutcome, notes: list[str]
-) -> Extension:
-    tallies = outcome.uses, outcome.saved, outcome.lengthens, outcome.breaks
-    added = [
-        AddedWord(
-            word, token_id, "given" if word in given else "suggested", *(t[word] for t in tallies)
-        )
-        for token_id, word in trial.words.items()
-    ]
-    return Extension(
-        trial.tokenizer,
-        sorted(added, key=lambda token: -token.saved),
-        sum(token_id not in trial.base for token_id in trial.words),
-        outcome.documents,
-        outcome.tokens_before,
-        outcome.tokens_after,
-        outcome.longer,
-        outcome.broken,
-        unsafe,
-        outcome.examples,
-        notes,
+def _split(corpus: CorpusSource, evaluation: CorpusSource, **reading: Any) -> Split:
+    # What is left out of the corpus may be just what is to be measured on.
+    shared = {key: value for key, value in reading.items() if key not in ("exclude", "ignore")}
+    unseen = None if evaluation is None else as_corpus(evaluation, **shared)
+    return split(as_corpus(corpus, **reading), unseen)
+
+
+def _noted(result: Changed, original: Tokenizer) -> Changed:
+    if not original.info.maker or original.info.chat_templates:
+        return result
+    note = (
+        f"The chat format of {original.name} is its maker's code, so the saved tokenizer has no "
+        "chat template. To keep one, extend the model's repo."
     )
-
-
-def _notes(
-    trial: Trial, given: list[str], unsafe: list[str], outcome: CorpusOutcome
-) -> Iterator[str]:
-    base = trial.base
-    if known := [word for word in given if id_of(base, word) is not None]:
-        yield f"Already in the vocabulary, so no new id is made: {_some(known)}."
-    if unused := [word for word in given if not outcome.uses[word]]:
-        yield f"Never matched in this corpus: {_some(unused)}."
-    if unsafe:
-        note = f"Text does not survive the round trip with: {_some(unsafe)}."
-        if base.pipeline.byte_level and not all(map(str.isascii, unsafe)):
-            note += (
-                " A byte-level decoder reads é, ñ and their like in an added token as raw bytes."
-            )
-        yield note
-    rows = max(trial.words, default=0) + 1
-    if rows > (base.info.model_vocab_size or base.vocab_size):
-        yield f"The model's embedding needs {rows:,} rows: resize it, and train the new ones."
-
-
-def _whole_word_advice(base: HuggingFace, whole_words: bool) -> str:
-    may_help = base.implies_spaces and not whole_words
-    return " Matching whole words only may help." if may_help else ""
-
-
-def _some(words: list[str]) -> str:
-    named = ", ".join(map(repr, words[:_NAMED]))
-    return f"{named} and {len(words) - _NAMED:,} more" if len(words) > _NAMED else named
+    return replace(result, notes=[*result.notes, note])

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 from tokcore.backends.huggingface.extended import decode_all
 from tokcore.counting.cut import Cutter
+from tokcore.operations.extend.held_out import Documents
 from tokcore.operations.extend.trial import TextEffect, TokenUse, Trial
-from tokcore.reading import Corpus
 
 Kind = Literal["broken", "longer"]
 
@@ -55,7 +55,7 @@ class _DocumentEffects:
     breaking: dict[str, str] = field(default_factory=dict)
 
 
-def measure(trial: Trial, corpus: Corpus, progress: Callable[[float], object]) -> CorpusOutcome:
+def measure(trial: Trial, corpus: Documents, progress: Callable[[float], object]) -> CorpusOutcome:
     """Encode the corpus with and without the added tokens, and return what changed."""
     outcome = CorpusOutcome()
     for document in _documents(trial, corpus, outcome, progress):
@@ -76,7 +76,7 @@ def measure(trial: Trial, corpus: Corpus, progress: Callable[[float], object]) -
 
 
 def _documents(
-    trial: Trial, corpus: Corpus, outcome: CorpusOutcome, progress: Callable[[float], object]
+    trial: Trial, corpus: Documents, outcome: CorpusOutcome, progress: Callable[[float], object]
 ) -> Iterator[_DocumentEffects]:
     """Yield each document's effects. A long one is cut where neither tokenizer's ids change."""
     old, new = trial.base.lead, trial.tokenizer.lead

@@ -11,10 +11,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import regex
 from icu4py.breakers import WordBreaker
 
-from tokcore.backends.huggingface.extended import encode_all, id_of, normalised
+from tokcore import memory
+from tokcore.backends.huggingface.extended import encode_all, id_of
 from tokcore.backends.huggingface.tokenizer import HuggingFace
+from tokcore.counting.cut import Cutter
+from tokcore.operations.extend.held_out import Documents
 from tokcore.operations.extend.trial import Trial
-from tokcore.reading import Corpus
 
 _RUN = regex.compile(r" ?\S{1,80}")
 _WORD = regex.compile(r" ?\w+")
@@ -23,6 +25,7 @@ _UNSPACED = regex.compile(r"[\p{Line_Break=Complex_Context}\p{Han}\p{Hiragana}\p
 _MOST_RUNS = 100_000
 _LONGEST_WORD = 40
 _ROUNDS = 6
+_PEAK_PER_BYTE = 25
 
 
 class Suggester:
@@ -31,14 +34,14 @@ class Suggester:
     def __init__(
         self,
         base: HuggingFace,
-        corpus: Corpus,
+        corpus: Documents,
         given: Sequence[str],
         whole_words: bool,
         progress: Callable[[float], object],
     ) -> None:
         self._base, self._given, self._whole_words = base, given, whole_words
         self._progress = progress
-        runs = _count_runs(corpus, progress)
+        runs = _count_runs(base, corpus, progress)
         self._runs = {_mid_text(run): count for run, count in runs.items()}
         self._worth = self._estimates(runs)
         self._tried: set[str] = set()
@@ -98,16 +101,20 @@ class Suggester:
             if saved > 0
             and word not in self._given
             and id_of(self._base, word) is None
-            and normalised(self._base, word)
+            and self._base.pipeline.normalise(word)
         }
 
 
-def _count_runs(corpus: Corpus, progress: Callable[[float], object]) -> Counter[str]:
+def _count_runs(
+    base: HuggingFace, corpus: Documents, progress: Callable[[float], object]
+) -> Counter[str]:
     runs: Counter[str] = Counter()
-    for batch in corpus:
+    for part in filter(None, Cutter([base]).parts(corpus)):
         progress(corpus.share_read)
-        runs.update(_RUN.findall("\n".join(batch.texts.to_pylist())))
-        if len(runs) > 10 * _MOST_RUNS:
+        size = len(part.texts.data) * _PEAK_PER_BYTE
+        with memory.reserving(size, "Finding words", "Use less text."):
+            runs.update(_RUN.findall("\n".join(part.texts.array.to_pylist())))
+        if len(runs) > 5 * _MOST_RUNS:
             runs = Counter(dict(runs.most_common(2 * _MOST_RUNS)))
     return Counter(dict(runs.most_common(_MOST_RUNS)))
 

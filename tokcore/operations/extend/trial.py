@@ -6,19 +6,20 @@ from itertools import compress, pairwise
 from operator import itemgetter
 from typing import NamedTuple
 
+from tokcore import memory
 from tokcore.backends.huggingface.extended import (
     Encoding,
     decode_all,
     encode_all,
     extended,
     id_of,
-    normalised,
 )
 from tokcore.backends.huggingface.tokenizer import HuggingFace
 from tokcore.tokens import Tokenization
 
 _TEXTS_AT_ONCE = 2_000
-_CHARACTERS_AT_ONCE = 250_000
+_BYTES_AT_ONCE = 250_000
+_PEAK_PER_BYTE = 300
 _CONTEXT = 30  # characters
 _START = itemgetter(0)
 
@@ -64,9 +65,11 @@ class Trial:
         """Yield each text's effect. Few are encoded at once, since an encoding is large."""
         start = size = 0
         for end, text in enumerate(texts, 1):
-            size += len(text)
-            if size > _CHARACTERS_AT_ONCE or end - start == _TEXTS_AT_ONCE or end == len(texts):
-                yield from self._effects(texts[start:end])
+            size += len(text.encode())
+            if size > _BYTES_AT_ONCE or end - start == _TEXTS_AT_ONCE or end == len(texts):
+                with memory.reserving(size * _PEAK_PER_BYTE, "Checking", "Use shorter documents."):
+                    found = list(self._effects(texts[start:end]))
+                yield from found
                 start, size = end, 0
 
     def _effects(self, texts: Sequence[str]) -> Iterator[TextEffect]:
@@ -122,7 +125,7 @@ class Trial:
                 parts += [tokens.text[position : change.start], change.result]
                 position = change.end
         words = "".join([*parts, tokens.text[position:]]).split(" ")
-        return [normalised(self.base, word) for word in words]
+        return [self.base.pipeline.normalise(word) for word in words]
 
 
 def _lost(tokens: Tokenization) -> set[int]:

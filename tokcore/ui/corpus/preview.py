@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import pandas as pd
 import streamlit as st
@@ -34,12 +35,28 @@ class _Picked:
 
     source: PickedSource
     found: Corpus | None = None
+    stamp: object = None  # of the server's files, when they were found
     layout: Options | None = None  # those under which `table` was read
     table: Sheet | None = None
     corpus: Corpus | None = None
     preview: list[SourceDocument] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     error: TokcoreError | None = None
+
+    def has_changed(self) -> bool:
+        """Return whether the server's files are no longer those that were found."""
+        try:
+            return bool(self.stamp) and self.stamp != _stamp(Corpus(self.source))
+        except TokcoreError:
+            return True
+
+
+def _stamp(corpus: Corpus) -> object:
+    """Return what tells one state of files on disk from another, or None if none is on disk."""
+    names = [*corpus.paths, *(file.name for file in corpus.files)]  # an archive is among the first
+    paths = filter(Path.is_file, (Path(name).expanduser() for name in names))
+    times = [path.stat().st_mtime_ns for path in paths]
+    return (times, [(file.name, file.size) for file in corpus.files]) if times else None
 
 
 @contextmanager
@@ -62,6 +79,7 @@ def show(key: str, source: PickedSource, grouped: bool, light: bool) -> Corpus |
         picked = _Picked(source)
         with _reading(picked, light, status):
             picked.found = Corpus(source)
+            picked.stamp = _stamp(picked.found) if isinstance(source, Paths) else None
         st.session_state[key] = picked
     if picked.found is None:
         widgets.problem(str(picked.error))

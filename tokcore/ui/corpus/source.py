@@ -53,6 +53,13 @@ def look_again(key: str) -> None:
     st.session_state.pop(f"{key}_{st.session_state[f'{key}_kind']}", None)
 
 
+def look_again_if_changed(key: str) -> None:
+    """Call this before the picker. It then gives a new corpus if the server's files changed."""
+    picked = st.session_state.get(f"{key}_{PATH}")
+    if picked and picked.has_changed():
+        del st.session_state[f"{key}_{PATH}"]
+
+
 def is_typed_in(key: str) -> bool:
     """Return whether the input is the sample or pasted, so small enough to count unasked."""
     return st.session_state[f"{key}_kind"] in (SAMPLE, PASTE)
