@@ -11,3 +11,6 @@ def tiny(monkeypatch):
     monkeypatch.setattr(cut, "WHOLE", 80)
     monkeypatch.setattr("tokcore.backends.cuts.PIECE", 40)
     monkeypatch.setattr("tokcore.counting.encoder.break_even", lambda tokenizer: 1)
+    # Other processes start their engines by this figure alone.
+    run = import_module("tokcore.counting.count")._Run
+    monkeypatch.setattr(run, "_expected", lambda self, bytes_read: 10**12)

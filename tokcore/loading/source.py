@@ -51,9 +51,10 @@ class Source:
         return tuple(place.absolute() for place in places if isinstance(place, Path))
 
     def stamp(self) -> list[tuple[int, int] | None]:
-        """Return what changes when a local file is edited, or one is added or removed beside it."""
+        """Return what changes when a local file is edited, or its model's folder gains one."""
         paths = self.paths if self.kind == "path" else ()
-        return list(map(_stamp, [*paths, *dict.fromkeys(path.parent for path in paths)]))
+        folders = (path.parent for path in paths if not self.origin.endswith(path.name))
+        return list(map(_stamp, [*paths, *dict.fromkeys(folders)]))
 
     @property
     def size(self) -> int:
