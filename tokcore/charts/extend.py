@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import altair as alt
 import pandas as pd
 
-from tokcore.charts.common import LABEL_COLOUR, PALETTE, inert
+from tokcore.charts.colours import PALETTE
+from tokcore.charts.common import LABEL_COLOUR, inert
 
 _FLOOR = "floor of merges"
 _HEADROOM = 1.15  # over the highest end: a new vocabulary starts from bytes, far out of sight

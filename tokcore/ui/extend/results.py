@@ -8,7 +8,6 @@ import streamlit as st
 from tokcore.charts import files
 from tokcore.operations.extend.learning import COLUMNS, Learning
 from tokcore.operations.extend.result import ChangedVocabulary, Extension
-from tokcore.table import dataframe
 from tokcore.text import percent, visible
 from tokcore.ui import housekeeping, tables, widgets
 from tokcore.ui.tables import spaced, split
@@ -57,8 +56,7 @@ def merges(result: Learning, archive: Callable[[], bytes]) -> None:
         with tab:
             tables.figures(rows, [COLUMNS[name] for name in rows[0]], title)
     with tokens:
-        rows = result.rows()
-        frame = dataframe(result.columns, rows[tables.choose_page(len(rows), "extend_page")])
+        frame = result.to_dataframe()
         titles = {"id": "Id", "token": "Token", "old_ids": "Old ids"}
         tables.fitted(frame.assign(token=frame["token"].map(spaced)), "New tokens", titles)
 
