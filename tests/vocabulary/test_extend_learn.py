@@ -27,7 +27,7 @@ from tests.support.tokenizers import (
     native,
     reference_ids,
 )
-from tokcore import LimitError, extend, memory, train
+from tokcore import LimitError, TokcoreError, extend, memory, train
 from tokcore.backends import cuts
 from tokcore.operations.extend import merges
 from tokcore.operations.extend.held_out import split
@@ -327,6 +327,15 @@ def test_a_corpus_with_nothing_to_learn_changes_nothing():
     result = extend(load(GPT2), corpus=["the"], learn=5, eval=["a b"], compare=True)
     assert (result.learned, result.saved, result.vocab_size) == (0, 0, 50_257)
     assert result.chart().to_dict() and any("too small" in note for note in result.notes)
+
+
+def test_a_byte_that_used_to_vanish_is_learned_first_and_its_cost_is_explained():
+    result = extend(load(SMOLLM), corpus=["a\x04b"], learn=5, eval=["\x04"], compare=True)
+    assert result.tokenizer.decode(result.tokenizer.encode("\x04")) == "\x04"
+    assert [point["tokens"] for point in result.curve] == [count(native(SMOLLM), ["\x04"]), 1]
+    assert result.chart().to_dict() and any("hide lost text" in note for note in result.notes)
+    with pytest.raises(TokcoreError, match="No group 'Thai'"):
+        result.chart(["Thai"])
 
 
 def test_words_can_be_added_to_an_embedded_tokenizer(tmp_path):

@@ -64,8 +64,10 @@ def extend(  # type: ignore[misc]  # the overloads do not spell every option out
     if learn is not None:
         if given or suggest or whole_words:
             raise TokcoreError(
-                "Learning merges" + option("learn") + " does not go with adding words. Do one, "
-                "save the result, and extend that."
+                "Learning merges"
+                + option("learn")
+                + " does not go with adding words. Give only the "
+                "corpus" + option("corpus") + ", and add words to the result."
             )
         _check_number(learn, "learn")
         base = _bpe(original)

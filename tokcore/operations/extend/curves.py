@@ -45,13 +45,18 @@ class Curve(NamedTuple):
     def of_merges(cls, tokenizer: HuggingFace, learned: Sequence[Learned], method: str) -> "Curve":
         """With fewer merges, a later token is just its two parts. So one encoding tells all."""
         first = tokenizer.id_limit - len(learned)
-        as_bytes = tokenizer.pipeline.model.byte_fallback
+        as_bytes, has_unknown = (
+            tokenizer.pipeline.model.byte_fallback,
+            "unk" in tokenizer.info.roles,
+        )
         costs = {}
         for size in _sizes(len(learned)):
             later: dict[str, int] = {}
             for piece, parts in learned[size:]:
-                unspelled = len(piece.encode()) if as_bytes else 1
-                later[piece] = sum(later.get(part, 1) for part in parts) or unspelled
+                if parts:
+                    later[piece] = sum(later.get(part, 1) for part in parts)
+                else:  # a character that is still missing
+                    later[piece] = len(piece.encode()) if as_bytes else has_unknown
             costs[Point(method, size)] = cost = np.ones(tokenizer.id_limit, np.int32)
             cost[first + size :] = list(later.values())
         return cls(tokenizer, costs)
@@ -88,7 +93,15 @@ def tally(
     for own in tallies.values():
         # Outside byte-level BPE, an old token can span what the chunks keep apart.
         own[FLOOR] = min(own[p] for p in own if p != SPACED_WORDS and p.method != WORDS)
-    return tallies
+    return dict(tallies)
+
+
+def total(tallies: Tallies) -> Counter[Point]:
+    """Return the counts of all groups together. Unlike a sum of counters, it keeps zeros."""
+    together: Counter[Point] = Counter()
+    for own in tallies.values():
+        together.update(own)
+    return together
 
 
 def _counts(curve: Curve, part: Part) -> dict[Point, Integers]:

@@ -23,6 +23,7 @@ from tokcore.operations.extend.curves import (
     Point,
     Tallies,
     tally,
+    total,
 )
 from tokcore.operations.extend.held_out import Progress, Split
 from tokcore.operations.extend.merges import count_chunks, learn
@@ -38,7 +39,7 @@ from tokcore.result import JsonObject
 from tokcore.table import CHANGE, COUNT, TEXT, Column, Row, dataframe, ratio
 from tokcore.text import counted, percent
 from tokcore.tokens import Token
-from tokcore.wording import option
+from tokcore.wording import function, option
 
 if TYPE_CHECKING:
     import altair as alt
@@ -60,6 +61,7 @@ _TOTAL, _CHARTED_GROUPS = "All groups", 5
 # The pre-tokenizer is the obstacle where it leaves less than this to save, by cutting inside words.
 _LITTLE, _CHUNKS_A_WORD = 0.15, 1.5
 _NAMED_GROUPS = 3
+_RENUMBERED = "Every id is new, so the model needs a new embedding, and its token ids set again."
 
 
 @dataclass(frozen=True, repr=False)
@@ -76,11 +78,11 @@ class Learning(ChangedVocabulary):
 
     @property
     def floor(self) -> int:
-        return self._total[FLOOR]
+        return total(self.tallies)[FLOOR]
 
     @property
     def curve(self) -> list[Row]:
-        return self._curve(self._total, self.method)
+        return self._curve(total(self.tallies), self.method)
 
     @property
     def groups(self) -> list[Row]:
@@ -116,30 +118,33 @@ class Learning(ChangedVocabulary):
         return start + f"{longer} get longer, by up to {percent(changes[worst])} ({worst})."
 
     def rows(self) -> list[Row]:
-        learned = self.new_tokens[len(self.new_tokens) - self.learned :]
-        return [{**t._asdict(), "old_ids": " ".join(map(str, t.old_ids))} for t in learned]
+        return [
+            {**t._asdict(), "old_ids": " ".join(map(str, t.old_ids))} for t in self._learned_tokens
+        ]
 
     def to_dict(self) -> JsonObject:
-        methods = {point.method for point in self._total} & ({*_METHODS} - {self.method})
+        methods = {name: self._curve(total(self.tallies), name) for name in _METHODS}
         curves = (self._curve(own, self.method) for own in self.tallies.values())
         return {
             **self.totals,
             "curve": self.curve,
             "groups": [{**row, "curve": c} for row, c in zip(self.groups, curves, strict=True)],
-            "alternatives": {name: self._curve(self._total, name) for name in sorted(methods)},
+            "alternatives": {name: c for name, c in methods.items() if c and name != self.method},
             "other_languages": self.other_languages,
             "notes": self.saved_notes(),
-            "added": [t._asdict() for t in self.new_tokens[len(self.new_tokens) - self.learned :]],
+            "added": [t._asdict() for t in self._learned_tokens],
         }
 
     def chart(self, groups: Sequence[str] = (), across: int = 3) -> alt.FacetChart:
         """Return tokens against vocabulary added, for these groups or the ones with most tokens."""
         from tokcore.charts.extend import curves
 
+        if unknown := [group for group in groups if group not in self.tallies]:
+            raise TokcoreError(f"No group {unknown[0]!r} was measured. Choose one of `groups`.")
         largest = sorted(self.tallies, key=lambda group: -self.tallies[group][BEFORE])
         shown = [(group, self.tallies[group]) for group in groups or largest[:_CHARTED_GROUPS]]
         if len(self.tallies) > 1 and not groups:
-            shown.insert(0, (_TOTAL, self._total))
+            shown.insert(0, (_TOTAL, total(self.tallies)))
         rows = [
             {"group": group, "method": method, "before": own[BEFORE], "floor": own[FLOOR], **point}
             for group, own in shown
@@ -149,8 +154,8 @@ class Learning(ChangedVocabulary):
         return curves(dataframe(list(rows[0]), rows), _METHODS, across)
 
     @property
-    def _total(self) -> Counter[Point]:
-        return sum(self.tallies.values(), Counter())
+    def _learned_tokens(self) -> list[NewToken]:
+        return self.new_tokens[len(self.new_tokens) - self.learned :]
 
     def _curve(self, counts: Counter[Point], method: str) -> list[Row]:
         points = sorted(point for point in counts if point.method == method)
@@ -207,8 +212,7 @@ def learn_vocabulary(
     measuring = partial(progress, "Measuring")
     tallies = tally(base, [*curves.values(), *words], text.unseen, measuring)
     sample = {} if text.corpus.is_sample else tally(base, [curves[method]], Corpus(), measuring)
-    total = sum(tallies.values(), Counter())
-    notes = [*text.notes(), *_obstacles(tallies)]
+    notes = [*text.notes(), *(_obstacles(tallies) if base.pipeline.byte_level else ())]
     if count < wanted:
         notes.append(
             f"The corpus is too small for {number:,}: learning stopped after "
@@ -218,17 +222,18 @@ def learn_vocabulary(
         notes.append(
             "The corpus has very many distinct words, so the rarest were not learned from."
         )
-    if not (base.pipeline.byte_level or base.pipeline.model.byte_fallback):
+    lacks_some = not base.pipeline.byte_level or not all(token.parts for token in found[method])
+    if lacks_some and not base.pipeline.model.byte_fallback:
         notes.append(
-            f"{base.name} has no bytes to fall back on, so it loses the characters that its "
-            "vocabulary lacks, and these counts flatter. Compare the losses on your corpus."
+            f"{base.name} loses the characters that its vocabulary lacks, so a lower count can "
+            "hide lost text. Count the losses before and after" + function("stats") + "."
         )
     return Learning(
         tokenizer=tokenizer,
         new_tokens=list(_new_tokens(base, tokenizer, 0 if afresh else base.id_limit)),
         measured_on=text.measured_on,
-        tokens_before=total[BEFORE],
-        tokens_after=total[Point(method, count)],
+        tokens_before=total(tallies)[BEFORE],
+        tokens_after=total(tallies)[Point(method, count)],
         embedding_parameters=embedding_parameters(base, tokenizer, afresh),
         notes=[*notes, *([_RENUMBERED] if afresh else model_notes(base, tokenizer))],
         method=method,
@@ -237,9 +242,6 @@ def learn_vocabulary(
         tallies=tallies,
         sample_tallies=sample,
     )
-
-
-_RENUMBERED = "Every id is new, so the model needs a new embedding, and its token ids set again."
 
 
 def _word_curves(base: HuggingFace, text: Split, most: int, progress: Progress) -> Iterator[Curve]:
@@ -253,12 +255,8 @@ def _new_tokens(base: HuggingFace, changed: HuggingFace, first: int) -> Iterator
     for some in changed.entries(range(first, changed.id_limit)):
         for token in map(Token, *some):
             same = id_of(base, token.piece)
-            old = (
-                [t.id for t in base.pipeline.model.tokenize(token.piece)]
-                if same is None
-                else [same]
-            )
-            yield NewToken(token.id, token.text, old)
+            parts = [part.id for part in base.pipeline.model.tokenize(token.piece)]
+            yield NewToken(token.id, token.text, parts if same is None else [same])
 
 
 def _obstacles(tallies: Tallies) -> Iterator[str]:
