@@ -14,7 +14,6 @@ if corpus and tokenizers and corpus.options.conversation_column:
 elif corpus and tokenizers:
     with st.container(horizontal=True, vertical_alignment="center"):
         _, add_special, parse_special = state.show_switches(whitespace=False)
-        if source.is_on_disk(job.KEY):
-            st.button("Read the files again", on_click=source.look_again, args=(job.KEY,))
+        source.offer_rereading(job.KEY)
     if counted := job.counts(corpus, tokenizers, add_special, parse_special):
         results.show(*counted)

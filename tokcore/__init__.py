@@ -20,12 +20,13 @@ _PUBLIC = {
     "load": "loading",
     "load_capture": "operations.capture",
     "Loupe": "operations.capture",
+    "audit": "operations.audit",
     "chat": "operations.chat",
     "compare": "operations.compare",
     "compare_chats": "operations.chat",
     "count": "operations.count",
     "count_files": "operations.count",
-    "count_chats": "operations.chat",
+    "count_chats": "operations.chat.many",
     "decode": "operations.decode",
     "diff": "operations.diff",
     "explain": "operations.explain",
@@ -48,11 +49,12 @@ if TYPE_CHECKING:
     from tokcore.errors import TokcoreError as TokcoreError
     from tokcore.loading import load as load
     from tokcore.loading.catalogue import catalogue as catalogue
+    from tokcore.operations.audit import audit as audit
     from tokcore.operations.capture import Loupe as Loupe
     from tokcore.operations.capture import load_capture as load_capture
     from tokcore.operations.chat import chat as chat
     from tokcore.operations.chat import compare_chats as compare_chats
-    from tokcore.operations.chat import count_chats as count_chats
+    from tokcore.operations.chat.many import count_chats as count_chats
     from tokcore.operations.compare import compare as compare
     from tokcore.operations.corpus import stats as stats
     from tokcore.operations.count import count as count

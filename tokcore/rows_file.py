@@ -53,6 +53,11 @@ class RowsFile(OutputFile):
         with self.open() as stream, _writer(stream, self.extension, columns) as write:
             yield write
 
+    def save(self, columns: ColumnTypes, parts: Iterable[SomeRows]) -> None:
+        with self.writer(columns) as write:
+            for part in parts:
+                write(part)
+
 
 def rows_download(extension: str, columns: ColumnTypes, parts: Iterable[SomeRows]) -> bytes:
     """Return a rows file for a page. A CSV has the byte-order mark by which Excel knows UTF-8."""

@@ -193,12 +193,13 @@ def test_back_from_compare_is_the_same_place_in_drill_down(server, visit):
 
 
 def test_cancelling_and_conversations(server, visit, tmp_path):
-    # Conversations are slow enough to be cancelled, however quick the machine.
+    # With a key of its own, each is traced alone: slow enough to cancel on any machine.
     chance = random.Random(0)
     chats = [
         {
             "messages": [
-                {"role": role, "content": str(chance.random())} for role in ("user", "assistant")
+                {"role": role, "content": "Hi", str(chance.random()): 1}
+                for role in ("user", "assistant")
             ]
         }
         for _ in range(50_000)
@@ -219,4 +220,5 @@ def test_cancelling_and_conversations(server, visit, tmp_path):
     choose(page, "Text column", "messages")
     page.get_by_role("button", name="Count tokens").click()
     expect(page.get_by_text("Read 3 documents from 1 file")).to_be_visible()
-    expect(page.get_by_text("3 of 3 conversations, first at few.jsonl, line 1")).to_have_count(2)
+    page.get_by_role("tab", name="Findings").click()
+    expect(page.get_by_text("None of the checks found a fault")).to_have_count(2)

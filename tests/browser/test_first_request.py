@@ -21,6 +21,7 @@ RESULTS = {
     "vocabulary": lambda page: page.get_by_test_id("stDataFrame"),
     "extend": lambda page: page.locator("svg text", has_text="Vocabulary added"),
     "chat": lambda page: page.get_by_text("<|begin_of_text|>"),
+    "audit": lambda page: page.get_by_text("6 of 30 rows have a finding"),
 }
 
 

@@ -2,17 +2,21 @@ import json
 import re
 import shutil
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
+import pytest
 from hypothesis import strategies as st
 
 import tokcore
+from tests.support.data import real_family
 from tests.support.texts import texts
 from tests.support.tokenizers import SMOLLM, hub_file, load
 
 TEMPLATES = {
     file.stem: file.read_text("utf-8") for file in Path(__file__).with_name("templates").iterdir()
 }
+CASES = Path(__file__).parents[1] / "fixtures/chat"
 CHATML = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
     "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
@@ -66,6 +70,30 @@ def auto():
     return AutoTokenizer.from_pretrained(SMOLLM)
 
 
+def trl_template(name):
+    spec = find_spec("trl") or pytest.skip("needs TRL, for its real templates")
+    return (Path(spec.origin).with_name("chat_templates") / f"{name}.jinja").read_text("utf-8")
+
+
+@cache
+def auto_family(name):
+    from transformers import AutoTokenizer
+
+    return AutoTokenizer.from_pretrained(real_family(name))
+
+
+def with_tokens(path, tokens, stops, template):
+    """SmolLM2 with another family's control tokens, stop tokens and template."""
+    from transformers import AutoTokenizer
+
+    theirs = AutoTokenizer.from_pretrained(model_folder(path), chat_template=template)
+    theirs.add_special_tokens({"extra_special_tokens": tokens})
+    theirs.save_pretrained(path)
+    settings = {"eos_token_id": theirs.convert_tokens_to_ids(stops)}
+    (path / "generation_config.json").write_text(json.dumps(settings))
+    return tokcore.load(path)
+
+
 def without_blocks(template):
     return re.sub(r"\b(end)?generation %}", lambda m: "endif %}" if m[1] else "if 1 %}", template)
 
@@ -85,7 +113,7 @@ def run(messages=SUM, name=SMOLLM, **settings):
 
 
 def warning(result, code):
-    return next((found for found in result.warnings if found.code == code), None)
+    return next((found for found in result.warnings + result.advice if found.code == code), None)
 
 
 def spelled(result, positions):

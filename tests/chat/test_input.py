@@ -18,7 +18,8 @@ from tests.chat.support import (
     turns,
 )
 from tests.support.tokenizers import SMOLLM
-from tokcore.operations.chat.conversation import parse, parse_variables, split_conversations
+from tokcore.operations.chat.conversation import parse_variables
+from tokcore.operations.chat.examples import parse, split_conversations
 
 SHAREGPT = [{"from": "human", "value": "2+2?"}, {"from": "gpt", "value": "4"}]
 
@@ -184,14 +185,15 @@ def test_command_json(cli, tmp_path):
     assert got.json["ids"] == expected["input_ids"]
     assert got.json["assistant_mask"] == expected["assistant_masks"]
     assert got.json["text"] == auto().decode(expected["input_ids"])
-    assert [w["code"] for w in got.json["warnings"]] == ["pad-is-eos", "boundary-merge"]
+    assert [w["code"] for w in got.json["warnings"]] == ["boundary-merge"]
+    assert [advice["code"] for advice in got.json["advice"]] == ["pad-is-eos"]
     assert "gives the same ids" in got.err
 
 
 def test_command_table_escapes_control_characters(cli):
     got = cli("chat", "-t", "mixtral-8x7b", stdin=json.dumps(turns("\x1b[2J")).encode())
     assert got.status == 0 and "\x1b" not in got.out
-    assert "[INST] \\x1b[2J [/INST]" in got.out and "double-bos (at token 0)" in got.out
+    assert "[INST] \\x1b[2J [/INST]" in got.out and "Advice, double-bos" in got.out
 
 
 def test_command_with_several_conversations_or_tokenizers(cli):

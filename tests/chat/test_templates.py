@@ -167,7 +167,8 @@ def test_tools_tojson_and_strftime_now():
     result = check_against_transformers(TEMPLATES["tools"], WITH_CALL, True, TOOLS)
     assert "Météo <now>" in text_of(result, role="tools")
     assert '"days": 2}}' in text_of(result, message=3, content=True)
-    assert [found.code for found in result.warnings] == ["pad-is-eos", "no-generation-block"]
+    assert [found.code for found in result.advice] == ["pad-is-eos", "no-generation-block"]
+    assert not result.warnings
 
 
 @pytest.mark.parametrize("thinking", [True, False])
@@ -235,8 +236,8 @@ def test_null_and_listed_content_are_shown_as_text_with_a_note():
 def test_notes():
     quoted = {**CALL, "function": {"name": "weather", "arguments": '{"city": "Bern"}'}}
     messages = [*turns("Hi"), {"role": "assistant", "tool_calls": [quoted]}]
-    unread, escaped = run(messages, template=TEMPLATES["tools"], variables={"think": 1}).notes
-    assert "think changes nothing" in unread and "escapes again" in escaped
+    parsed, unread = run(messages, template=TEMPLATES["tools"], variables={"think": 1}).notes
+    assert "think changes nothing" in unread and "parsed as a server does" in parsed
     assert not run().notes
 
 

@@ -8,6 +8,7 @@ from tests.chat.support import (
     SUM,
     TEMPLATES,
     TOOLS,
+    WITH_CALL,
     auto,
     model_folder,
     run,
@@ -15,9 +16,10 @@ from tests.chat.support import (
     turns,
     warning,
 )
-from tests.support.tokenizers import GPT2, SMOLLM, load
+from tests.support.tokenizers import BERT, EMBEDDED, GPT2, SMOLLM, load
 from tokcore.charts.chat import overhead
-from tokcore.operations.chat import CODES, compare_chats, count_chats
+from tokcore.operations.chat import CODES, compare_chats
+from tokcore.operations.chat.many import count_chats
 
 SPACED = (
     "{% for m in messages %}{{ m.role }}: {{ m.content }}{{ eos_token }}{% endfor %}"
@@ -74,11 +76,43 @@ PAIRS = [
     ("no-stop-token", {"template": CHATML.replace("<|im_end|>", "")}, "\n", {"template": CHATML}),
     ("no-stop-token", {"template": OUTSIDE}, "<|im_end|>", {"template": TEMPLATES["tools"]}),
     ("too-long", {"context_window": 35}, "<|im_end|>\n", {"context_window": 37}),
+    ("cut-stop-token", {"context_window": 35}, "<|im_end|>", {"context_window": 36}),
+    ("untrained", {"context_window": 34}, "4<|im_end|>\n", {"context_window": 35}),
+    ("empty-answer", {"messages": turns("Hi", "")}, "<|im_end|>\n", {"messages": WITH_CALL}),
+    (
+        "damaged-text",
+        {"messages": turns("a & b"), "template": "{{ messages[0].content | e }}"},
+        "a &amp; b",
+        {"messages": turns("a and b"), "template": "{{ messages[0].content | e }}"},
+    ),
+    (
+        "damaged-text",
+        {"messages": turns(["a", "b"]), "template": CHATML},
+        "ab",
+        {"messages": turns(["a", "b"])},
+    ),
+    (
+        "damaged-text",
+        {"messages": turns("a 🦊"), "template": "{{ messages[0].content }}", "name": BERT},
+        "[UNK]",
+        {"messages": turns("a fox"), "template": "{{ messages[0].content }}", "name": BERT},
+    ),
 ]
 
 
 def test_every_code_has_a_pair():
-    assert {pair[0] for pair in PAIRS} == set(CODES)
+    tested_apart = {"unreadable", "stops-at-next-role"}
+    assert {pair[0] for pair in PAIRS} == set(CODES) - tested_apart
+
+
+@pytest.mark.parametrize("name", [SMOLLM, *EMBEDDED])
+def test_a_clean_conversation_has_no_warning(name):
+    assert run(turns("2+2?", "4", "3+3?", "6"), name).warnings == []
+
+
+def test_the_mask_ends_at_the_window():
+    whole, cut = run(), run(context_window=35)
+    assert cut.assistant_mask == [*whole.assistant_mask[:35], 0, 0] and cut.trained == 1
 
 
 @pytest.mark.parametrize(("code", "raising", "concerned", "quiet"), PAIRS)
@@ -128,13 +162,12 @@ def test_counting_many():
     (row,) = counts.rows()
     assert list(counts.lengths) == list(map(len, ids))
     assert (row["conversations"], row["failed"], row["untrained"], row["longest"]) == (3, 1, 1, 37)
-    assert row["trained_share"] == 6 / sum(map(len, ids))
-    raised = {code: row[code] for code in CODES if row[code]}
-    assert raised == {
-        **{"pad-is-eos": 3, "no-generation-block": 3, "inserted-system": 2},
-        **{"control-token-in-message": 1, "too-long": 1},
-    }
-    assert "conversation 4" in counts.notes[-1]
+    assert row["trained_share"] == 5 / sum(map(len, ids))  # the longest loses its line break
+    raised = {code: row[code] for code in CODES if row.get(code)}
+    assert raised == {"untrained": 1, "control-token-in-message": 1, "too-long": 1}
+    assert "conversation 4" in counts.notes[0]
+    advised = [finding.code for finding in counts.findings if finding.scope == "advice"]
+    assert advised == ["pad-is-eos", "no-generation-block", "inserted-system"]
     assert count_chats(load("llama-3"), []).to_dataframe()["tokens"].tolist() == [0]
     with pytest.raises(tokcore.TokcoreError, match="line 1"):
         count_chats(load("llama-3"), good, template="{% if %}")

@@ -82,6 +82,7 @@ CASES = [
         {},
         f"chat -t {A} -t {B} chat.jsonl",
     ),
+    ("audit", lambda: tokcore.audit(A, "chat.jsonl"), {}, f"audit -t {A} chat.jsonl"),
     ("count_chats", lambda: tokcore.count_chats(A, [CHAT, 5]), {}, None),
     ("vocab", lambda: tokcore.vocab(A, "light"), {}, f"vocab -t {A} light"),
     ("variants", lambda: tokcore.variants(A, "hi"), {}, f"vocab -t {A} hi --variants"),

@@ -23,6 +23,7 @@ COMMANDS = {
     "extend": "add tokens to a tokenizer: learned merges, or words",
     "train": "learn a new vocabulary on a tokenizer's pipeline",
     "chat": "show what a chat model receives",
+    "audit": "find the broken rows of a training set",
 }
 
 

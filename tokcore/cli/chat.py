@@ -1,6 +1,7 @@
 """Show what a chat model receives: the text, counts for each message, and warnings.
 
-FILE holds OpenAI-style or ShareGPT JSON. `--format json` adds the ids and the assistant mask.
+FILE holds JSON: messages, a request, or rows of a training set, a log or a batch file.
+`--format json` adds the ids and the assistant mask.
 With several -t, it compares what their formats spend on the conversation.
 
 examples:
@@ -11,7 +12,6 @@ examples:
 """
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -21,13 +21,8 @@ from tokcore.cli.parser import refuse
 from tokcore.errors import TokcoreError
 from tokcore.loading import TRUSTED, build, locate
 from tokcore.operations.chat import Chat, chat, compare_chats
-from tokcore.operations.chat.conversation import (
-    Conversation,
-    parse,
-    parse_variable,
-    read_file,
-    split_conversations,
-)
+from tokcore.operations.chat.conversation import parse_variable
+from tokcore.operations.chat.examples import Example, parse, read_file, split_conversations
 from tokcore.operations.chat.formats import own_templates
 from tokcore.operations.chat.one_conversation import auto_difference, auto_source
 from tokcore.result import Result
@@ -39,9 +34,8 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("path", nargs="?", metavar="FILE", help="default: standard input")
     add("-f", "--file", help="the same as FILE")
-    add("--template", metavar="FILE", help="a Jinja file, or one of the tokenizer's own by name")
+    add_template(parser)
     add("--generation-prompt", action="store_true", default=None, help="end by opening an answer")
-    add("--var", action="append", default=[], metavar="NAME=VALUE", help="JSON or text; repeats")
     add("--context-window", type=int, metavar="N", help="default: the model's, where it is known")
     add("--number", type=int, metavar="N", help="which of the file's conversations, from 1")
     add("--tokens", action="store_true", help="a row for each token, not for each message")
@@ -56,20 +50,26 @@ def run(args: Namespace) -> int:
     if comparing:
         refuse(args, ["--context-window", "--tokens", "--check-auto"], "with several -t")
     conversation = _conversation(args.path or args.file or "-", args.number)
-    variables = options.by_name(map(parse_variable, args.var), "--var")
-    conversation = replace(
-        conversation,
-        variables={**conversation.variables, **variables},
-        generation_prompt=args.generation_prompt or conversation.generation_prompt,
-    )
+    variables = given_variables(args)
     tokenizers, status = options.tokenizers(args)
-    template = _template(args.template, tokenizers[0])
+    template, prompt = given_template(args, tokenizers[0]), args.generation_prompt
     if comparing:
-        compared = compare_chats(tokenizers, conversation, template=template)
+        compared = compare_chats(
+            tokenizers,
+            conversation,
+            template=template,
+            variables=variables,
+            generation_prompt=prompt,
+        )
         output.print_result(compared, args.format)
         return 2 if any(row["problem"] for row in compared.rows()) else status
     result = chat(
-        tokenizers[0], conversation, template=template, context_window=args.context_window
+        tokenizers[0],
+        conversation,
+        context_window=args.context_window,
+        template=template,
+        variables=variables,
+        generation_prompt=prompt,
     )
     if args.check_auto:
         result.notes.append(_auto_note(result))
@@ -89,7 +89,7 @@ def _show(result: Chat, table: Result) -> None:
     output.print_lines("", _summary(result), *_warnings(result))
 
 
-def _conversation(path: str, number: int | None) -> Conversation:
+def _conversation(path: str, number: int | None) -> Example:
     """Return the file's one conversation, or the one with this number."""
     if path.lstrip().startswith(("[{", '{"')):
         raise TokcoreError("FILE is a path. Send JSON text through standard input instead.")
@@ -97,13 +97,24 @@ def _conversation(path: str, number: int | None) -> Conversation:
     if not 1 <= (number or 0) <= len(found) and (number is not None or len(found) > 1):
         raise TokcoreError(
             f"The file holds {counted(len(found), 'conversation')}. Choose one with --number N, "
-            "from 1, or check them all with `tokcore stats --conversation-column COLUMN`."
+            "from 1, or check them all with `tokcore audit`."
         )
     return parse(found[(number or 1) - 1])
 
 
-def _template(given: str | None, tokenizer: Tokenizer) -> str | None:
+def add_template(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--template", metavar="FILE", help="a Jinja file, or one of the tokenizer's own by name")
+    add("--var", action="append", default=[], metavar="NAME=VALUE", help="JSON or text; repeats")
+
+
+def given_variables(args: Namespace) -> dict[str, object]:
+    return options.by_name(map(parse_variable, args.var), "--var")
+
+
+def given_template(args: Namespace, tokenizer: Tokenizer) -> str | None:
     """Return --template's file as text, or as it is if it names one of the tokenizer's own."""
+    given: str | None = args.template
     if given is None or (given in own_templates(tokenizer) and not Path(given).is_file()):
         return given
     return options.read_template(given)
@@ -131,4 +142,4 @@ def _warnings(result: Chat) -> list[str]:
     for warning in result.warnings:
         where = f" (at {warning.where})" if warning.tokens else ""
         lines.append(f"\n{warning.code}{where}: {warning.message}\nFix: {warning.fix}")
-    return lines
+    return lines + [f"\nAdvice, {a.code}: {a.message} {a.fix}" for a in result.advice]

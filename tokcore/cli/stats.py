@@ -13,7 +13,6 @@ examples:
 """
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
@@ -24,12 +23,9 @@ from tokcore.cli.output import print_grid, print_result, print_rows, progress
 from tokcore.cli.parser import refuse
 from tokcore.counting.count import EngineChoice
 from tokcore.counting.metrics import DEFAULT_METRIC, NUMERIC_METRICS
-from tokcore.counting.results import Progress
 from tokcore.errors import TokcoreError
 from tokcore.operations.corpus import Stats, stats
 from tokcore.operations.corpus.ranking import LISTED
-from tokcore.operations.corpus.run import progress_line
-from tokcore.reading import Corpus
 from tokcore.rows_file import RowsFile
 from tokcore.text import visible
 
@@ -80,7 +76,9 @@ def configure(parser: ArgumentParser) -> None:
     prices.add_prices(parser)
     chats = parser.add_argument_group("conversations")
     chats.add_argument(
-        "--conversation-column", metavar="C", help="count this column through each chat format"
+        "--conversation-column",
+        metavar="C",
+        help="count this column through each chat format; '*' finds it by the rows' shape",
     )
     chats.add_argument("--template", metavar="FILE", help="a Jinja chat template to use instead")
     options.add_format(parser, ["markdown", "latex"])
@@ -110,7 +108,7 @@ def run(args: Namespace) -> int:
             parse_special=args.parse_special,
             engine=args.engine,
             ray=args.ray,
-            progress=partial(_show_progress, show, corpus),
+            progress=partial(inputs.show_progress, show, corpus),
         )
     if chart and isinstance(result, Stats):
         kind = "groups" if result.shows_groups(args.metric) else "totals"
@@ -127,7 +125,7 @@ def run(args: Namespace) -> int:
 def _check_outputs(args: Namespace) -> None:
     """Refuse the outputs that do not go together, before any counting."""
     if args.conversation_column:
-        refuse(args, ["--details", "--chart", "--metric", "--rows"], "to conversations")
+        refuse(args, ["--details", "--chart", "--metric"], "to conversations")
         if args.format in ("markdown", "latex"):
             raise TokcoreError(
                 "Conversations have no Markdown or LaTeX. Use --format table, json or csv."
@@ -148,11 +146,6 @@ def _limit(args: Namespace, default: int) -> int | None:
     return default if args.limit is None else args.limit or None
 
 
-def _show_progress(show: Callable[[str], None], corpus: Corpus, done: Progress) -> None:
-    if done.bytes:
-        show(progress_line(done, corpus.share_done(done.bytes)))
-
-
 def _show(result: Stats, args: Namespace) -> None:
     if args.format == "table":
         _show_tables(result, args)
@@ -162,11 +155,19 @@ def _show(result: Stats, args: Namespace) -> None:
 
 
 def _show_conversations(result: "ConversationStats") -> None:
-    """Print a line for each column, since there are too many to go across."""
-    from tokcore.operations.chat.totals import CONVERSATION_COLUMNS
+    """Print a line for each column, since there are too many to go across, and then the groups."""
+    from tokcore.operations.corpus.conversations import COLUMNS
 
-    rows, columns = result.rows(), CONVERSATION_COLUMNS.items()
-    print_grid([[name, *(column.written(row[name]) for row in rows)] for name, column in columns])
+    rows, groups = result.rows(), result.group_rows()
+    known = [name for name in result.columns if any(row[name] is not None for row in rows)]
+    print_grid([[name, *(COLUMNS[name].written(row[name]) for row in rows)] for name in known])
+    if groups:
+        names = ["group", *(name for name in result.by_group if name in known)]
+        print()
+        print_grid(
+            [names, *([COLUMNS[name].written(row[name]) for name in names] for row in groups)]
+        )
+    print(f"\n{visible(result.verdict)}")
 
 
 def _show_tables(result: Stats, args: Namespace) -> None:

@@ -4,8 +4,10 @@ import logging
 import os
 import socket
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from itertools import count
 from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
@@ -89,11 +91,9 @@ class Cluster:
     """Up to a worker for each of the cluster's processors. A part goes to the least busy."""
 
     def __init__(self, tokenizers: Sequence[Tokenizer], parse_special: bool) -> None:
-        self._size = max(1, int(ray.cluster_resources().get("CPU", 0)))
+        self._size = _processors()
         self.capacity = 2 * self._size
-        # A worker reserves no processor, since one that never got it would stall the run.
-        options = {"num_cpus": 0, "max_restarts": -1, "max_task_retries": RETRIES}
-        self._remote: Any = ray.remote(Worker).options(scheduling_strategy="SPREAD", **options)
+        self._remote = _remote(Worker)
         self._stored = [ray.put(tokenizer) for tokenizer in tokenizers]
         self._parse_special = parse_special
         self._workers: list[Any] = []
@@ -117,6 +117,39 @@ class Cluster:
     def close(self) -> None:
         for worker in self._workers:
             ray.kill(worker)
+
+
+@contextmanager
+def actors(worker: type, *arguments: object) -> Iterator[tuple[Callable[..., Future[Any]], int]]:
+    """Yield a function that calls `work` on each worker in turn, and how many calls to keep going.
+
+    A worker is made from `arguments` when it gets its first call.
+    """
+    stored, size, turns = list(map(ray.put, arguments)), _processors(), count()
+    workers: list[Any] = []
+
+    def submit(*job: object) -> Future[Any]:
+        if len(workers) < size:
+            workers.append(_remote(worker).remote(*stored))
+        future: Future[Any] = workers[next(turns) % size].work.remote(*job).future()
+        return future
+
+    try:
+        with _failures():
+            yield submit, 2 * size
+    finally:
+        for started in workers:
+            ray.kill(started)
+
+
+def _processors() -> int:
+    return max(1, int(ray.cluster_resources().get("CPU", 0)))
+
+
+def _remote(worker: type) -> Any:
+    # A worker reserves no processor, since one that never got it would stall the run.
+    options = {"num_cpus": 0, "max_restarts": -1, "max_task_retries": RETRIES}
+    return ray.remote(worker).options(scheduling_strategy="SPREAD", **options)
 
 
 def _failures() -> AbstractContextManager[None]:

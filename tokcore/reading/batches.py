@@ -11,15 +11,15 @@ from tokcore.errors import LimitError, LoadError, TokcoreError
 from tokcore.ragged import to_numpy
 from tokcore.reading import columns, plain
 from tokcore.reading.columnar import list_sheet
-from tokcore.reading.columns import context_keys, conversation_json
 from tokcore.reading.containers import damage_errors
 from tokcore.reading.contents import SKIPPING_ADVICE, FileReading, MalformedError, SkippedFileError
+from tokcore.reading.examples import example_sheet
 from tokcore.reading.formats import TABLES, TEXT_TABLES, UNREADABLE, is_table
 from tokcore.reading.groups import GroupLabels, one_group
 from tokcore.reading.json_records import NotRecordsError
 from tokcore.reading.options import BY_FILE, Options, QuestionError, Unit
 from tokcore.reading.report import ReadingReport
-from tokcore.reading.rows import Batch, Sheet, as_strings
+from tokcore.reading.rows import Batch, Sheet
 from tokcore.reading.sources import TableOpener
 from tokcore.text import clean
 
@@ -32,7 +32,7 @@ class CorpusPass:
     def __init__(self, options: Options, report: ReadingReport, mostly_text: bool) -> None:
         self._options, self._report = options, report
         # In a source tree, a JSON or CSV file with no column of text is just another file.
-        self._source_tree = mostly_text and not options.all_columns
+        self._source_tree = mostly_text and not (options.all_columns or options.conversation_column)
         self._labels = GroupLabels(report)
         self.rows = 0  # with text, that count towards `max_rows`
 
@@ -148,6 +148,12 @@ class CorpusPass:
         if not sheet.sample:
             report.skip("table", "a header and no rows", sheet.name)
             return
+        name = options.group_column
+        grouping = columns.find_column(sheet, name) if name else None
+        if options.conversation_column:
+            examples = example_sheet(sheet, options.conversation_column, grouping, report)
+            yield from self._rows(examples, [0], None if grouping is None else 1, group)
+            return
         chosen = columns.text_columns(sheet, options)
         if not options.columns:
             report.remark(f"The text is column {sheet.columns[chosen[0]]!r}")
@@ -155,8 +161,6 @@ class CorpusPass:
             report.remark("The unit applies to text files; in a table, each row is a document")
         if options.group_column and len(chosen) > 1:
             report.remark("The text columns are counted together, within each group")
-        name = options.group_column
-        grouping = columns.find_column(sheet, name) if name else None
         yield from self._rows(sheet, chosen, grouping, group)
 
     def _rows(
@@ -164,18 +168,12 @@ class CorpusPass:
     ) -> Iterator[Batch]:
         options, report = self._options, self._report
         others = [] if grouping is None else [grouping]
-        if options.conversation_column:
-            messages = sheet.columns[chosen[0]]
-            others = [n for n, name in enumerate(sheet.columns) if context_keys(name, messages)]
         by_column = len(chosen) > 1 and options.group_by != BY_FILE
         for rows in sheet.read([*chosen, *others]):
             cells = [rows.texts(column, report) for column in chosen]
             wanted = self._take_filled(cells) if options.max_rows else len(rows.lines)
             for column, texts in zip(chosen, cells, strict=True):
                 name = sheet.columns[column]
-                if options.conversation_column:
-                    pairs = zip(texts.to_pylist(), rows.records(), strict=True)
-                    texts = as_strings([conversation_json(*pair, name) for pair in pairs], report)
                 labels = texts if grouping is None else rows.texts(grouping, report)
                 texts, labels = texts[:wanted], labels[:wanted]
                 lines = np.asarray(rows.lines, np.int64)[:wanted]

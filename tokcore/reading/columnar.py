@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,15 @@ from tokcore.reading.containers import UploadBudget
 from tokcore.reading.contents import FileReading, SkippedFileError
 from tokcore.reading.files import CHUNK
 from tokcore.reading.report import ReadingReport
-from tokcore.reading.rows import Rows, Sheet, as_strings, cell_text
+from tokcore.reading.rows import (
+    BATCH_ROWS,
+    Rows,
+    Sheet,
+    as_strings,
+    cell_text,
+    nested,
+    without_nulls,
+)
 from tokcore.text import clean
 
 if TYPE_CHECKING:
@@ -41,9 +50,11 @@ class ArrowRows(Rows):
         # A slice is copied first, or the cast would take time for all the rows before it.
         return pa.concat_arrays([array]).cast(pa.large_string())
 
-    def records(self) -> list[dict[str, Any]]:
-        named = {self.columns[n]: array for n, array in self.arrays.items()}
-        return list(pa.RecordBatch.from_pydict(named).to_pylist())
+    def records(self) -> list[Any]:
+        names = [self.columns[n] for n in self.arrays]
+        cells = (array.to_pylist(maps_as_pydicts="lossy") for array in self.arrays.values())
+        rows = (dict(zip(names, row, strict=True)) for row in zip(*cells, strict=True))
+        return [nested(without_nulls(row).items()) for row in rows]
 
 
 def open_parquet(reading: FileReading) -> list[Sheet]:
@@ -77,23 +88,38 @@ def open_parquet(reading: FileReading) -> list[Sheet]:
 def open_arrow(reading: FileReading) -> list[Sheet]:
     """Return the table of an Arrow file, which may be in the stream format or in Feather's."""
     stream = reading.open_seekable()
-    is_stream = stream.read(6) != b"ARROW1"
-
-    def opened() -> Any:
-        stream.seek(0)
-        return pa.ipc.open_stream(stream) if is_stream else pa.ipc.open_file(stream)
-
-    def batches() -> Iterable[pa.RecordBatch]:
-        file = opened()
-        return file if is_stream else map(file.get_batch, range(file.num_record_batches))
-
     # Arrow unpacks a batch whole, and does not say beforehand how large it will be.
     if reading.budget:
         data = stream.read()
         compressed = any(start in data for start in _FRAME_STARTS)
-        if compressed or re.search(r"_view|run_end", str(list(opened().schema.types))):
+        if compressed or re.search(r"_view|run_end", str(list(_open_ipc(stream).schema.types))):
             raise SkippedFileError("packed Arrow, which cannot be uploaded; save it as Parquet")
-    return [arrow_sheet(reading.file.name, batches, reading.budget)]
+    return [arrow_sheet(reading.file.name, partial(_ipc_batches, stream), reading.budget)]
+
+
+def whole_batches(reading: FileReading) -> Iterable[pa.RecordBatch]:
+    """Return a Parquet or Arrow file's rows as they are stored, with every column."""
+    import pyarrow.parquet as pq
+
+    stream = reading.open_seekable()
+    if reading.file.extension in ("arrow", "feather"):
+        return _ipc_batches(stream)
+    file = pq.ParquetFile(stream, pre_buffer=False, buffer_size=CHUNK)
+    batches: Iterable[pa.RecordBatch] = file.iter_batches(BATCH_ROWS, use_threads=False)
+    return batches
+
+
+def _open_ipc(stream: IO[bytes]) -> Any:
+    stream.seek(0)
+    is_stream = stream.read(6) != b"ARROW1"
+    stream.seek(0)
+    return pa.ipc.open_stream(stream) if is_stream else pa.ipc.open_file(stream)
+
+
+def _ipc_batches(stream: IO[bytes]) -> Iterable[pa.RecordBatch]:
+    file = _open_ipc(stream)
+    is_stream = isinstance(file, pa.RecordBatchReader)
+    return file if is_stream else map(file.get_batch, range(file.num_record_batches))
 
 
 def arrow_sheet(
@@ -117,7 +143,7 @@ def frame_sheet(frame: pd.DataFrame, report: ReadingReport) -> Sheet:
             return pa.chunked_array(pa.array(column)).combine_chunks()
         pairs = zip(column, column.isna(), strict=True)
         values = ["" if missing else str(v) if type(v) is bool else v for v, missing in pairs]
-        return as_strings(values, report)
+        return as_strings([v if type(v) is str else without_nulls(v) for v in values], report)
 
     def read(wanted: Sequence[int]) -> Iterator[list[pa.Array]]:
         return _in_steps(
@@ -127,12 +153,12 @@ def frame_sheet(frame: pd.DataFrame, report: ReadingReport) -> Sheet:
     top = [frame.iloc[:_SAMPLE_ROWS, n] for n in range(frame.shape[1])]
     names = [clean(str(name))[0] for name in frame.columns]
     sheet = _sheet("the DataFrame", names, [cells(column, ReadingReport()) for column in top], read)
-    nested = (
+    holding = (
         n
         for n, column in enumerate(top)
         if any(isinstance(cell, list | tuple | dict | np.ndarray) for cell in column)
     )
-    return replace(sheet, nested=frozenset(nested))
+    return replace(sheet, nested=frozenset(holding))
 
 
 def list_sheet(name: str, texts: Sequence[str | None], report: ReadingReport) -> Sheet:
@@ -175,9 +201,9 @@ def _sheet(
 
     if budget:
         budget.charge(sum(map(_expanded_size, first)))
-    nested = frozenset(n for n, array in enumerate(first) if not _is_flat(array.type))
+    holding = frozenset(n for n, array in enumerate(first) if not _is_flat(array.type))
     shown = [[cell_text(cell)[:500] for cell in array.to_pylist()] for array in first]
-    return Sheet(name, columns, list(zip(*shown, strict=True)), read, nested)
+    return Sheet(name, columns, list(zip(*shown, strict=True)), read, holding)
 
 
 def _flattened(batch: pa.RecordBatch) -> pa.Table:

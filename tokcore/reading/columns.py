@@ -1,13 +1,10 @@
-"""Which columns of a table hold the text, and which go with a conversation."""
+"""Which columns of a table hold the text."""
 
-import json
 import unicodedata
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from typing import Any
 
 from tokcore.reading.options import Options, QuestionError
-from tokcore.reading.rows import Sheet, cell_text
+from tokcore.reading.rows import Sheet
 from tokcore.wording import option
 
 _TEXT_NAMES = frozenset(
@@ -15,10 +12,6 @@ _TEXT_NAMES = frozenset(
     | {"article", "message", "review", "comment", "tweet", "utterance", "code"}
 )
 _SENTENCE = 12  # letters, at least
-
-# The columns beside a conversation's messages that also reach the prompt.
-_CONTEXT = ("tools", "functions", "system", "documents", "add_generation_prompt")
-_VARIABLES = "chat_template_kwargs"
 
 
 class TableQuestionError(QuestionError):
@@ -97,7 +90,7 @@ def text_columns(sheet: Sheet, options: Options) -> list[int]:
             "Name one or more" + option("text_column") + (chats if sheet.nested else "") + "."
         )
     chosen = list(dict.fromkeys(find_column(sheet, name) for name in options.columns))
-    if not options.conversation_column and (nested := sheet.nested.intersection(chosen)):
+    if nested := sheet.nested.intersection(chosen):
         raise TableQuestionError(
             f"Column {sheet.columns[min(nested)]!r} of {sheet.name} holds lists or objects, "
             "not text. Choose another or, if these are conversations, say so"
@@ -110,29 +103,3 @@ def text_columns(sheet: Sheet, options: Options) -> list[int]:
 def listed(names: Sequence[str]) -> str:
     shown = [name[:60] for name in names[:40]]
     return ", ".join([*shown, "…"] if len(names) > len(shown) else shown)
-
-
-def context_keys(column: str, messages_column: str) -> list[str]:
-    """Return the keys under which a column goes with the messages, or none if it does not."""
-    above = messages_column[: messages_column.rfind(".") + 1]
-    key, *inner = column.removeprefix(above).split(".")
-    key = plain_name(key)
-    reaches_prompt = key == _VARIABLES or (key in _CONTEXT and not inner)
-    return [key, *inner] if reaches_prompt and column.startswith(above) else []
-
-
-def conversation_json(messages: str | None, record: dict[str, Any], column: str) -> str | None:
-    """Return a row's conversation as JSON: its messages, with its tools and system prompt."""
-    whole: dict[str, Any] = {}
-    for name, value in record.items():
-        if value not in (None, "") and name != column and (keys := context_keys(name, column)):
-            if isinstance(value, str) and keys != ["system"]:
-                with suppress(ValueError):  # a CSV file holds these as JSON text
-                    value = json.loads(value)
-            holder = whole
-            for key in keys[:-1]:
-                holder = holder.setdefault(key, {})
-            holder[keys[-1]] = value
-    if not (whole and messages and messages.lstrip().startswith("[")):
-        return messages
-    return cell_text({**whole, "messages": messages})

@@ -126,7 +126,13 @@ class FileReading:
         return f"{self.file.name}, line {line}"
 
     def malformed(self, line: int, cause: str) -> None:
-        """Raise an error for this record or, if the user chose to skip such records, report it."""
+        """Raise an error for this record or, if the user chose to skip such records, report it.
+
+        Among conversations it is only one more that cannot be read.
+        """
+        if self.options.conversation_column:
+            self.report.malformed.append((int(line), cause))
+            return
         if not self.options.skip_malformed:
             advice = "Correct it, or skip malformed records" + option("skip_malformed", True) + "."
             raise MalformedError(f"{self.at(line)}: {cause}. " + advice)

@@ -59,6 +59,7 @@ class Corpus:
         self.is_sample = source is None
         self.finding = source if isinstance(source, Paths) else Paths(())  # what it leaves out
         self.share_read = 0.0  # of the pass that is under way
+        self._done = 0.0  # the share of it that a job has dealt with
         self._given = 0  # its bytes of text so far
         self.report = ReadingReport()  # of the latest pass
         self._found = ReadingReport()
@@ -82,6 +83,14 @@ class Corpus:
         other = copy.copy(self)
         other.options, other.key = options, secrets.token_hex(8)
         return other
+
+    def has_changed(self) -> bool:
+        """Return whether a file on the disk has changed, or gone, since it was found."""
+        return any(file.has_changed() for file in self._sources.files)
+
+    @property
+    def tables(self) -> list[File]:
+        return [file for file in self._data_files() if is_table(file, self.options)]
 
     @property
     def paths_read(self) -> list[str]:
@@ -126,12 +135,13 @@ class Corpus:
 
     def share_done(self, counted_bytes: int) -> float:
         """Return how far a job is that has dealt with this much text. Reading runs ahead of it."""
-        return self.share_read * min(counted_bytes / max(self._given, 1), 1)
+        share = self.share_read * min(counted_bytes / max(self._given, 1), 1)
+        self._done = max(self._done, share)  # the estimate drops whenever more has been read
+        return self._done
 
     def first_table(self) -> Sheet | None:
         """Return the first table, for its columns and first rows. It is closed already."""
-        tables = (file for file in self._data_files() if is_table(file, self.options))
-        return next(filter(None, (self._peek(file, self.options) for file in tables)), None)
+        return next(filter(None, (self._peek(file, self.options) for file in self.tables)), None)
 
     def _peek(self, file: File, options: Options) -> Sheet | None:
         budget = copy.copy(self._budget) if file.uploaded else None
@@ -153,7 +163,7 @@ class Corpus:
 
     def __iter__(self) -> Iterator[Batch]:
         report = self.report = copy.deepcopy(self._found)
-        self.share_read, self._given = 0.0, 0
+        self.share_read, self._done, self._given = 0.0, 0.0, 0
         self._refuse_unused_options()
         files = self._data_files()
         mostly_text = 2 * sum(is_table(file, self.options) for file in files) < len(files)

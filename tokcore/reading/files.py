@@ -34,6 +34,14 @@ class File:
     zipped: bool = False
     folder: str = ""  # the folder or archive that the user named, unless they named the file
     unit: Unit = "file"  # unless the user chooses another
+    stamp: tuple[str, int] | None = None  # on a disk: its path, and when it was last changed
+
+    def has_changed(self) -> bool:
+        """Return whether the file on the disk is no longer as it was found."""
+        try:
+            return bool(self.stamp and Path(self.stamp[0]).stat().st_mtime_ns != self.stamp[1])
+        except OSError:
+            return True
 
     @property
     def extension(self) -> str:

@@ -130,7 +130,8 @@ class _FileFinder:
         elif stat.S_ISREG(status.st_mode):
             self._seen.add((status.st_dev, status.st_ino))
             name, opener = clean(shown)[0], partial(_open, path)
-            yield File(name, status.st_size, opener, folder=self._named_folder)
+            stamp = path, status.st_mtime_ns
+            yield File(name, status.st_size, opener, folder=self._named_folder, stamp=stamp)
         elif is_folder:
             self._seen.add((status.st_dev, status.st_ino))
             yield from self._folder(path, shown, rules)

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from tokcore import row_keys
 from tokcore.ragged import Integers
 from tokcore.reading.columns import TableQuestionError, are_phrases, listed, names_text, plain_name
 from tokcore.reading.contents import (
@@ -59,21 +60,26 @@ class JsonRows(Rows):
     def texts(self, column: int, report: ReadingReport) -> pa.LargeStringArray:
         return as_strings(self.cells(column), report)
 
-    def records(self) -> list[dict[str, Any]]:
-        return [{_name(path): cell for path, cell in _leaves(value)} for value in self.values]
+    def records(self) -> list[Any]:
+        return self.values
+
+
+def layout(reading: FileReading) -> tuple[bool, str]:
+    """Return whether the file has a record on each line, and its first character."""
+    first, _, others = unix_line_ends("".join(islice(reading.text(), 2))).lstrip().partition("\n")
+    if not first:
+        raise SkippedFileError("empty")
+    opens_value = reading.file.extension == "json" or first[0] == "[" or first.strip() == "{"
+    return not opens_value or bool(others.strip() and _is_json(first)), first[0]
 
 
 def open_sheets(reading: FileReading) -> list[Sheet]:
     name, options = reading.file.name, reading.options
     peek = replace(reading, report=ReadingReport())  # what it meets is met again, and reported then
-    first, _, others = unix_line_ends("".join(islice(peek.text(), 2))).lstrip().partition("\n")
-    if not first:
-        raise SkippedFileError("empty")
-    opens_value = reading.file.extension == "json" or first[0] == "[" or first.strip() == "{"
-    by_line = not opens_value or (others.strip() and _is_json(first))
+    by_line, opening = layout(peek)
     parse: Callable[[FileReading], Parsed] = _by_line if by_line else _by_value
     sample, key, unsure = list(islice(_values(parse(peek)), SAMPLE_ROWS)), "", False
-    if not by_line and first[0] != "[" and len(sample) == 1:
+    if not by_line and opening != "[" and len(sample) == 1:
         records, key, unsure = _unwrap(sample[0], options)
         parse, sample = partial(gather, list(enumerate(records, 1))), records[:SAMPLE_ROWS]
     paths = _column_paths(sample, _values(parse(peek)), options)
@@ -134,6 +140,8 @@ def _column_paths(sample: list[Any], every: Iterator[Any], options: Options) -> 
     del paths[_MOST_COLUMNS:]
     missing = {plain_name(name) for name in options.all_columns if not name.isdecimal()}
     missing -= {plain_name(_name(path)) for path in paths}
+    if options.conversation_column:  # which may be an object, or lie within a request
+        missing -= {plain_name(key) for path in paths for key in path}
     later = (path for value in every for path, _ in _leaves(value))
     while missing and (path := next(later, None)) is not None:
         if (name := plain_name(_name(path))) in missing:
@@ -146,6 +154,8 @@ def _unwrap(whole: object, options: Options) -> tuple[list[Any], str, bool]:
     """Return the records in a file's one value, their key, and whether this reading is in doubt."""
     if not isinstance(whole, dict):
         raise NotRecordsError
+    if options.conversation_column and not set(map(plain_name, whole)).isdisjoint(row_keys.SHAPES):
+        return [whole], "", False
     if not options.conversation_column and (records := _from_columns(whole, options)):
         return records, "", False
     leaves = {_name(path): value for path, value in _leaves(whole)}
@@ -184,9 +194,10 @@ def _from_columns(whole: dict[str, Any], options: Options) -> list[Any]:
 def _sound(rows: JsonRows, wanted: Sequence[int], reading: FileReading) -> JsonRows:
     """Return the rows without those that are malformed, which are reported."""
     options = reading.options
-    texts = [] if options.conversation_column else wanted[: len(options.text_columns) or 1]
-    columns = [rows.cells(n) for n in texts]
-    if columns and all(set(map(type, column)) == {str} for column in columns):
+    if options.conversation_column:  # whatever is no conversation is found to be so later
+        return rows
+    columns = [rows.cells(n) for n in wanted[: len(options.text_columns) or 1]]
+    if all(set(map(type, column)) == {str} for column in columns):
         return rows
     kept = []
     for n, (line, value) in enumerate(zip(rows.lines, rows.values, strict=True)):

@@ -9,6 +9,7 @@ from tokcore.errors import TokcoreError
 Unit = Literal["file", "paragraph", "line"]
 UNITS: tuple[Unit, ...] = get_args(Unit)
 BY_FILE = "file"
+WHOLE_ROW = "*"  # as the column of conversations: each row's shape tells where its own is
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,6 @@ class Options:
             raise TokcoreError(f"The number of rows to read is {self.max_rows}. Give 1 or more.")
         if self.text_columns and self.conversation_column:
             raise TokcoreError("There is both a text column and a conversation column. Name one.")
-        if self.conversation_column and self.group_by:
-            raise TokcoreError("Conversations are not counted by group. Leave the groups out.")
         try:
             b"\0\0\0\0".decode(self.encoding or "utf-8")
         except (LookupError, ValueError):
@@ -44,6 +43,8 @@ class Options:
     @property
     def columns(self) -> tuple[str, ...]:
         """The columns that were named as holding the documents."""
+        if self.conversation_column == WHOLE_ROW:
+            return ()
         return (self.conversation_column,) if self.conversation_column else self.text_columns
 
     @property

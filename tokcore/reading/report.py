@@ -42,6 +42,8 @@ class ReadingReport:
     skipped: dict[tuple[str, str], Occurrences] = field(default_factory=dict)  # noun, reason
     remarks: dict[tuple[str, str], Occurrences] = field(default_factory=dict)  # what, advice
     grouping: list[str] = field(default_factory=list)  # how files were grouped, where it surprises
+    # The lines and causes of records that are not yet handed on as unreadable conversations.
+    malformed: list[tuple[int, str]] = field(default_factory=list)
 
     def skip(self, noun: str, reason: str, place: str, count: int = 1, size: int = 0) -> None:
         if count:

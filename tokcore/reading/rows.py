@@ -4,6 +4,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from numbers import Number
 from typing import Any, TypeVar
 
 import numpy as np
@@ -46,8 +47,8 @@ class Rows(ABC):
         """Return a column's cells as text. Lists and objects come as JSON."""
 
     @abstractmethod
-    def records(self) -> list[dict[str, Any]]:
-        """Return each row's values by column name."""
+    def records(self) -> list[Any]:
+        """Return each row's values by column name, with `a.b` nested. A blank row is None."""
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,9 @@ class CellRows(Rows):
     def texts(self, column: int, report: ReadingReport) -> pa.LargeStringArray:
         return from_strings([row[column] for row in self.cells])
 
-    def records(self) -> list[dict[str, Any]]:
-        return [dict(zip(self.columns, row, strict=False)) for row in self.cells]
+    def records(self) -> list[Any]:
+        pairs = (zip(self.columns, row, strict=False) if any(row) else () for row in self.cells)
+        return [nested(own) or None for own in pairs]
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,28 @@ class Sheet:
     nested: frozenset[int] = frozenset()  # the columns of lists or objects
     question: QuestionError | None = None  # to be raised unless the user has named the column
     title: str = ""  # in a workbook
+
+
+def nested(cells: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """Return a row's cells by name, with those of the columns `a.b` and `a.c` inside `a`."""
+    record: dict[str, Any] = {}
+    for name, value in cells:
+        *above, key = name.split(".")
+        holder = record
+        for outer in above:
+            holder = holder.setdefault(outer, {}) if isinstance(holder, dict) else holder
+        if isinstance(holder, dict):
+            holder[key] = value
+    return record
+
+
+def without_nulls(value: Any) -> Any:
+    """Return a value without the null fields that Arrow gives each struct for the others' keys."""
+    if isinstance(value, dict):
+        return {key: without_nulls(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list | np.ndarray) and len(value) and not isinstance(value[0], Number):
+        return list(map(without_nulls, value))
+    return value
 
 
 def cell_text(value: object) -> str:

@@ -17,6 +17,7 @@ _PAGES = [
     ("vocabulary", "search", "Browse and search every token."),
     ("extend", "library_add", "Learn a vocabulary for your text, or add words."),
     ("chat", "forum", "See exactly what a chat model receives."),
+    ("audit", "fact_check", "Find the broken rows of a training set."),
     ("docs", "menu_book", "Read the manual."),
 ]
 

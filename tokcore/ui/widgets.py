@@ -70,10 +70,13 @@ def contained() -> Iterator[None]:
 
 
 def context_window(
-    key: str, placeholder: str | None = None, meaning: str | None = None
+    key: str,
+    placeholder: str | None = None,
+    meaning: str | None = None,
+    label: str = "Context window (tokens)",
 ) -> int | None:
     return st.number_input(
-        "Context window (tokens)",
+        label,
         min_value=1,
         value=None,
         step=512,

@@ -1,18 +1,22 @@
 """Meta's own chat encoder for Llama 3, and how both Llamas cut a long text."""
 
+from functools import cache
 from importlib import import_module
 
 from tokcore.backends.base import Tokenizer
-from tokcore.backends.makers.turns import Part, Records, Turn
+from tokcore.backends.makers.turns import Part, Records, Turn, Variables
 from tokcore.backends.tiktoken.tokenizer import Tiktoken
+
+
+@cache
+def longest_uncut() -> int:
+    return int(import_module("llama_models.llama3.tokenizer").MAX_NO_WHITESPACES_CHARS)
 
 
 def cut(text: str) -> list[str]:
     """The stretches that Meta's tokenizers encode one by one."""
     meta = import_module("llama_models.llama3.tokenizer")
-    longest, run = meta.TIKTOKEN_MAX_ENCODE_CHARS, meta.MAX_NO_WHITESPACES_CHARS
-    if len(text) <= run:
-        return [text]
+    longest, run = meta.TIKTOKEN_MAX_ENCODE_CHARS, longest_uncut()
     return [
         stretch
         for start in range(0, len(text), longest)
@@ -36,6 +40,7 @@ def encode(
     messages: Records,
     tools: Records,
     generation_prompt: bool,
+    variables: Variables,
 ) -> list[Turn]:
     """The format has no place for `tools`: Meta has users describe them in a message."""
     from llama_models.datatypes import RawMessage, RawTextItem, ToolCall, ToolPromptFormat

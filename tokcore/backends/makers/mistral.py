@@ -22,7 +22,7 @@ from mistral_common.tokens.tokenizers.model_settings_builder import ModelSetting
 from mistral_common.tokens.tokenizers.tekken import Tekkenizer
 
 from tokcore.backends.base import Tokenizer
-from tokcore.backends.makers.turns import Part, Records, Turn
+from tokcore.backends.makers.turns import Part, Records, Turn, Variables
 from tokcore.backends.sentencepiece.tokenizer import SentencePiece
 from tokcore.backends.tiktoken.tokenizer import Tiktoken
 from tokcore.errors import TokcoreError
@@ -58,7 +58,11 @@ class _MistralStandIn:
 
 
 def encode(
-    tokenizer: Tokenizer, messages: Records, tools: Records, generation_prompt: bool
+    tokenizer: Tokenizer,
+    messages: Records,
+    tools: Records,
+    generation_prompt: bool,
+    variables: Variables,
 ) -> list[Turn]:
     """The format has no generation prompt: an answer follows `[/INST]` directly."""
     stand_in: Any = _MistralStandIn(tokenizer)

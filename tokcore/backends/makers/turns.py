@@ -21,5 +21,6 @@ class Turn(NamedTuple):
 
 
 Records = Sequence[Mapping[str, Any]]
-# Takes a tokenizer, messages, tools' functions, and whether to add the generation prompt.
-Encoder = Callable[[Tokenizer, Records, Records, bool], list[Turn]]
+Variables = Mapping[str, Any]
+# Takes a tokenizer, messages, tools' functions, whether to end with a prompt, and variables.
+Encoder = Callable[[Tokenizer, Records, Records, bool, Variables], list[Turn]]

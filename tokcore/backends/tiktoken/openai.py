@@ -1,6 +1,7 @@
 """OpenAI's encodings: by name through tiktoken, or from a copy of a rank file."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import tiktoken
@@ -14,6 +15,7 @@ from tokcore.backends.tiktoken.tokenizer import Tiktoken
 DOWNLOAD_HOST = "https://openaipublic.blob.core.windows.net"
 VERSION = f"tiktoken {tiktoken.__version__}"
 ROLES = {"eos": "<|endoftext|>"}
+_STOPS = {"o200k_harmony": (200002, 199999, 200012)}  # <|return|>, <|endoftext|> and <|call|>
 
 
 class RankFile(NamedTuple):
@@ -69,4 +71,5 @@ def encoding_name(name: str) -> str | None:
 def load(encoding: str, info: Info) -> Tiktoken:
     """May download, with no timeout. `get_encoding` would also hold a global lock meanwhile."""
     construct: Callable[[], dict[str, object]] = ENCODING_CONSTRUCTORS[encoding]
+    info = replace(info, stop_ids=_STOPS.get(encoding, ()))
     return Tiktoken(tiktoken.Encoding(**construct()), ROLES, Config(), info)  # type: ignore[arg-type]

@@ -1,34 +1,38 @@
 """The ways in which a chat format fails silently, each with the tokens concerned and the fix."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from tokcore.operations.chat.locate import shared_start
-from tokcore.operations.chat.marks import TOOLS, Passage
-from tokcore.operations.chat.probe import Probe, has_words, probe
-from tokcore.operations.chat.stopping import no_stop_token
-from tokcore.operations.chat.tracing import Flags, TracedChat
+from tokcore.operations.chat.advice import advise
+from tokcore.operations.chat.conversation import function_of, has_calls
+from tokcore.operations.chat.marks import TOOLS, Passage, is_text
+from tokcore.operations.chat.probe import Probe, probe
+from tokcore.operations.chat.spans import positions, runs, shared_start, stop_is_cut
+from tokcore.operations.chat.stopping import judged_answers, no_stop_token
+from tokcore.operations.chat.tracing import TracedChat
 from tokcore.operations.chat.warning import ChatWarning, listed, name_tokens, quoted
-
-_NEIGHBOURS = 8  # how many tokens on each side of a boundary can affect it
+from tokcore.text import counted
 
 
 def check(traced: TracedChat, window: int | None) -> list[ChatWarning]:
-    """Return the conversation's warnings, the gravest first."""
-    checks = _ChatChecks(traced)
+    """Return the conversation's warnings, the gravest first, and then the advice."""
+    probed = probe(traced.format, traced.conversation.variables)
+    checks = _ChatChecks(traced, probed, window or len(traced.ids))
     return [
-        # A prompt alone does not show how the format ends an answer, so a made-up one stands in.
-        *(no_stop_token(traced) if traced.answers else checks.probed().no_stop),
+        *checks.no_stop_token(),
+        *checks.untrained(),
+        *checks.empty_answer(),
         *checks.dropped_input(),
-        *checks.too_long(window),
+        *checks.damaged_text(),
+        *checks.cut_stop_token(),
+        *checks.too_long(),
         *checks.control_token_in_message(),
-        *checks.pad_is_eos(),
         *checks.boundary_merge(),
         *checks.double_bos(),
-        *checks.no_generation_block(),
-        *checks.inserted_system(),
+        *advise(traced, probed),
     ]
 
 
@@ -37,9 +41,44 @@ class _ChatChecks:
     """Each method that is named for a code yields that warning, if it applies."""
 
     traced: TracedChat
+    probed: Probe
+    window: int
 
-    def probed(self) -> Probe:
-        return probe(self.traced.format, self.traced.conversation.variables)
+    def no_stop_token(self) -> Iterator[ChatWarning]:
+        # A prompt alone does not show how the format ends an answer, so a made-up one stands in.
+        answers = judged_answers(self.traced, self.probed.endings)
+        yield from no_stop_token(self.traced, answers) if answers else self.probed.no_stop
+
+    def untrained(self) -> Iterator[ChatWarning]:
+        trained = positions(self.traced.trained)
+        if trained and trained[0] >= self.window:
+            yield ChatWarning(
+                "untrained",
+                f"Nothing is trained on within {counted(self.window, 'token')}: the first answer "
+                f"starts at token {trained[0]:,}.",
+                "Shorten the prompt, or raise the length.",
+                trained,
+            )
+
+    def empty_answer(self) -> Iterator[ChatWarning]:
+        conversation = self.traced.conversation
+        empty = [
+            index
+            for index, message in enumerate(
+                conversation.messages[: -conversation.continues or None]
+            )
+            if conversation.is_trained(index)
+            and _is_blank(message.get("content"))
+            and not (has_calls(message) or message.get("tool_responses"))
+        ]
+        if empty:
+            yield ChatWarning(
+                "empty-answer",
+                f"The answer in {listed(f'message {n + 1}' for n in empty)} is empty, which "
+                "teaches the model to say nothing.",
+                "Write the answer, or take the message out.",
+                positions(np.isin(self.traced.owners, empty) & self.traced.trained),
+            )
 
     def dropped_input(self) -> Iterator[ChatWarning]:
         traced, layout = self.traced, self.traced.layout
@@ -54,23 +93,78 @@ class _ChatChecks:
                 "dropped-input",
                 f"Never reached the prompt: {listed(lost)}.",
                 "Use a template that writes it, or put it in the text of a message that is kept.",
-                _positions(np.isin(traced.owners, owners)),
+                positions(np.isin(traced.owners, owners)),
             )
 
-    def too_long(self, window: int | None) -> Iterator[ChatWarning]:
-        count = len(self.traced.ids)
-        if window is not None and count > window:
+    def damaged_text(self) -> Iterator[ChatWarning]:
+        traced = self.traced
+        lost = [c for c in traced.tokens.changes if c.kind != "rewritten"]
+        lost = [c for c in lost if traced.text[c.start : c.end].strip()]
+        if found := next(self._miswritten(), None):
+            owner, how, fix = found
+            tokens = positions(traced.typed & (traced.owners == owner))
+            yield ChatWarning("damaged-text", f"The template {how}.", fix, tokens)
+        elif lost:
+            yield ChatWarning(
+                "damaged-text",
+                f"The tokenizer loses {counted(traced.tokens.lost, 'character')}, as unknown or "
+                f"dropped, first {quoted(traced.text[lost[0].start : lost[0].end])}.",
+                "Take those characters out, or choose a tokenizer that covers them.",
+                positions(traced.spans.covered([(c.start, c.end) for c in lost])),
+            )
+
+    def _miswritten(self) -> Iterator[tuple[int, str, str]]:
+        """Yield the message, the fault and the fix for each text that the template changes."""
+        traced = self.traced
+        for index, message in enumerate(traced.given.messages):
+            arguments = (function_of(c).get("arguments") for c in message.get("tool_calls", []))
+            for value in (message.get("content"), *arguments):
+                is_data = isinstance(value, list | dict) and str(value) in traced.text
+                if is_data and str(value) != json.dumps(value, ensure_ascii=False):
+                    how = f"prints message {index + 1} as Python does: {quoted(str(value))}"
+                    yield index, how, "Give it as plain text, or have the template write it out."
+        for passage, written in traced.layout.changed:
+            # Calls and results are written as JSON, in which escapes belong.
+            is_prose = passage.field in ("text", "reasoning")
+            if is_prose and traced.conversation.messages[passage.owner]["role"] != "tool":
+                at = max(shared_start(passage.text, written) - 10, 0)
+                how = (
+                    f"changes {_describe(passage, False)}: {quoted(passage.text[at : at + 30])} "
+                    f"becomes {quoted(written[at : at + 40])}"
+                )
+                yield passage.owner, how, "Write the text with no filter, such as tojson or e."
+
+    def cut_stop_token(self) -> Iterator[ChatWarning]:
+        traced = self.traced
+        if len(traced.ids) <= self.window:
+            return
+        stops = np.flatnonzero(np.isin(traced.ids, list(traced.stops)))
+        first, last = runs(traced.trained).T
+        if stop_is_cut(first, last, stops, self.window).any():
+            yield ChatWarning(
+                "cut-stop-token",
+                f"The cut at {counted(self.window, 'token')} falls within an answer, before its "
+                "stop token, which teaches the model not to stop.",
+                "Shorten the answer, raise the length, or leave the conversation out.",
+                [int(stops[stops.searchsorted(self.window)])],
+            )
+
+    def too_long(self) -> Iterator[ChatWarning]:
+        count, window = len(self.traced.ids), self.window
+        if count > window:
             yield ChatWarning(
                 "too-long",
                 f"{count:,} tokens is {count - window:,} more than the context window of "
-                f"{window:,}. Cutting there loses the end, with any stop token in it.",
+                f"{window:,}. Cutting there loses the end.",
                 "Shorten the conversation, or drop its earliest turns.",
                 list(range(window, count)),
             )
 
     def control_token_in_message(self) -> Iterator[ChatWarning]:
         traced, is_maker = self.traced, bool(self.traced.format.maker)
-        tokens = _positions(traced.typed & traced.special)
+        if traced.format.plain:  # which may be a format's own text, written out already
+            return
+        tokens = positions(traced.typed & traced.special)
         ids = [traced.ids[n] for n in tokens]
         # A maker's encoder keeps it as text, so see what the rendered text would be read as.
         if is_maker and traced.typed.any():
@@ -98,33 +192,17 @@ class _ChatChecks:
                 tokens,
             )
 
-    def pad_is_eos(self) -> Iterator[ChatWarning]:
-        traced, roles = self.traced, self.traced.tokenizer.info.roles
-        if (pad := roles.get("pad")) is None or pad not in {roles.get("eos"), *traced.stops}:
-            return
-        pads = np.frombuffer(bytes(map(pad.__eq__, traced.ids)), bool)
-        if pad == roles.get("eos") or (pads & traced.trained).any():
-            yield ChatWarning(
-                "pad-is-eos",
-                f"{name_tokens(traced, [pad])} both pads and ends a text. A collator that masks "
-                "padding by its id masks this too, so the model never learns to stop.",
-                "Set pad_token to a token of its own, or mask padding by the attention mask.",
-                _positions(pads),
-            )
-
     def boundary_merge(self) -> Iterator[ChatWarning]:
         traced, layout = self.traced, self.traced.layout
-        if traced.format.maker:
-            return  # these encode an answer on its own
-        tokens = list(self._merged())
-        if tokens:
+        if merged := traced.merged_boundaries():
             yield ChatWarning(
                 "boundary-merge",
                 "The prompt's ids are no prefix of the prompt's and the answer's: the answer "
                 "changes how the prompt's end is split, so training and generation differ there.",
-                "Strip whitespace from the start of answers, or end the generation prompt with a "
-                "control token or a line break rather than a space.",
-                tokens,
+                "End the prompt with a control token or a line break rather than a space, and "
+                "start the answer with no line break.",
+                positions(traced.spans.covered([(at - 1, at + 1) for at in merged])),
+                "tokenizer" if self.probed.merges else "row",
             )
         elif (at := layout.prompt_differs_at) is not None:
             over = traced.tokens_over((at, at + 1))
@@ -135,22 +213,8 @@ class _ChatChecks:
                 "Make the generation prompt match the start of an assistant's turn, and keep "
                 "earlier turns the same as the conversation grows.",
                 list(range(over.start, over.stop)),
+                "tokenizer",
             )
-
-    def _merged(self) -> Iterator[int]:
-        """Yield the tokens at each answer's start where the prompt is split otherwise alone."""
-        traced, places, texts = self.traced, [], []
-        for boundary, _ in traced.layout.answers.values():
-            at = traced.tokens_over((boundary, boundary + 1))
-            if at.start < at.stop:
-                start = traced.tokens.starts[max(at.start - _NEIGHBOURS, 0)]
-                end = traced.tokens.ends[min(at.start + _NEIGHBOURS, len(traced.ids) - 1)]
-                places.append((boundary, at.stop))
-                texts += [traced.text[start:boundary], traced.text[start:end]]
-        ids = traced.tokenizer.encode_many(texts)
-        for (boundary, stop), prompt, both in zip(places, ids[::2], ids[1::2], strict=True):
-            if both[: len(prompt)] != prompt:
-                yield from range(traced.tokens_over((boundary - 1, boundary)).start, stop)
 
     def double_bos(self) -> Iterator[ChatWarning]:
         traced = self.traced
@@ -161,56 +225,23 @@ class _ChatChecks:
                 f"The text starts with {name_tokens(traced, ids[:1])} twice.",
                 "Take one out of the template or the first message.",
                 [0, 1],
-            )
-        elif ids and ids[0] in tokenizer.prefix:
-            yield ChatWarning(
-                "double-bos",
-                f"The text starts with {name_tokens(traced, ids[:1])}, and encoding it with "
-                "special tokens would add a second.",
-                "Use these ids as they are, or encode the text with add_special_tokens=False.",
-                [0],
+                "row" if traced.typed[:2].any() else "tokenizer",
             )
 
-    def no_generation_block(self) -> Iterator[ChatWarning]:
-        traced = self.traced
-        if not traced.format.maker and traced.layout.rendered.generated is None:
-            yield ChatWarning(
-                "no-generation-block",
-                "The template has no generation block, so transformers' assistant mask is all "
-                "zeros. The mask here is derived from where each answer starts and ends.",
-                "Put {% generation %} … {% endgeneration %} around each answer and its stop token.",
-                _positions(traced.trained),
-            )
 
-    def inserted_system(self) -> Iterator[ChatWarning]:
-        traced = self.traced
-        inserted = "" if traced.format.maker else self.probed().inserted
-        if not inserted:
-            return
-        opening = traced.text[: min((span[0] for _, span in traced.layout.found), default=None)]
-        end = shared_start(opening, inserted)
-        given = traced.conversation.messages[0]["role"] in ("system", "developer")
-        tokens = traced.tokens_over((0, end))
-        if (end == len(inserted) or not given) and has_words(inserted[:end]):
-            yield ChatWarning(
-                "inserted-system",
-                f"The template adds a system prompt of its own: {quoted(inserted[:end].strip())}.",
-                "Take it out of the template, or keep it both in training and in use."
-                if given
-                else "Give your own system message, or keep this both in training and in use.",
-                list(range(tokens.start, tokens.stop)),
-            )
+def _is_blank(content: object) -> bool:
+    if isinstance(content, list):
+        return all(
+            is_text(p) and _is_blank(p if isinstance(p, str) else p["text"]) for p in content
+        )
+    return not str(content or "").strip()
 
 
 def _describe(passage: Passage, partly: bool) -> str:
     """Return a dropped passage in words, by its field and its message or tool."""
     what = {
         "tool": f"the tool {quoted(passage.name)}",
+        "tool result": f"the result of {quoted(passage.name)} in message {passage.owner + 1}",
         "tool call": f"the call of {quoted(passage.name)} in message {passage.owner + 1}",
     }.get(passage.field, f"the {passage.field} of message {passage.owner + 1}")
     return f"part of {what}" if partly else what
-
-
-def _positions(flags: Flags) -> list[int]:
-    positions: list[int] = np.flatnonzero(flags).tolist()
-    return positions

@@ -1,42 +1,30 @@
-"""Conversations as people hold them: OpenAI-style or ShareGPT, as JSON, JSON Lines or objects.
-
-OpenAI-style messages reach the template as they are, as they would in `apply_chat_template`.
-"""
+"""A conversation as a format is given it, and the checks on its messages, tools and variables."""
 
 import json
-import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from tokcore.errors import TokcoreError
-from tokcore.text import clean, counted, surrogate_note
+from tokcore.text import clean, surrogate_note
 
 Json = dict[str, Any]
+# Text that gets no chat format. "text" gets a BOS and an EOS; "decoded" ids have theirs already.
+Plain = Literal["text", "decoded"]
 
 ROLES = ("system", "user", "assistant", "tool")
+SHAPE_ADVICE = (
+    'Give a list such as [{"role": "user", "content": "Hi"}], '
+    'or an object that holds one under "messages" or "conversations".'
+)
 _SHAREGPT_ROLES = {
     **dict.fromkeys(("human", "user"), "user"),
     **dict.fromkeys(("gpt", "chatgpt", "bing", "bard", "model", "function_call"), "assistant"),
     **dict.fromkeys(("observation", "function_response", "function"), "tool"),
 }
-_MESSAGE_LIST_KEYS = ("messages", "conversations", "conversation")
-_KNOWN_KEYS = {
-    *_MESSAGE_LIST_KEYS,
-    "role",
-    "content",
-    "from",
-    "value",
-    "system",
-    "tools",
-    "tool_calls",
-}
-_SHAPE_ADVICE = (
-    'Give a list such as [{"role": "user", "content": "Hi"}], '
-    'or an object that holds one under "messages" or "conversations".'
-)
+_MESSAGE_KEYS = frozenset({"role", "content", "from", "value", "tool_calls", "weight"})
 _SPACE = re.compile(r"[\s\ufeff]*")
 _BETWEEN_VARIABLES = re.compile(r"(?<![,\s])[,\s]+(?=[^\W\d]\w*\s*=)")
 # As text, Python's False would count as true.
@@ -53,92 +41,49 @@ class Conversation:
     variables: Json = field(default_factory=dict)  # for the template
     generation_prompt: bool = False
     notes: tuple[str, ...] = ()
+    continues: bool = False  # the last message is left open, for the model to go on with
+    plain: Plain | None = None
 
     @property
     def roles(self) -> list[str]:
         return [message["role"] for message in self.messages]
 
+    @property
+    def is_answered(self) -> bool:
+        """Whether it ends with a whole answer, and so is no prompt."""
+        is_open = self.generation_prompt or self.continues
+        return self.messages[-1]["role"] == "assistant" and not is_open
+
+    def is_trained(self, index: int) -> bool:
+        """Return whether a message is an answer that `"weight": 0` does not leave out."""
+        message = self.messages[index]
+        return bool(message["role"] == "assistant" and message.get("weight") != 0)
+
     def first(self, count: int, generation_prompt: bool = False) -> "Conversation":
         """Return this conversation, cut to its first `count` messages."""
-        return replace(self, messages=self.messages[:count], generation_prompt=generation_prompt)
+        messages = self.messages[:count]
+        return replace(
+            self, messages=messages, generation_prompt=generation_prompt, continues=False
+        )
 
     def to_json(self) -> str:
-        extras = {"tools": self.tools, "chat_template_kwargs": self.variables}
+        extras = {
+            "tools": self.tools,
+            "chat_template_kwargs": self.variables,
+            "continue_final_message": self.continues,
+            "plain": self.plain,
+        }
         value = {"messages": self.messages, **{k: v for k, v in extras.items() if v}}
         return json.dumps(value, ensure_ascii=False, indent=2)
 
 
-def as_conversation(given: object) -> Conversation:
-    """Return the conversation in a value, or in the file that a `Path` names.
-
-    A string is always JSON and never a path, since it may be a visitor's.
-    """
-    return parse(read_file(Path(given)) if isinstance(given, os.PathLike) else given)
-
-
-def read_file(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise TokcoreError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
-
-
-def split_conversations(data: str | bytes) -> list[object]:
-    """Return the conversations in a text or file, not yet checked.
-
-    It may hold one, a list of them, or one on each line.
-    """
-    values = _json_values(decode_file(data) if isinstance(data, bytes) else data)
-    if len(values) == 1 and isinstance(values[0], list) and values[0]:
-        values = values[0]
-    return values if any(map(_holds_messages, values)) else [values]
-
-
-def decode_file(data: bytes) -> str:
-    try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        raise TokcoreError(
-            f"The file is not UTF-8 text (at byte {error.start:,}). Save it as UTF-8."
-        ) from None
-
-
-def parse(value: object) -> Conversation:
-    """Return one checked conversation, from JSON text or from lists and dicts."""
-    if isinstance(value, Conversation):
-        return value
-    if isinstance(value, str | bytes):
-        found = split_conversations(value)
-        if len(found) > 1:
-            raise TokcoreError(f"This is {counted(len(found), 'conversation')}. Give one of them.")
-        value = found[0]
-    value, notes = json_copy(value)
-    record = _lower_keys(value) if isinstance(value, dict) else {"messages": value}
-    turns = next((record[key] for key in _MESSAGE_LIST_KEYS if record.get(key) is not None), None)
-    turns = _unpacked(turns, "messages")
-    if not isinstance(turns, list):
-        raise TokcoreError(f"There is no list of messages here. {_SHAPE_ADVICE}")
-    if not turns:
-        raise TokcoreError("The conversation has no messages. Add one.")
-    messages = _messages(turns, notes)
-    if system := record.get("system"):
-        given = _message({"role": "system", "content": system}, "The system prompt", notes)
-        messages = messages if messages[0] == given else [given, *messages]
-    variables = _unpacked(record.get("chat_template_kwargs"), "template variables") or {}
-    if not isinstance(variables, dict):
-        raise TokcoreError('The template variables are not an object. Write {"name": value}.')
-    if record.get("documents"):
-        variables = {"documents": record["documents"], **variables}
-    tools = parse_tools(record.get("tools", record.get("functions")))
-    prompt = record.get("add_generation_prompt") is True
-    return Conversation(messages, tools, variables, prompt, tuple(dict.fromkeys(notes)))
-
-
 def parse_tools(value: object) -> list[Json] | None:
     """Return a checked list of tools, from a list or from JSON text."""
-    tools = _unpacked(value, "tools")
+    tools = unpacked(value, "tools")
     if tools is None:
         return None
+    if isinstance(tools, list):
+        tools = [unpacked(tool, "tools") for tool in tools]  # as `datasets` stores mixed types
     if not isinstance(tools, list) or not all(map(_is_function, tools)):
         raise TokcoreError(
             "The tools are not a list of named functions. Write each as "
@@ -153,6 +98,31 @@ def function_of(item: Json) -> Json:
     return inner if isinstance(inner, dict) else item
 
 
+def has_calls(message: Json) -> bool:
+    return bool(message.get("tool_calls") or message.get("function_call"))
+
+
+def with_parsed_arguments(conversation: Conversation) -> Conversation:
+    """Return it with calls' arguments as objects where they are JSON text, as OpenAI's are."""
+
+    def parsed(call: Json) -> Json:
+        function = function_of(call)
+        if isinstance(text := function.get("arguments"), str):
+            with suppress(ValueError, RecursionError, TokcoreError):
+                if isinstance(arguments := json_copy(json.loads(text or "{}"))[0], dict):
+                    changed = {**function, "arguments": arguments}
+                    return changed if function is call else {**call, "function": changed}
+        return call
+
+    if not any("tool_calls" in message for message in conversation.messages):
+        return conversation
+    messages = [
+        {**m, "tool_calls": list(map(parsed, m["tool_calls"]))} if "tool_calls" in m else m
+        for m in conversation.messages
+    ]
+    return replace(conversation, messages=messages)
+
+
 def json_copy(value: object) -> tuple[Any, list[str]]:
     """Return a copy in JSON's own types, and a note if lone surrogates had to be replaced."""
     replaced = 0
@@ -164,9 +134,11 @@ def json_copy(value: object) -> tuple[Any, list[str]]:
         if isinstance(item, str):
             text, count = clean(item)
             replaced += count
-            return text
-        if item is None or isinstance(item, int | float):
+            return str.__str__(text)  # not a subclass, such as NumPy's
+        if item is None or isinstance(item, bool):
             return item
+        if isinstance(item, int | float):
+            return int(item) if isinstance(item, int) else float(item)
         if isinstance(item, Mapping):
             return {copy(str(key), depth): copy(inner, depth + 1) for key, inner in item.items()}
         if isinstance(item, Sequence) and not isinstance(item, bytes):
@@ -178,7 +150,7 @@ def json_copy(value: object) -> tuple[Any, list[str]]:
     return copy(value, 0), [surrogate_note(replaced)] if replaced else []
 
 
-def _json_values(text: str, what: str = "conversation") -> list[Any]:
+def json_values(text: str, what: str = "conversation") -> list[Any]:
     """Return the JSON values that follow each other in a text."""
     values: list[Any] = []
     decoder, position = json.JSONDecoder(strict=False), 0
@@ -198,29 +170,26 @@ def _json_values(text: str, what: str = "conversation") -> list[Any]:
             ) from None
         values.append(value)
     if not values:
-        raise TokcoreError(f"The {what} is empty. {_SHAPE_ADVICE}")
+        raise TokcoreError(f"The {what} is empty. {SHAPE_ADVICE}")
     return values
 
 
-def _unpacked(value: object, what: str) -> Any:
+def unpacked(value: object, what: str) -> Any:
     """Return a field's value, parsed if it is JSON text, as it is in many data sets."""
     if not isinstance(value, str):
         return value
     if not value.strip():
         return None
-    values = _json_values(value, what)
+    values = json_values(value, what)
     return json_copy(values[0] if len(values) == 1 else values)[0]
 
 
-def _holds_messages(value: object) -> bool:
-    if isinstance(value, dict):
-        return any(key.strip().lower() in _MESSAGE_LIST_KEYS for key in value)
-    return isinstance(value, list)
-
-
-def _lower_keys(record: Json) -> Json:
+def lower_keys(record: Json, known: frozenset[str]) -> Json:
+    """Return a copy without nulls, in which the known keys are spelled in lower case."""
     return {
-        k.strip().lower() if k.strip().lower() in _KNOWN_KEYS else k: v for k, v in record.items()
+        key if key in known or key.strip().lower() not in known else key.strip().lower(): value
+        for key, value in record.items()
+        if value is not None
     }
 
 
@@ -228,21 +197,27 @@ def _is_function(item: object) -> bool:
     return isinstance(item, dict) and isinstance(function_of(item).get("name"), str)
 
 
-def _messages(turns: list[Any], notes: list[str]) -> list[Json]:
+def parse_messages(turns: list[Any], notes: list[str]) -> list[Json]:
     """Return checked OpenAI-style messages, from turns in that style or in ShareGPT's."""
     messages = []
     calls, waiting = 0, list[str]()
     for number, turn in enumerate(turns, 1):
+        is_usual = type(turn) is dict and len(turn) == 2 and type(turn.get("content")) is str
+        if is_usual and turn.get("role") in ROLES:  # as nearly all of a large set's are
+            messages.append(turn)
+            continue
         place = f"Message {number}"
+        if isinstance(turn, str) and turn.startswith("{"):  # as `datasets` stores mixed types
+            turn = unpacked(turn, place.lower())
         if not isinstance(turn, dict):
-            raise TokcoreError(f"{place} is not an object. {_SHAPE_ADVICE}")
-        # transformers drops these too: many templates would write "None".
-        turn = {key: value for key, value in _lower_keys(turn).items() if value is not None}
+            raise TokcoreError(f"{place} is not an object. {SHAPE_ADVICE}")
+        # transformers drops nulls too: many templates would write "None".
+        turn = lower_keys(turn, _MESSAGE_KEYS)
         if "role" not in turn and isinstance(turn.get("from"), str):
             speaker = turn.pop("from").strip().lower()
             turn = {"role": _SHAREGPT_ROLES.get(speaker, speaker), **turn}
             if speaker == "function_call":
-                called = _unpacked(turn.pop("value", None), f"call in message {number}")
+                called = unpacked(turn.pop("value", None), f"call in message {number}")
                 called = called if isinstance(called, list) else [called]
                 # ShareGPT has no ids, and Mistral's format needs nine letters or digits.
                 waiting = [f"call{calls + n:05}" for n in range(1, len(called) + 1)]
@@ -264,7 +239,7 @@ def _message(message: Json, place: str, notes: list[str]) -> Json:
     """Check one message, and return it with its role spelled as templates expect."""
     role, content = message.get("role"), message.get("content")
     if not isinstance(role, str) or not role.strip():
-        raise TokcoreError(f'{place} has no "role" (in ShareGPT, "from"). {_SHAPE_ADVICE}')
+        raise TokcoreError(f'{place} has no "role" (in ShareGPT, "from"). {SHAPE_ADVICE}')
     if role not in ROLES and role.strip().lower() in ROLES:
         message["role"] = role.strip().lower()
         notes.append(f"Read the role {role!r} as {message['role']!r}. Templates would not.")
@@ -274,7 +249,7 @@ def _message(message: Json, place: str, notes: list[str]) -> Json:
             f"{place} has tool calls that are not a list of named functions. Write each as "
             '{"type": "function", "function": {"name": …, "arguments": …}}.'
         )
-    if content is None and not (calls or message.get("function_call")):
+    if content is None and not has_calls(message):
         raise TokcoreError(f'{place} has no "content" (in ShareGPT, "value"). Add it.')
     if not isinstance(content, str | list | None) and message["role"] != "tool":
         raise TokcoreError(f"{place} has content that is not text. Put it in quotes.")

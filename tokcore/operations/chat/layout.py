@@ -9,18 +9,17 @@ from dataclasses import dataclass, replace
 from tokcore.errors import TokcoreError
 from tokcore.operations.chat.conversation import Conversation
 from tokcore.operations.chat.formats import ChatFormat
-from tokcore.operations.chat.locate import Located, locate, shared_end, shared_start
+from tokcore.operations.chat.locate import Located, locate
 from tokcore.operations.chat.marks import Marker, Passage, is_media
 from tokcore.operations.chat.rendering import (
     Render,
     Rendered,
     RenderRequest,
-    adapt_to_format,
     renderer,
     text_of,
     try_render,
 )
-from tokcore.operations.chat.sandbox import Span
+from tokcore.operations.chat.spans import Span, shared_end, shared_start
 
 Prefix = tuple[int, bool]  # how many messages, and whether with the generation prompt
 
@@ -36,6 +35,8 @@ class Layout:
     turns: dict[int, Span]
     found: list[tuple[Passage, Span]]
     missing: list[Passage]
+    changed: list[tuple[Passage, str]]
+    results: list[Span]
     answers: dict[int, Span]  # what the model would write, after the prompt for it
     tools: Span | None
     prompt_start: int  # where the generation prompt begins; the text's end without one
@@ -46,7 +47,6 @@ class Layout:
 
 def lay_out(chat_format: ChatFormat, conversation: Conversation) -> Layout:
     """Render a conversation, and return where each of its parts lies in the text."""
-    conversation = adapt_to_format(chat_format, conversation)
     marker = Marker(conversation)
     wanted = [] if chat_format.template is None else _usual_prefixes(conversation)
     requests = [RenderRequest(conversation), RenderRequest(marker.marked, turns=True)]
@@ -68,6 +68,8 @@ def lay_out(chat_format: ChatFormat, conversation: Conversation) -> Layout:
             turns,
             located.found,
             located.missing,
+            located.changed,
+            located.results,
             answers,
             _tools(render, conversation, text),
             prefixes.end(len(conversation.messages)),

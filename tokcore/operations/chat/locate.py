@@ -4,12 +4,11 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 from operator import itemgetter
-from os.path import commonprefix
 from typing import NamedTuple
 
-from tokcore.operations.chat.marks import TOOLS, FoundMark, Marker, Passage, read_marks
+from tokcore.operations.chat.marks import RESULT, TOOLS, FoundMark, Marker, Passage, read_marks
 from tokcore.operations.chat.rendering import Render, try_render
-from tokcore.operations.chat.sandbox import Span
+from tokcore.operations.chat.spans import Span, shared_end, shared_start
 from tokcore.tokens import non_whitespace
 
 
@@ -19,19 +18,9 @@ class Located(NamedTuple):
     turns: dict[int, Span]  # by message
     found: list[tuple[Passage, Span]]
     missing: list[Passage]  # not rendered, or not in full
+    changed: list[tuple[Passage, str]]  # in full, but written otherwise, as by escaping
+    results: list[Span]  # tools' results that an assistant's own message holds
     starts: dict[int, int]  # where each message's first passage begins
-
-
-def shared_start(a: str, b: str) -> int:
-    """Return the length of the start that two texts have in common."""
-    if a.startswith(b) or b.startswith(a):
-        return min(len(a), len(b))
-    return len(commonprefix([a, b]))  # noqa: RUF071 (these are not paths)
-
-
-def shared_end(a: str, b: str) -> int:
-    """Return the length of the end that two texts have in common."""
-    return shared_start(a[::-1], b[::-1])
 
 
 def locate(render: Render, marker: Marker, text: str, marked_text: str | None) -> Located:
@@ -54,8 +43,16 @@ def locate(render: Render, marker: Marker, text: str, marked_text: str | None) -
             marks = []
     placed = list(_place(marker.passages, copy, marks, text, turn_marks))
     found = [(marker.passages[number], span) for number, span, _ in placed]
-    turns = _turns(text, turn_marks, found, conversation.roles)
-    whole = {number for number, _, is_whole in placed if is_whole}
+    results = [(a.position, b.position) for a, b in pairwise(turn_marks) if a.number == RESULT]
+    of_messages = [mark for mark in turn_marks if mark.number != RESULT]
+    turns = _turns(text, of_messages, found, conversation.roles)
+    whole, changed = set(), []
+    for number, _, written in placed:
+        passage = marker.passages[number]
+        if written == passage.text or non_whitespace(written) >= non_whitespace(passage.text):
+            whole.add(number)
+            if written != passage.text and written.split() != passage.text.split():
+                changed.append((passage, written))
     missing = []
     for number, passage in enumerate(marker.passages):
         if number in whole or passage.text.isspace():
@@ -66,7 +63,8 @@ def locate(render: Render, marker: Marker, text: str, marked_text: str | None) -
         else:
             found.append((passage, (start, start + len(passage.text))))
     starts = {passage.owner: span[0] for passage, span in sorted(found, key=lambda f: -f[1][0])}
-    return Located(turns, [(p, p.widened(text, *span)) for p, span in found], missing, starts)
+    found = [(passage, passage.widened(text, *span)) for passage, span in found]
+    return Located(turns, found, missing, changed, results, starts)
 
 
 def _turn_marks(marks: list[FoundMark]) -> list[FoundMark]:
@@ -79,8 +77,8 @@ def _place(
     marks: list[FoundMark],
     text: str,
     turn_marks: list[FoundMark],
-) -> Iterator[tuple[int, Span, bool]]:
-    """Yield each marked passage's number, its span in `text`, and whether it is all there.
+) -> Iterator[tuple[int, Span, str]]:
+    """Yield each marked passage's number, its span in `text`, and what was written for it.
 
     `copy` is the marked rendering without its marks. It can differ from `text`, so the two are
     lined up turn by turn.
@@ -97,13 +95,13 @@ def _place(
         if some:
             a, b = copy[first:last], text[start:end]
             moved = [FoundMark(kind, number, position - first) for kind, number, position in some]
-            for number, (left, right), is_whole in _fit(passages, a, moved, b):
-                yield number, (start + left, start + right), is_whole
+            for number, (left, right), written in _fit(passages, a, moved, b):
+                yield number, (start + left, start + right), written
 
 
 def _fit(
     passages: list[Passage], copy: str, marks: list[FoundMark], text: str
-) -> Iterator[tuple[int, Span, bool]]:
+) -> Iterator[tuple[int, Span, str]]:
     """Yield what `_place` does, within one turn.
 
     Positions carry over where the two texts agree. Where they differ, a passage is searched for, or
@@ -126,19 +124,14 @@ def _fit(
             if copy != text and text[slice(*span)] != copy[first:last]:
                 at = text.find(passage, span[0])
                 span = span if at < 0 else (at, at + len(passage))
-            written = copy[first:last]
-            yield (
-                number,
-                span,
-                written == passage or non_whitespace(written) >= non_whitespace(passage),
-            )
+            yield number, span, copy[first:last]
         if not pairs:  # one end was cut off
             at = carry(run[0].position, head)
             if run[0].kind == "s":
-                yield number, (at, at + shared_start(text[at : at + len(passage)], passage)), False
+                yield number, (at, at + shared_start(text[at : at + len(passage)], passage)), ""
             else:
                 kept = shared_end(text[max(at - len(passage), 0) : at], passage)
-                yield number, (at - kept, at), False
+                yield number, (at - kept, at), ""
 
 
 def _turns(

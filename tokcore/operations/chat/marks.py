@@ -13,10 +13,11 @@ from typing import Any, Literal, NamedTuple
 
 from tokcore.operations.chat.conversation import Conversation, Json, function_of
 
-Field = Literal["text", "reasoning", "tool call", "tool"]
+Field = Literal["text", "reasoning", "tool call", "tool result", "tool"]
 
 REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
 TOOLS = -1  # the owner of the tools' passages
+RESULT = 999_999_999  # in a turn mark: one of the `tool_responses` of an assistant's message
 
 _STEM = f"zq{secrets.token_hex(3)}"
 TURN_MARK = _STEM + "t{}z"
@@ -102,6 +103,13 @@ class Marker:
             ]
         if isinstance(old := message.get("function_call"), dict):
             marked["function_call"] = self._function(old, "arguments", index, "tool call")
+        if isinstance(results := message.get("tool_responses"), list):
+            marked["tool_responses"] = [
+                self._function(result, "response", index, "tool result")
+                if isinstance(result, dict)
+                else result
+                for result in results
+            ]
         return marked
 
     def _function(self, item: Json, detail: str, owner: int, field: Field) -> Json:

@@ -1,32 +1,31 @@
 """What a chat model receives for one conversation, in one tokenizer's format."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import cycle, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from tokcore.backends.base import Tokenizer
+from tokcore.counting.prices import window_of
 from tokcore.errors import TokcoreError
 from tokcore.loading import Source, TokenizerLike, as_tokenizer
+from tokcore.operations.chat.advice import notes
 from tokcore.operations.chat.checks import check
-from tokcore.operations.chat.conversation import (
-    ROLES,
-    Conversation,
-    as_conversation,
-    json_copy,
-    parse_tools,
-)
+from tokcore.operations.chat.conversation import Conversation, json_copy, parse_tools
+from tokcore.operations.chat.examples import Example, as_example
 from tokcore.operations.chat.formats import ChatFormat
 from tokcore.operations.chat.marks import TOOLS
 from tokcore.operations.chat.rendering import RESERVED
+from tokcore.operations.chat.spans import runs
 from tokcore.operations.chat.tracing import PROMPT, TEMPLATE, TracedChat, stop_ids
 from tokcore.operations.chat.warning import ChatWarning
+from tokcore.operations.decode import Decoded
 from tokcore.result import JsonObject, PlainTable, Result
 from tokcore.table import Row
-from tokcore.text import counted, percent
+from tokcore.text import counted
 from tokcore.tokens import Tokenization
 
 _OWNER_NAMES = {TEMPLATE: "template", TOOLS: "tools", PROMPT: "generation prompt"}
@@ -56,6 +55,7 @@ class Chat(Result):
     context_window: int | None
     stop_tokens: list[str]
     warnings: list[ChatWarning]
+    advice: list[ChatWarning]  # on ways to misuse these ids, which are correct
     notes: list[str]
     variables: list[str]  # those that the template reads and the caller may set
 
@@ -144,6 +144,7 @@ class Chat(Result):
             "stop_tokens": self.stop_tokens,
             "messages": self.rows(),
             "warnings": [warning._asdict() for warning in self.warnings],
+            "advice": [advice._asdict() for advice in self.advice],
             "notes": self.saved_notes(),
             **({"tokens": self.token_rows()} if tokens else {}),
         }
@@ -156,21 +157,24 @@ class Chat(Result):
         )
 
 
-def _stretches(traced: TracedChat, warnings: list[ChatWarning]) -> list[Stretch]:
+def _stretches(
+    traced: TracedChat, warnings: list[ChatWarning], window: int | None
+) -> list[Stretch]:
     """Return the runs of tokens that have one owner, and are alike in content and training."""
-    owners = traced.owners.copy()
+    owners, trained = traced.owners.copy(), traced.trained.copy()
+    trained[window or len(trained) :] = False
     # An inserted system prompt is often written in the first message's turn, but is not its cost.
     for warning in warnings:
         if warning.code == "inserted-system":
             owners[warning.tokens] = TEMPLATE
             owners[traced.owners == TOOLS] = TOOLS
-    changes = np.diff([owners, traced.content, traced.trained]).any(axis=0)
+    changes = np.diff([owners, traced.content, trained]).any(axis=0)
     bounds = [0, *(np.flatnonzero(changes) + 1).tolist(), len(owners)] if len(owners) else [0]
     result = []
     for start, end in pairwise(bounds):
         owner = int(owners[start])
         role = _OWNER_NAMES.get(owner) or traced.conversation.messages[owner]["role"]
-        flags = bool(traced.content[start]), bool(traced.trained[start])
+        flags = bool(traced.content[start]), bool(trained[start])
         result.append(Stretch(start, end, owner + 1 if owner >= 0 else None, role, *flags))
     return result
 
@@ -187,12 +191,12 @@ def chat(
 ) -> Chat:
     """Return what a chat model receives: the text, ids, assistant mask, counts and warnings.
 
-    `conversation` is OpenAI-style or ShareGPT: a list of messages, an object that holds one,
-    JSON text, or a `Path` to a file. `template` is a Jinja template, or the name of one of the
+    `conversation` is a list of messages, a row of a training set or a request, as objects, as JSON
+    text or as a `Path` to a file. `template` is a Jinja template, or the name of one of the
     tokenizer's own. Each other setting overrides what the conversation or the tokenizer says.
     """
     tokenizer = as_tokenizer(tokenizer)
-    given = as_conversation(conversation)
+    given = as_conversation(as_example(conversation), tokenizer)
     given = replace(
         given,
         tools=given.tools if tools is None else parse_tools(json_copy(tools)[0]),
@@ -201,7 +205,7 @@ def chat(
         if generation_prompt is None
         else generation_prompt,
     )
-    chat_format = ChatFormat.choose(tokenizer, template, given.tools is not None)
+    chat_format = ChatFormat.choose(tokenizer, template, given.tools is not None, given.plain)
     window = context_window_of(tokenizer, context_window)
     traced = TracedChat(chat_format, given)
     warnings = check(traced, window)
@@ -211,12 +215,13 @@ def chat(
         chat_format.label,
         given,
         traced.tokens,
-        _stretches(traced, warnings),
+        _stretches(traced, warnings, window),
         rendered.generated is None,
         window,
-        [tokenizer.token(i).piece for i in stop_ids(tokenizer)],
-        warnings,
-        [*given.notes, *dict.fromkeys(_notes(traced))],
+        [traced.tokenizer.token(i).piece for i in stop_ids(traced.tokenizer)],
+        [warning for warning in warnings if warning.scope != "advice"],
+        [warning for warning in warnings if warning.scope == "advice"],
+        [*given.notes, *dict.fromkeys(notes(traced))],
         [v for v in rendered.variables or [] if v not in RESERVED and not v.endswith("_token")],
     )
 
@@ -224,40 +229,28 @@ def chat(
 def context_window_of(tokenizer: Tokenizer, given: int | None) -> int | None:
     """Return the given context window, checked, or else the model's if that is known."""
     if given is not None and given < 1:
-        raise TokcoreError(f"The context window is {given}. Give a number of tokens above 0.")
-    return given or tokenizer.info.context_window
-
-
-def _notes(traced: TracedChat) -> Iterator[str]:
-    """Yield what the user should know of this rendering, short of a warning."""
-    conversation, layout, label = traced.conversation, traced.layout, traced.format.label
-    if traced.refusal:
-        yield (
-            f"The template fails on line {traced.refusal.line} where content is null or a list, "
-            "as it would in apply_chat_template. This is the result with content as plain text."
+        raise TokcoreError(
+            f"The context window, or length, is {given}. Give a number of tokens above 0."
         )
-    for name in conversation.variables:
-        if name not in (layout.rendered.variables or []):
-            yield f"The variable {name} changes nothing: {label} does not read it."
-    if conversation.generation_prompt and layout.prompt_start == len(traced.text):
-        yield f"The generation prompt adds nothing with {label}."
-    if layout.media and not layout.media_dropped:
-        yield "Images and sounds count only as their placeholders: a processor expands those."
-    if lost := traced.tokens.lost_share:
-        yield f"The tokenizer loses {percent(lost)} of this text: it is unknown or dropped."
-    for message in conversation.messages:
-        if message["role"] not in (*ROLES, "developer"):
-            yield f"The role {message['role']!r} is not a usual one. Only 'assistant' is an answer."
-    for passage, (start, end) in layout.found:
-        if (
-            passage.field == "tool call"
-            and passage.text.startswith('{"')
-            and traced.text.startswith('"{\\"', start - 1, end)
-        ):
-            yield (
-                "A call's arguments are JSON text, which the template quotes and escapes again. "
-                "Give them as an object."
-            )
+    return window_of(tokenizer.info, given)
+
+
+def as_conversation(example: Example, tokenizer: Tokenizer) -> Conversation:
+    """Return an example as messages. Ids are decoded, with each trained run as an answer."""
+    if isinstance(example, Conversation):
+        return example
+    ids = example.ids.tolist()
+    whole = Decoded(tokenizer, ids)
+    edges = [len(Decoded(tokenizer, ids[:n]).source) for n in runs(example.trained).flat]
+    texts = (whole.source[start:end] for start, end in pairwise([0, *edges, len(whole.source)]))
+    pairs = zip(cycle(["user", "assistant"]), texts)
+    messages = [{"role": role, "content": text} for role, text in pairs if text]
+    differs = (
+        () if whole.round_trips else ("The row's own ids are not the ones that its text gives.",)
+    )
+    return Conversation(
+        messages or [{"role": "user", "content": ""}], notes=differs, plain="decoded"
+    )
 
 
 def auto_source(source: Source) -> Source | None:

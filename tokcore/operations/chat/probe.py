@@ -9,9 +9,9 @@ from tokcore.backends.base import Tokenizer
 from tokcore.errors import LimitError, TokcoreError
 from tokcore.operations.chat.conversation import Conversation, Json
 from tokcore.operations.chat.formats import ChatFormat
-from tokcore.operations.chat.locate import shared_end, shared_start
 from tokcore.operations.chat.marks import TAG
-from tokcore.operations.chat.stopping import no_stop_token
+from tokcore.operations.chat.spans import shared_end, shared_start
+from tokcore.operations.chat.stopping import Endings, judged_answers, no_stop_token
 from tokcore.operations.chat.tracing import TracedChat
 from tokcore.operations.chat.warning import ChatWarning
 
@@ -19,8 +19,10 @@ _TURNS = [("user", "Hello"), ("assistant", "Hi"), ("user", "Thanks"), ("assistan
 
 
 class Probe(NamedTuple):
-    inserted: str  # a system prompt of the template's own, with what surrounds it
-    no_stop: list[ChatWarning]
+    inserted: str = ""  # a system prompt of the template's own, with what surrounds it
+    endings: Endings = Endings()
+    no_stop: tuple[ChatWarning, ...] = ()
+    merges: bool = False  # whether even a plain answer changes how its prompt is split
 
 
 # A tokenizer's latest few, as one template is tried on conversation after conversation.
@@ -30,6 +32,8 @@ _known = WeakKeyDictionary[Tokenizer, dict[tuple[str, str, int], Probe]]()
 
 def probe(chat_format: ChatFormat, variables: Json) -> Probe:
     """Return what a format does by itself with these variables. The latest few are kept."""
+    if chat_format.plain:
+        return Probe()
     template = chat_format.template or ""
     now = int(time.time()) if "strftime_now" in template else 0  # it may write the time
     key = template, json.dumps(variables), now
@@ -48,9 +52,12 @@ def _probe(chat_format: ChatFormat, variables: Json) -> Probe:
     except LimitError:
         raise
     except TokcoreError:  # as from a template that insists on a system message
-        return Probe("", [])
-    no_stop = [warning._replace(tokens=[]) for warning in no_stop_token(traced)]
-    return Probe(_inserted(traced), no_stop)
+        return Probe()
+    endings = Endings.of(traced)
+    no_stop = no_stop_token(traced, judged_answers(traced, endings))
+    unplaced = tuple(warning._replace(tokens=[]) for warning in no_stop)
+    inserted = "" if chat_format.maker else _inserted(traced)
+    return Probe(inserted, endings, unplaced, bool(traced.merged_boundaries()))
 
 
 def _inserted(traced: TracedChat) -> str:

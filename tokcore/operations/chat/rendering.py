@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,15 +16,23 @@ from tokcore.backends.base import Tokenizer
 from tokcore.backends.makers import llama as llama_chat
 from tokcore.backends.makers.turns import Encoder
 from tokcore.errors import TokcoreError, library_errors
-from tokcore.operations.chat.conversation import ROLES, Conversation, Json, function_of, json_copy
+from tokcore.operations.chat.conversation import (
+    Conversation,
+    Json,
+    function_of,
+    with_parsed_arguments,
+)
 from tokcore.operations.chat.formats import ChatFormat
 from tokcore.operations.chat.marks import REASONING_KEYS, TURN_MARK, is_media, is_text
-from tokcore.operations.chat.sandbox import RenderJob, Span, TemplateChild, running
+from tokcore.operations.chat.sandbox import RenderJob, TemplateChild, running
+from tokcore.operations.chat.spans import Span
 from tokcore.tokens import Tokenization
 
 # A template can only write text, so Llama 4's puts this around each text that Meta encodes on its
 # own. No message can guess it.
 _APART = secrets.token_hex(8)
+# As in transformers, this follows a message that is left open, and the text is cut where it lands.
+_OPEN = f"zq{secrets.token_hex(8)} "
 RESERVED = ("messages", "tools", "add_generation_prompt")
 
 
@@ -58,10 +67,11 @@ Render = Callable[[Sequence[RenderRequest]], list[Rendered | TokcoreError]]
 def renderer(chat_format: ChatFormat) -> Iterator[Render]:
     """Lend a function that renders in this format. A template's calls share one time limit."""
     if chat_format.template is None:
-        yield lambda requests: [_run_maker(chat_format, *request) for request in requests]
+        run = _run_plain if chat_format.plain else _run_maker
+        yield partial(_leaving_open, lambda requests: [run(chat_format, *r) for r in requests])
         return
     with running(chat_format.template) as child:
-        yield partial(_run_template, chat_format, child)
+        yield partial(_leaving_open, partial(_run_template, chat_format, child))
 
 
 def text_of(result: Rendered | TokcoreError) -> str | None:
@@ -74,85 +84,155 @@ def try_render(render: Render, conversation: Conversation, turns: bool = False) 
     return text_of(render([RenderRequest(conversation, turns)])[0])
 
 
-def adapt_to_format(chat_format: ChatFormat, conversation: Conversation) -> Conversation:
-    """Return the conversation as the format takes it, or raise if it has no words for it.
-
-    The makers take a call's arguments as an object.
-    """
+def as_served(chat_format: ChatFormat, conversation: Conversation) -> Conversation:
+    """Return the conversation as a server hands it to the format, or raise if none would."""
     if taken := [name for name in RESERVED if name in conversation.variables]:
         raise TokcoreError(f"{taken[0]} has a setting of its own. Take it out of the variables.")
-    if not chat_format.maker:
-        return conversation
-    messages = []
-    for number, message in enumerate(conversation.messages, 1):
-        if message["role"] not in ROLES:
-            raise TokcoreError(
-                f"Message {number} has the role {message['role']!r}, which {chat_format.label} "
-                f"does not know. Use one of: {', '.join(ROLES)}."
-            )
-        calls = [
-            {
-                "id": call.get("id"),
-                "name": function_of(call)["name"],
-                "arguments": _parsed_arguments(call),
-            }
-            for call in message.get("tool_calls", [])
+    if conversation.continues and conversation.generation_prompt:
+        raise TokcoreError(
+            "continue_final_message leaves the last message open, and the generation prompt opens "
+            "another. Turn one of them off."
+        )
+    if maker := chat_format.maker:
+        for number, role in enumerate(conversation.roles, 1):
+            if role not in maker.roles:
+                raise TokcoreError(
+                    f"Message {number} has the role {role!r}, which {chat_format.label} "
+                    f"does not know. Use one of: {', '.join(maker.roles)}."
+                )
+    return conversation if maker and maker.raw_arguments else with_parsed_arguments(conversation)
+
+
+def encoded_parts(tokenizer: Tokenizer, rendered: Rendered) -> list[tuple[int, str, bool]]:
+    """Return the start, text and `is_control` of each stretch that is encoded on its own."""
+    if rendered.parts is None:
+        return [(0, rendered.text, True)]
+    parts, maker = rendered.parts, tokenizer.info.maker
+    if maker and maker.name.startswith("llama") and len(rendered.text) > llama_chat.longest_uncut():
+        parts = [
+            MakerPart(text, is_control)
+            for stretch, is_control in parts
+            for text in ([stretch] if is_control else llama_chat.cut(stretch))
         ]
-        messages.append({**message, "tool_calls": calls})
-    return replace(conversation, messages=messages)
+    starts = accumulate([len(text) for text, _ in parts], initial=0)
+    return [
+        (start, text, is_control)
+        for start, (text, is_control) in zip(starts, parts, strict=False)
+        if text and not (is_control and text == " ")
+    ]
 
 
 def tokenize_rendered(tokenizer: Tokenizer, rendered: Rendered) -> Tokenization:
     """Return a rendered text's tokens, encoding it in parts where its maker does."""
-    if rendered.parts is None:
+    if not rendered.parts or not rendered.text:
         return tokenizer.tokenize(rendered.text)
-    is_llama = tokenizer.info.maker and tokenizer.info.maker.name.startswith("llama")
     done: dict[tuple[str, bool], Tokenization] = {}
-    ids, starts, ends, position = [], [], [], 0
-    for stretch, is_control in rendered.parts:
-        for text in llama_chat.cut(stretch) if is_llama else [stretch]:
-            if not is_control or text.strip():
-                if (part := done.get((text, is_control))) is None:
-                    part = done[text, is_control] = tokenizer.tokenize(text, False, is_control)
-                ids += part.ids
-                starts.append(part.starts + position)
-                ends.append(part.ends + position)
-            position += len(text)
+    ids, starts, ends, changes = [], [], [], []
+    for at, text, is_control in encoded_parts(tokenizer, rendered):
+        if (part := done.get((text, is_control))) is None:
+            part = done[text, is_control] = tokenizer.tokenize(text, False, is_control)
+        ids += part.ids
+        starts.append(part.starts + at)
+        ends.append(part.ends + at)
+        changes += [c._replace(start=c.start + at, end=c.end + at) for c in part.changes]
     spans = np.concatenate(starts), np.concatenate(ends)
-    return Tokenization(rendered.text, ids, *spans, [], [], tokenizer.token)
+    return Tokenization(rendered.text, ids, *spans, changes, [], tokenizer.token)
+
+
+def _leaving_open(
+    render: Render, requests: Sequence[RenderRequest]
+) -> list[Rendered | TokcoreError]:
+    """Render, and end each text that continues a message where that message does."""
+    tagged = [
+        r._replace(conversation=_tagged(r.conversation)) if r.conversation.continues else r
+        for r in requests
+    ]
+    return [
+        _cut_at_tag(result) if conversation.continues and isinstance(result, Rendered) else result
+        for (conversation, _), result in zip(requests, render(tagged), strict=True)
+    ]
+
+
+def _tagged(conversation: Conversation) -> Conversation:
+    *earlier, last = conversation.messages
+    content = last.get("content")
+    if isinstance(content, str):
+        content += _OPEN
+    elif isinstance(content, list) and content and isinstance(content[-1], dict):
+        content = [*content[:-1], {**content[-1], "text": f"{content[-1].get('text', '')}{_OPEN}"}]
+    return replace(conversation, messages=[*earlier, {**last, "content": content or ""}])
+
+
+def _cut_at_tag(rendered: Rendered) -> Rendered | TokcoreError:
+    text, found, rest = rendered.text.rpartition(_OPEN.strip())
+    if not found:
+        return TokcoreError(
+            "The last message has no text in the prompt to continue. Give it some, or take "
+            "continue_final_message out."
+        )
+    text = text if rest.startswith(" ") else text.rstrip()  # the template trims the message
+    parts, left = [], len(text)
+    for part in rendered.parts or ():
+        parts.append(part._replace(text=part.text[:left]))
+        left -= len(parts[-1].text)
+    blocks = rendered.generated
+    generated = blocks and [(start, min(end, len(text))) for start, end in blocks]
+    return Rendered(text, generated, parts or None, rendered.variables)
+
+
+def _run_plain(chat_format: ChatFormat, conversation: Conversation, turns: bool) -> Rendered:
+    """Return the messages' texts joined, as TRL trains on a prompt and its completion."""
+    tokenizer = chat_format.tokenizer
+    before = after = eos = ""
+    if conversation.plain == "text":
+        before, after = (
+            "".join(tokenizer.token(i).piece for i in ids)
+            for ids in (tokenizer.prefix, tokenizer.suffix)
+        )
+        eos = _named_tokens(tokenizer).get("eos_token", "") if conversation.is_answered else ""
+    texts = ["".join(_text_only(message)["content"]) for message in conversation.messages]
+    texts[-1] = texts[-1].removesuffix(eos) + eos
+    bounds = pairwise(accumulate(map(len, texts), initial=len(before)))
+    generated = [
+        s for s, role in zip(bounds, conversation.roles, strict=True) if role == "assistant"
+    ]
+    if turns:
+        texts = [TURN_MARK.format(n) + text for n, text in enumerate(texts)]
+    parts = [MakerPart(text, True) for text in (before, "".join(texts), after)]
+    return from_parts(parts)._replace(generated=generated)
 
 
 def _run_template(
     chat_format: ChatFormat, child: TemplateChild, requests: Sequence[RenderRequest]
 ) -> list[Rendered | TokcoreError]:
     is_maker = chat_format.maker is not None
-    # Most requests are the start of another, so each message is sent once.
-    messages = {id(m): m for conversation, _ in requests for m in conversation.messages}
-    numbers = {key: number for number, key in enumerate(messages)}
+    prepared = _text_only if is_maker else _with_reasoning_aliases
     shared = {
         **_named_tokens(chat_format.tokenizer),
         "documents": None,
-        **requests[0].conversation.variables,
         **({"apart": _APART} if is_maker else {}),
     }
     jobs = [
         RenderJob(
-            [numbers[id(message)] for message in conversation.messages],
-            {"tools": conversation.tools, "add_generation_prompt": conversation.generation_prompt},
+            {
+                **conversation.variables,
+                "messages": list(map(prepared, conversation.messages)),
+                "tools": conversation.tools,
+                "add_generation_prompt": conversation.generation_prompt,
+            },
             TURN_MARK if turns else None,
         )
         for conversation, turns in requests
     ]
-    sent = list(map(_text_only if is_maker else _with_reasoning_aliases, messages.values()))
     results: list[Rendered | TokcoreError] = []
-    for result in child.render(sent, shared, jobs):
+    for result in child.render(shared, jobs):
         if isinstance(result, TokcoreError):
             results.append(result)
         elif is_maker:
             texts = enumerate(result[0].split(_APART))
-            results.append(_from_parts([MakerPart(text, n % 2 == 0) for n, text in texts]))
+            results.append(from_parts([MakerPart(text, n % 2 == 0) for n, text in texts]))
         else:
-            results.append(Rendered(*result, variables=child.variables))
+            results.append(Rendered(*result, None, child.variables))
     return results
 
 
@@ -161,7 +241,7 @@ def _run_maker(
 ) -> Rendered | TokcoreError:
     assert chat_format.maker
     tokenizer = chat_format.tokenizer
-    encode: Encoder = import_module(f"tokcore.backends.{chat_format.maker.backend}").encode
+    encode: Encoder = import_module(f"tokcore.backends.makers.{chat_format.maker.encoder}").encode
     refusal = f"{chat_format.label} refuses this conversation"
     try:
         with library_errors(refusal, "Change it, or give a template."):
@@ -170,6 +250,7 @@ def _run_maker(
                 list(map(_text_only, conversation.messages)),
                 list(map(function_of, conversation.tools or [])),
                 conversation.generation_prompt,
+                conversation.variables,
             )
     except TokcoreError as error:
         return error
@@ -188,7 +269,7 @@ def _run_maker(
                     parts.append(MakerPart(" ", is_control=True))
                 parts.append(MakerPart(part, is_control=False))
             after_text = isinstance(part, str)
-    return _from_parts(parts)
+    return from_parts(parts)._replace(variables=list(chat_format.maker.reads))
 
 
 def with_string_content(conversation: Conversation) -> Conversation:
@@ -202,8 +283,8 @@ def with_string_content(conversation: Conversation) -> Conversation:
     return replace(conversation, messages=messages)
 
 
-def _from_parts(parts: list[MakerPart]) -> Rendered:
-    return Rendered("".join(part.text for part in parts), parts=parts)
+def from_parts(parts: list[MakerPart]) -> Rendered:
+    return Rendered("".join([part.text for part in parts]), parts=parts)
 
 
 def _named_tokens(tokenizer: Tokenizer) -> dict[str, str]:
@@ -215,27 +296,22 @@ def _named_tokens(tokenizer: Tokenizer) -> dict[str, str]:
 
 def _with_reasoning_aliases(message: Json) -> Json:
     """Return a message with its reasoning under both usual names, as transformers does."""
-    key = next(filter(message.__contains__, REASONING_KEYS), None)
-    if key is None:
+    if message.keys().isdisjoint(REASONING_KEYS):
         return message
+    key = next(filter(message.__contains__, REASONING_KEYS))
     return {"thinking": message[key], **message, "reasoning_content": message[key]}
 
 
 def _text_only(message: Json) -> Json:
-    """Return a message as the makers take it: its content is a list of texts, with no media."""
+    """Return a message as the makers take it: its content a list of texts, and its calls flat."""
     content = message.get("content", "")
     parts = content if isinstance(content, list) else [content]
     if message["role"] == "tool" and not any(is_text(p) or is_media(p) for p in parts):
         parts = [json.dumps(content, ensure_ascii=False)]  # a result given as data
     texts = [part if isinstance(part, str) else part["text"] for part in filter(is_text, parts)]
-    return {"tool_calls": [], **message, "content": texts}
-
-
-def _parsed_arguments(call: Json) -> object:
-    """Return a call's arguments, parsed if they are a JSON object in text, as OpenAI's are."""
-    arguments = function_of(call).get("arguments") or {}
-    try:
-        parsed = json.loads(arguments) if isinstance(arguments, str) else arguments
-    except (ValueError, RecursionError):
-        return arguments
-    return json_copy(parsed)[0] if isinstance(parsed, dict) else arguments
+    calls = [
+        {"id": call.get("id"), "name": called["name"], "arguments": called.get("arguments") or {}}
+        for call in message.get("tool_calls", [])
+        for called in [function_of(call)]
+    ]
+    return {**message, "content": texts, "tool_calls": calls}

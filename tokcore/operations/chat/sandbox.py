@@ -4,7 +4,6 @@ A child serves one caller at a time, and only ever one template: a template can 
 another's caller nor leave anything behind for it. `sandbox_child.py` is what the child runs.
 """
 
-import json
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,9 +14,9 @@ from tokcore import limits
 from tokcore.child import Child, ChildEndedError
 from tokcore.child.pool import Pool
 from tokcore.errors import TokcoreError
+from tokcore.operations.chat.marks import RESULT
+from tokcore.operations.chat.spans import Span
 from tokcore.text import clean
-
-Span = tuple[int, int]
 
 _ADVICE = "Look for a loop that does not end or a value that keeps growing."
 _LONGEST_QUOTE = 160
@@ -38,8 +37,7 @@ class RenderJob(NamedTuple):
     to a message or leaves the last one.
     """
 
-    messages: list[int]  # which of those that were sent
-    variables: Mapping[str, object]
+    variables: Mapping[str, object]  # of JSON's own types, since the child has no others
     turn_mark: str | None
 
 
@@ -65,18 +63,17 @@ class TemplateChild(Child):
             self.variables = compiled["variables"]
 
     def render(
-        self, messages: Sequence[object], variables: Mapping[str, object], jobs: Sequence[RenderJob]
+        self, shared: Mapping[str, object], jobs: Sequence[RenderJob]
     ) -> list[tuple[str, list[Span] | None] | TemplateError]:
         """Return each job's error, or its text with its generation blocks, if there are any."""
         output_bytes = limits.TEMPLATE_OUTPUT_MB.value * limits.MB
-        # JSON turns subclasses, such as NumPy's strings, into types that the child has.
-        request = json.dumps([messages, variables, jobs, output_bytes])
+        request = shared, list(map(tuple, jobs)), output_bytes, RESULT
         return [
             self._failure(job) if "error" in job else (clean(job["text"])[0], job["generated"])
             for job in self._request(request)["jobs"]
         ]
 
-    def _request(self, request: str) -> Any:
+    def _request(self, request: object) -> Any:
         try:
             reply = self.ask(request, self._deadline - time.monotonic())
         except TimeoutError:

@@ -7,7 +7,7 @@ import json
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 import jinja2
 from jinja2 import meta, nodes
@@ -18,6 +18,9 @@ from jinja2.visitor import NodeTransformer
 
 Json = dict[str, Any]
 
+_ALL_JOBS = 8  # times the limit on one rendering, which all those of a request may write
+_DICT_ATTRIBUTES = frozenset(dir(dict))
+
 
 class OutputLimitError(Exception):
     pass
@@ -26,12 +29,19 @@ class OutputLimitError(Exception):
 class RenderState:
     """What one rendering has done so far."""
 
-    def __init__(self, messages: Sequence[object] = (), mark: str | None = None) -> None:
+    def __init__(
+        self, messages: Sequence[Json] = (), mark: str | None = None, result_number: int = 0
+    ) -> None:
         self.length = 0
         self.generated: list[tuple[int, int]] = []
         self.marks: set[str] = set()
         self._mark = mark
-        self._numbers = {id(message): n for n, message in enumerate(messages)} if mark else {}
+        self._numbers: dict[int, int] = {}
+        self._copied = len(messages)
+        for number, message in enumerate(messages if mark else ()):
+            self._numbers[id(message)] = number
+            if isinstance(results := message.get("tool_responses"), list):
+                self._numbers |= dict.fromkeys(map(id, results), result_number)
         self._loops: dict[int, int] = {}  # each open loop over messages, and its current one
 
     def enter(self, loop: int, item: object, indexed: object) -> str:
@@ -43,9 +53,9 @@ class RenderState:
             return ""
         if isinstance(item, int) and isinstance(indexed, list) and 0 <= item < len(indexed):
             item = indexed[item]
-        if not (isinstance(item, dict) and "role" in item):
+        if not (isinstance(item, dict) and ("role" in item or id(item) in self._numbers)):
             return self.leave(loop)
-        self._loops[loop] = self._numbers.get(id(item), len(self._numbers))
+        self._loops[loop] = self._numbers.get(id(item), self._copied)
         return self._turn()
 
     def leave(self, loop: int) -> str:
@@ -59,6 +69,23 @@ class RenderState:
 
 
 state = RenderState()
+
+
+class QuickSandbox(ImmutableSandboxedEnvironment):
+    """Jinja's sandbox, with the same rules. Checking attributes is most of a template's time."""
+
+    verdicts: ClassVar[dict[tuple[type, str], bool]] = {}
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        if type(obj) is dict and attribute in obj and attribute not in _DICT_ATTRIBUTES:
+            return obj[attribute]
+        return super().getattr(obj, attribute)
+
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        """Return Jinja's verdict, which depends only on the object's type and the name."""
+        if (key := (type(obj), attr)) not in self.verdicts:
+            self.verdicts[key] = super().is_safe_attribute(obj, attr, value)
+        return self.verdicts[key]
 
 
 class Generation(Extension):
@@ -119,7 +146,7 @@ def tojson(
 
 def compile_template(source: str) -> tuple[jinja2.Template, list[str]]:
     """Return the compiled template, and the variables that it reads."""
-    environment = ImmutableSandboxedEnvironment(
+    environment = QuickSandbox(
         trim_blocks=True, lstrip_blocks=True, extensions=[Generation, loopcontrols]
     )
     environment.globals["raise_exception"] = raise_exception
@@ -133,13 +160,13 @@ def compile_template(source: str) -> tuple[jinja2.Template, list[str]]:
     # Jinja also lists a loop's own variables, where only one branch sets them.
     own = {name.name for name in in_loops if name.ctx == "store"}
     variables = sorted(meta.find_undeclared_variables(tree) - own)
-    return environment.from_string(tree), variables
+    template = environment.from_string(tree)
+    template.globals = dict(template.globals)  # each rendering copies it, which a chain makes slow
+    return template, variables
 
 
-def render(template: jinja2.Template, context: Json, mark: str | None, output_bytes: int) -> Json:
+def render(template: jinja2.Template, context: Json, output_bytes: int) -> Json:
     """Return the text and its generation blocks, or else the template's error."""
-    global state
-    state = RenderState(context["messages"], mark)
     parts, size, marks = [""], 0, state.marks
     try:
         for part in filter(None, template.generate(context)):
@@ -148,7 +175,7 @@ def render(template: jinja2.Template, context: Json, mark: str | None, output_by
                 size -= len(parts.pop())
             parts.append(part)
             state.length += len(part)
-            size += len(part.encode(errors="replace"))
+            size += len(part) if part.isascii() else len(part.encode(errors="replace"))
             if size > output_bytes:
                 raise OutputLimitError
     except (MemoryError, OutputLimitError):
@@ -167,21 +194,24 @@ def describe(error: Exception) -> Json:
     return {"error": str(error)[:500] or type(error).__name__, "line": lines[-1] if lines else None}
 
 
-def render_jobs(template: jinja2.Template, request: str) -> Json:
+def render_jobs(template: jinja2.Template, request: Any) -> Json:
     """Return each job's result, unless one of them writes too much."""
-    messages, shared, jobs, output_bytes = json.loads(request)
-    results = []
-    for numbers, variables, mark in jobs:
+    global state
+    shared, jobs, output_bytes, result_number = request
+    results, left = [], _ALL_JOBS * output_bytes
+    for variables, mark in jobs:
         # Copies, because a message is told by its identity and could be there twice.
-        context = {**shared, **variables, "messages": [dict(messages[n]) for n in numbers]}
+        context = {**shared, **variables, "messages": list(map(dict, variables["messages"]))}
+        state = RenderState(context["messages"], mark, result_number)
         try:
-            results.append(render(template, context, mark, output_bytes))
+            results.append(render(template, context, min(output_bytes, left)))
         except OutputLimitError:
             return {"too_long": True}
+        left -= state.length
     return {"jobs": results}
 
 
-def serve(requests: Iterator[str], reply: Callable[[Json], None]) -> None:
+def serve(requests: Iterator[Any], reply: Callable[[Json], None]) -> None:
     """Compile the first request, and render each later one. Running out of memory ends it."""
     try:
         template, variables = compile_template(next(requests))

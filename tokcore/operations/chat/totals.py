@@ -1,201 +1,209 @@
-"""Totals: of many conversations in one format, and of one conversation in many formats."""
+"""What was found in many conversations: each one's figures, the findings, and the totals."""
 
-import os
-from array import array
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
-from tokcore.backends.base import Tokenizer
-from tokcore.errors import LimitError, TokcoreError
-from tokcore.loading import TokenizerLike, Tokenizers, as_tokenizer, as_tokenizers
-from tokcore.operations.chat.checks import check
-from tokcore.operations.chat.conversation import as_conversation, json_copy, parse
-from tokcore.operations.chat.formats import ChatFormat
-from tokcore.operations.chat.one_conversation import chat, context_window_of
-from tokcore.operations.chat.rendering import renderer
-from tokcore.operations.chat.tracing import TracedChat
-from tokcore.operations.chat.warning import CODES, ChatWarning, Code
+from tokcore.backends.info import Info
+from tokcore.operations.chat.figures import BITS, EXAMPLE, SIDES, Figures
+from tokcore.operations.chat.measure import ExampleSettings
+from tokcore.operations.chat.spans import Flags, Indices
+from tokcore.operations.chat.warning import CODES, ROW_FAULTS, ChatWarning, Code, Scope
+from tokcore.reading import Batch
 from tokcore.result import Table
 from tokcore.table import COUNT, SHARE, TEXT, Column, Row, ratio
 from tokcore.text import counted
 
-_FAILURES_KEPT = 20
+LIST = "the list"  # the file of conversations that were given as objects
+_MOST_DETAILS = 10_000
+_MOST_NOTES = 20
+_ROWS_AT_ONCE = 20_000
+_COUNTED_CODES = [code for code in ROW_FAULTS if code not in ("unreadable", "untrained")]
 _COLUMNS = (
     Column("tokenizer", "Tokenizer", TEXT),
     Column("conversations", "Conversations", COUNT),
     Column("failed", "Not counted", COUNT, "They could not be read, or the format refused them."),
     Column("tokens", "Tokens", COUNT),
+    Column("input_tokens", "Input", COUNT, "The prompt for the last answer, or for the next."),
+    Column("output_tokens", "Output", COUNT, "The answer that ends it, up to its stop token."),
     Column("shortest", "Shortest", COUNT),
     Column("median", "Median length", COUNT),
     Column("p95", "95th percentile", COUNT),
     Column("longest", "Longest", COUNT),
     Column("context_window", "Context window", COUNT),
     Column("overhead_share", "Overhead", SHARE, "Tokens that the format adds / all tokens."),
-    Column("trained_share", "Trained on", SHARE, "Tokens in the assistant mask / all tokens."),
-    Column("untrained", "Empty masks", COUNT, "Conversations in which no token is trained on."),
-    *(Column(code, code, COUNT, "Conversations that raise this warning.") for code in CODES),
+    Column("trained_share", "Trained on", SHARE, "Masked tokens within the window / all tokens."),
+    Column("untrained", "Empty masks", COUNT, "No token within the window is trained on."),
+    *(Column(code, code, COUNT, "Conversations with this warning.") for code in _COUNTED_CODES),
 )
 CONVERSATION_COLUMNS = {column.name: column for column in _COLUMNS}
 
 
-@dataclass(eq=False, repr=False)
-class ChatCounts(Table):
-    """Conversations counted through a tokenizer's format. `add` takes one more."""
+class Finding(NamedTuple):
+    """A fault of some rows, or else of the tokenizer, or a piece of advice. Those have no rows."""
 
-    tokenizer: Tokenizer
-    template: str | None = None
-    variables: Mapping[str, object] = field(default_factory=dict)
-    context_window: int | None = None
+    code: Code
+    rows: int
+    message: str
+    fix: str
+    scope: Scope
+
+    @property
+    def heading(self) -> str:
+        where = {"row": f" in {counted(self.rows, 'example')}", "tokenizer": " in the format"}
+        return f"{self.code}{where[self.scope]}" if self.scope in where else f"Advice, {self.code}"
+
+    def __str__(self) -> str:
+        return f"{self.heading}: {self.message} Fix: {self.fix}"
+
+
+class ChatCounts(Table):
+    """Conversations counted through a tokenizer's format. It keeps their figures, and no text."""
 
     columns = tuple(CONVERSATION_COLUMNS)
 
-    def __post_init__(self) -> None:
-        self.lengths = array("q")
-        self.content = self.trained = self.failed = 0
-        self.untrained = 0  # conversations whose mask is empty
-        self.warnings = Counter[Code]()
-        self.examples: dict[Code, tuple[str, ChatWarning]] = {}  # the first of each, and its place
-        self.failures: list[tuple[str, str]] = []  # the first few: each one's place and cause
-        self.context_window = context_window_of(self.tokenizer, self.context_window)
-        self.variables = json_copy(self.variables)[0]
-        self._formats = [ChatFormat.choose(self.tokenizer, self.template, t) for t in (False, True)]
-        with renderer(self._formats[0]):  # a template that does not compile stops everything
-            pass
+    def __init__(self, info: Info, settings: ExampleSettings) -> None:
+        self.info, self.settings = info, settings
+        self.files: list[str] = []
+        self.groups: dict[str, int] = {}
+        self.remarks: dict[str, None] = {}  # notes on how rows were read and rendered
+        empty = Figures([], settings.window)
+        self.cut_lengths, self.kept = empty.lengths, empty.kept
+        self._records = bytearray()
+        self._rows_read = 0  # of the latest file
+        self._details: dict[tuple[Code | None, str], int] = {(None, ""): 0}
+        self._general: dict[tuple[Code, Scope], ChatWarning] = {}
+        self._raised = Counter[Code]()
 
-    def add(self, conversation: object, place: str) -> None:
-        """Count one more conversation, as failed if it cannot be read or rendered.
+    def add(self, lot: Batch, figures: Figures) -> None:
+        """Take the figures of the rows that come next."""
+        if self.files[-1:] != [lot.file]:
+            self.files.append(lot.file)
+            self._rows_read = 0
+        table, index = figures.table.copy(), figures.table["row"]
+        groups = [self.groups.setdefault(g, len(self.groups)) for g in lot.groups.to_pylist()]
+        table["file"], table["group"] = len(self.files) - 1, np.take(groups, index)
+        table["line"], table["row"] = lot.lines[index], self._rows_read + index + 1
+        self._rows_read += len(lot.lines)
+        for number, detail in sorted(figures.details.items()):
+            if len(self._details) < _MOST_DETAILS:
+                self._details.setdefault(detail, len(self._details))
+            table["detail"][number] = self._details.get(detail, 0)
+        self._records += table.tobytes()
+        self.kept += figures.kept
+        for kind, (_, warning) in figures.general.items():
+            self._general.setdefault(kind, warning)
+        self._raised += figures.raised
+        if len(self.remarks) < _MOST_NOTES:
+            self.remarks |= dict.fromkeys(sorted(figures.notes))
 
-        A limit raises, and so stops the run.
-        """
-        try:
-            given = parse(conversation)
-            given = replace(given, variables={**given.variables, **self.variables})
-            traced = TracedChat(self._formats[given.tools is not None], given)
-            warnings = check(traced, self.context_window)
-        except LimitError as error:
-            raise LimitError(f"{place}: {error}") from None
-        except TokcoreError as error:
-            self.failed += 1
-            if len(self.failures) < _FAILURES_KEPT:
-                self.failures.append((place, str(error)))
-            return
-        self.lengths.append(len(traced.ids))
-        self.content += int(traced.content.sum())
-        self.trained += int(traced.trained.sum())
-        self.untrained += not traced.trained.any()
-        for warning in warnings:
-            self.warnings[warning.code] += 1
-            self.examples.setdefault(warning.code, (place, warning))
-
-    @property
-    def conversations(self) -> int:
-        """The number that were counted, which leaves out those that failed."""
-        return len(self.lengths)
+    @cached_property
+    def examples(self) -> NDArray[np.void]:
+        """A record of `EXAMPLE` for each example, in order. Nothing can be added after this."""
+        return np.frombuffer(self._records, EXAMPLE)
 
     @property
-    def tokens(self) -> int:
-        return sum(self.lengths)
+    def details(self) -> list[tuple[Code | None, str]]:
+        """What each number in the examples' `detail` stands for. The first is empty."""
+        return list(self._details)
+
+    def having(self, code: Code) -> Flags:
+        flags: Flags = self.examples["codes"] & BITS[code] > 0
+        return flags
 
     @property
-    def trained_share(self) -> float | None:
-        return ratio(self.trained, self.tokens)
+    def lengths(self) -> NDArray[np.int32]:
+        """The tokens of each conversation that could be counted."""
+        return self.examples["tokens"][~self.having("unreadable")]
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """The faults, the gravest first, and then the advice."""
+        found = []
+        for code in CODES:
+            for scope in ("tokenizer", "advice"):
+                if warning := self._general.get((code, scope)):
+                    found.append(Finding(code, 0, warning.message, warning.fix, warning.scope))
+            if (flags := self.having(code)).any():
+                first, (meaning, fix) = self.examples[flags.argmax()], ROW_FAULTS[code]
+                where = place(self.files[first["file"]], first["line"])
+                about, detail = self.details[first["detail"]]
+                message = f"First at {where}: {detail if about == code else meaning}"
+                found.append(Finding(code, int(flags.sum()), message, fix, "row"))
+        return sorted(found, key=lambda finding: finding.scope == "advice")
+
+    def of_group(self, group: str | None) -> NDArray[np.void]:
+        """Return one group's examples, or all."""
+        every = self.examples
+        return every if group is None else every[every["group"] == self.groups[group]]
+
+    def table(self, chosen: slice | Indices) -> pa.Table:
+        """Return some examples for a rows file. An unreadable one has no counts."""
+        some = self.examples[chosen]
+        failed = some["codes"] & BITS["unreadable"] > 0
+        sums, which = np.unique(some["codes"], return_inverse=True)
+        codes = [[code for code, bit in BITS.items() if bit & own] for own in sums.tolist()]
+        details = [text or None for _, text in self.details]
+        counts = {"input_tokens": "input", "output_tokens": "output"}
+        counts |= {"tokens": "tokens", "trained": "trained"}
+        columns = {
+            "tokenizer": pa.repeat(self.info.name, len(some)),
+            "file": pa.array(self.files).take(some["file"]),
+            "group": pa.array(list(self.groups)).take(some["group"]),
+            **{name: some[name].astype(np.int64) for name in ("line", "row")},
+            "side": pa.array(SIDES).take(some["side"]),
+            **{k: pa.array(some[v].astype(np.int64), mask=failed) for k, v in counts.items()},
+            "codes": pa.array(codes, pa.list_(pa.string())).take(which),
+            "detail": pa.array(details, pa.string()).take(some["detail"]),
+        }
+        return pa.table(columns)
+
+    def tables(self) -> Iterator[pa.Table]:
+        starts = range(0, len(self.examples), _ROWS_AT_ONCE)
+        return (self.table(slice(start, start + _ROWS_AT_ONCE)) for start in starts)
+
+    def totals(self, group: str | None = None) -> Row:
+        """Return the figures of all the examples, or of one group's."""
+        every = self.of_group(group)
+        raised = {code: int(np.count_nonzero(every["codes"] & BITS[code])) for code in ROW_FAULTS}
+        if group is None:
+            raised = {code: count + self._raised[code] for code, count in raised.items()}
+        lengths = every["tokens"][every["codes"] & BITS["unreadable"] == 0]
+        marks: Sequence[int | None] = [None] * 4
+        if len(lengths):
+            marks = np.percentile(lengths, [0, 50, 95, 100], method="inverted_cdf").tolist()
+        tokens, inputs, outputs, content, trained = (
+            int(every[name].sum()) for name in ("tokens", "input", "output", "content", "trained")
+        )
+        values = (
+            *(self.info.name, len(lengths), raised["unreadable"], tokens, inputs, outputs, *marks),
+            *(self.settings.window, ratio(tokens - content, tokens), ratio(trained, tokens)),
+            *(raised["untrained"], *map(raised.get, _COUNTED_CODES)),
+        )
+        return dict(zip(self.columns, values, strict=True))
 
     def rows(self) -> list[Row]:
-        marks: Sequence[int | None] = [None] * 4
-        if self.lengths:
-            marks = np.percentile(self.lengths, [0, 50, 95, 100], method="inverted_cdf").tolist()
-        values = (
-            *(self.tokenizer.name, self.conversations, self.failed, self.tokens, *marks),
-            *(self.context_window, ratio(self.tokens - self.content, self.tokens)),
-            *(self.trained_share, self.untrained, *(self.warnings[code] for code in CODES)),
-        )
-        return [dict(zip(self.columns, values, strict=True))]
+        return [self.totals()]
+
+    @property
+    def reported(self) -> list[Finding]:
+        """The findings, for rows that may be requests: if none is trained on, that is no fault."""
+        return [f for f in self.findings if f.code != "untrained" or self.kept[:, 0].any()]
 
     @property
     def notes(self) -> list[str]:
-        """Each warning with its count, first place and fix; then the first failures."""
-        name = self.tokenizer.name
-        raised = [(code, *self.examples[code]) for code in CODES if code in self.examples]
-        return [
-            *(
-                f"{name}: {code} in {counted(self.warnings[code], 'conversation')}, first at "
-                f"{place}. {warning.message} Fix: {warning.fix}"
-                for code, place, warning in raised
-            ),
-            *(f"{name}: not counted, {place}. {cause}" for place, cause in self.failures),
-        ]
+        return [f"{self.info.name}: {said}" for said in (*self.remarks, *self.reported)]
 
     def __repr__(self) -> str:
-        size = f"{counted(self.conversations, 'conversation')}, {counted(self.tokens, 'token')}"
-        return f"<ChatCounts on {self.tokenizer.name!r}: {size}>"
+        lengths = self.lengths
+        size = f"{counted(len(lengths), 'conversation')}, {counted(int(lengths.sum()), 'token')}"
+        return f"<ChatCounts on {self.info.name!r}: {size}>"
 
 
-def count_chats(
-    tokenizer: TokenizerLike,
-    conversations: Iterable[object],
-    *,
-    template: str | None = None,
-    variables: Mapping[str, object] | None = None,
-    context_window: int | None = None,
-) -> ChatCounts:
-    """Return lengths, the share trained on, and how many conversations raise each warning."""
-    if isinstance(conversations, str | bytes | Mapping | os.PathLike):
-        raise TokcoreError("Pass a list of conversations. For files, use tokcore.stats.")
-    counts = ChatCounts(as_tokenizer(tokenizer), template, variables or {}, context_window)
-    for number, item in enumerate(conversations, 1):
-        counts.add(item, f"conversation {number:,}")
-    return counts
-
-
-@dataclass(frozen=True, repr=False)
-class Overheads(Table):
-    """A row for each tokenizer. One that cannot render the conversation says why in `problem`."""
-
-    entries: list[Row]
-
-    columns = ("tokenizer", "tokens", "content", "overhead", "overhead_share", "dropped", "problem")
-
-    def rows(self) -> list[Row]:
-        return self.entries
-
-    def __repr__(self) -> str:
-        return f"<Overheads of {counted(len(self.entries), 'tokenizer')}>"
-
-
-def compare_chats(
-    tokenizers: Tokenizers,
-    conversation: object,
-    *,
-    template: str | None = None,
-    generation_prompt: bool | None = None,
-    variables: Mapping[str, object] | None = None,
-) -> Overheads:
-    """Return what each tokenizer's format spends on a conversation, and if it drops any of it."""
-    given = as_conversation(conversation)
-    rows: list[Row] = []
-    for tokenizer in as_tokenizers(tokenizers):
-        row: Row = {**dict.fromkeys(Overheads.columns), "tokenizer": tokenizer.name}
-        try:
-            result = chat(
-                tokenizer,
-                given,
-                template=template,
-                generation_prompt=generation_prompt,
-                variables=variables,
-            )
-        except TokcoreError as error:
-            rows.append({**row, "problem": str(error)})
-            continue
-        codes = [warning.code for warning in result.warnings]
-        measures: Row = {
-            "tokens": result.count,
-            "content": result.content,
-            "overhead": result.overhead,
-            "overhead_share": ratio(result.overhead, result.count),
-            "dropped": "dropped-input" in codes or result.tokens.lost > 0,
-        }
-        rows.append({**row, **measures})
-    return Overheads(rows)
+def place(file: str, line: int) -> str:
+    return f"conversation {line:,}" if file == LIST else f"{file}, line {line}"

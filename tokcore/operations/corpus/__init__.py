@@ -73,30 +73,35 @@ def stats(  # type: ignore[misc]  # the overloads do not spell every option out 
     corpus = as_corpus(
         source, conversation_column=conversation_column, group_by=group_by, **reading
     )
-
-    if corpus.options.conversation_column:
-        from tokcore.operations.corpus.conversations import ConversationStats, count_conversations
-
-        if (
-            parallel
-            or only_group
-            or prices
-            or volume
-            or rows
-            or ray
-            or add_special
-            or not parse_special
-        ):
-            raise TokcoreError(
-                "Groups, prices, rows, Ray and the special-token switches do not apply to "
-                "conversations. Leave them out."
-            )
-        counts = count_conversations(corpus, loaded, template, context_window, progress)
-        return ConversationStats(counts, CorpusRun.of(corpus, False, True, "reference"))
-    if template is not None:
-        raise TokcoreError("A template needs a column of conversations. Name one.")
     if not isinstance(rows, RowsFile | None):
         rows = RowsFile(rows, [*corpus.paths_read, *(p for t in loaded for p in t.info.paths)])
+
+    if corpus.options.conversation_column:
+        from tokcore.operations.chat.many import count_examples
+        from tokcore.operations.corpus import conversations
+
+        if parallel or only_group or add_special or not parse_special:
+            raise TokcoreError(
+                "Parallel or chosen groups and the special-token switches do not apply to "
+                "conversations. Leave them out."
+            )
+        counts = count_examples(
+            corpus,
+            loaded,
+            template,
+            None,
+            context_window,
+            fast=engine == "auto",
+            ray=ray,
+            progress=progress,
+        )
+        run = CorpusRun.of(corpus, False, True, engine)
+        chats = conversations.ConversationStats(counts, run, context_window, prices or {}, volume)
+        if rows:
+            rows.save(conversations.ROW_COLUMNS, chats.example_rows())
+        return chats
+    if template is not None:
+        raise TokcoreError("A template needs a column of conversations. Name one.")
     results = count_batches(
         corpus,
         loaded,
@@ -118,7 +123,5 @@ def stats(  # type: ignore[misc]  # the overloads do not spell every option out 
         only_groups=[only_group] if isinstance(only_group, str) else only_group,
     )
     if rows:
-        with rows.writer(ROW_COLUMNS) as write:
-            for table in result.document_rows():
-                write(table)
+        rows.save(ROW_COLUMNS, result.document_rows())
     return result

@@ -1,5 +1,8 @@
 """The Chat page's inputs: messages, JSON, the template, and the settings."""
 
+import json
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -7,9 +10,11 @@ import streamlit as st
 
 from tokcore import limits, settings
 from tokcore.backends.base import Tokenizer
-from tokcore.operations.chat.conversation import ROLES, Json, function_of
+from tokcore.counting.prices import window_of
+from tokcore.errors import TokcoreError
+from tokcore.operations.chat.conversation import ROLES, Json, function_of, json_copy
 from tokcore.operations.chat.formats import own_templates
-from tokcore.text import counted, visible
+from tokcore.text import counted
 from tokcore.ui import widgets
 from tokcore.ui.chat.draft import Draft
 from tokcore.ui.view import box
@@ -26,14 +31,14 @@ class ChatSettings(NamedTuple):
 def show(draft: Draft, tokenizer: Tokenizer | None) -> ChatSettings:
     """Draw the editor, which changes `draft`, and return the settings above it."""
     chosen = _settings(tokenizer)
-    messages, json, template = st.tabs(
+    messages, as_json, template = st.tabs(
         ["Messages", "JSON and tools", "Template"], key="chat_input", on_change="rerun"
     )
     if messages.open:
         with messages:
             _messages(draft)
-    if json.open:
-        with json:
+    if as_json.open:
+        with as_json:
             _json(draft)
     if template.open and tokenizer:
         with template:
@@ -54,39 +59,59 @@ def _messages(draft: Draft) -> None:
     if len(messages) > _MOST_SHOWN:
         st.caption(f"Edit the other {len(messages) - _MOST_SHOWN:,} under “JSON and tools”.")
     else:
-        st.button("Add message", icon=":material/add:", on_click=draft.add)
+        with st.container(horizontal=True):
+            st.button("Add message", icon=":material/add:", on_click=draft.add)
+            st.button("Add tool call", icon=":material/build:", on_click=draft.add_call)
     if tools:
         st.caption(f"With {counted(len(tools), 'tool')}: see “JSON and tools”.")
 
 
 def _message(draft: Draft, index: int, message: Json) -> None:
-    key, number = f"chat_{draft.revision}_{index}", index + 1
+    own, number = draft.keys[index], index + 1
+    key = f"chat_{draft.revision}_{own}"
     content = message.get("content", "")
     st.session_state[f"{key}_role"] = message["role"]
-    with st.container(horizontal=True, wrap=False, gap="xsmall"):
+    with st.container(horizontal=True, wrap=False, gap="xsmall", key=f"{key}_row"):
         st.selectbox(
             f"Role of message {number}",
             list(dict.fromkeys([*ROLES, message["role"]])),
             key=f"{key}_role",
-            on_change=lambda: draft.edit(index, role=st.session_state[f"{key}_role"]),
+            on_change=lambda: draft.edit(own, role=st.session_state[f"{key}_role"]),
             label_visibility="collapsed",
             width=112,
         )
         with st.container(gap="xxsmall"):
             if isinstance(content, str):
-                box(f"Message {number}", content, lambda t: draft.edit(index, content=t), key)
+                box(f"Message {number}", content, lambda t: draft.edit(own, content=t), key)
             else:
                 st.caption("Its content has parts: see “JSON and tools”.")
-            if calls := message.get("tool_calls"):
-                st.text(f"Calls {visible(', '.join(function_of(call)['name'] for call in calls))}")
+            for n, call in enumerate(message.get("tool_calls", [])):
+                edit = partial(draft.edit_call, own, n)
+                _call(function_of(call), f"call {n + 1} of message {number}", f"{key}_{n}", edit)
         st.button(
             f"Remove message {number}",  # for screen readers; shell.css leaves only the icon
             icon=":material/close:",
             key=f"{key}_remove",
             type="tertiary",
-            on_click=partial(draft.remove, index),
+            on_click=partial(draft.remove, own),
             disabled=len(draft.conversation.messages) == 1,
         )
+
+
+def _call(function: Json, label: str, key: str, edit: Callable[..., None]) -> None:
+    """Draw a call's name and arguments. Arguments stay text until they are a JSON object."""
+
+    def set_arguments(text: str) -> None:
+        arguments: object = text
+        with suppress(ValueError, RecursionError, TokcoreError):
+            arguments = json_copy(json.loads(text))[0] if text.lstrip()[:1] == "{" else text
+        edit(arguments=arguments)
+
+    given = function.get("arguments", {})
+    text = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
+    st.caption("Calls this tool, with these arguments:")
+    box(f"Name of {label}", function["name"], lambda name: edit(name=name), f"{key}_name")
+    box(f"Arguments of {label}", text, set_arguments, f"{key}_arguments")
 
 
 def _json(draft: Draft) -> None:
@@ -103,7 +128,7 @@ def _json(draft: Draft) -> None:
     box(
         "Conversation as JSON", draft.text, draft.set_json, f"chat_json_{draft.revision}", code=True
     )
-    st.caption("OpenAI-style (`messages`, `tools`, `tool_calls`) or ShareGPT (`conversations`).")
+    st.caption("OpenAI-style (`messages`, `tools`), ShareGPT, or a row of a training set.")
 
 
 def _uploaded(draft: Draft) -> None:
@@ -121,17 +146,13 @@ def _choice(draft: Draft) -> None:
             len(draft.choices),
             key="chat_number",
             on_change=lambda: draft.choose(st.session_state.chat_number),
-            help="The Corpus page counts them all.",
+            help="The Audit page checks them all.",
         )
 
 
 def _template(draft: Draft, tokenizer: Tokenizer) -> None:
     own, name = own_templates(tokenizer), tokenizer.name
-
-    def replace_with(text: str | None) -> None:
-        draft.set_template(name, text)
-        draft.revision += 1
-
+    replace_with = partial(draft.replace_template, name)
     if set(own) - {"default"}:
         st.selectbox(
             "Start from",
@@ -149,12 +170,23 @@ def _template(draft: Draft, tokenizer: Tokenizer) -> None:
         code=True,
         placeholder="This tokenizer has no Jinja template. Paste one to use it.",
     )
-    if name in draft.templates:
-        st.button("Undo my changes", icon=":material/undo:", on_click=replace_with, args=(None,))
+    with st.container(horizontal=True):
+        if draft.template(name) or usual in own:
+            widgets.download(
+                lambda: draft.template(name) or own.get(usual, ""),
+                "chat_template",
+                "jinja",
+                "chat_template_file",
+                "template",
+            )
+        if name in draft.templates:
+            st.button(
+                "Undo my changes", icon=":material/undo:", on_click=replace_with, args=(None,)
+            )
 
 
 def _settings(tokenizer: Tokenizer | None) -> ChatSettings:
-    known = tokenizer and tokenizer.info.context_window
+    known = tokenizer and window_of(tokenizer.info)
     prompt = st.toggle(
         "Generation prompt",
         key="chat_prompt",

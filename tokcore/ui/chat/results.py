@@ -23,7 +23,7 @@ from tokcore.wording import about
 
 _TOKENS = "All that the model receives."
 _OVERHEAD = "Tokens that the format adds around the text of messages, calls and tools."
-_TRAINED = "The assistant mask: the tokens on which the loss is computed."
+_TRAINED = "The assistant mask: the tokens within the window on which the loss is computed."
 
 
 def compute(draft: Draft, tokenizer: Tokenizer, settings: ChatSettings) -> Chat:
@@ -88,6 +88,13 @@ def warnings(result: Chat) -> None:
             widgets.message("No warnings", "None of the checks found a fault.", "green")
         for note in result.notes:
             widgets.note(note)
+        if result.advice:
+            codes = ", ".join(advice.code for advice in result.advice)
+            with st.expander(
+                f"Advice on using these ids: {codes}", key="chat_advice", type="compact"
+            ):
+                for advice in result.advice:
+                    widgets.message(advice.code, f"{advice.message}\n{advice.fix}", "gray")
 
 
 def details(result: Chat, draft: Draft) -> None:
@@ -122,9 +129,8 @@ def _marks(result: Chat) -> Iterator[view.Mark]:
         if stretch.trained:
             yield view.Mark(stretch.start, stretch.end, "Trained on", "accent")
     for warning in result.warnings:
-        if warning.code != "no-generation-block":  # whose tokens are the underlined ones
-            for span in warning.runs:
-                yield view.Mark(span.start, span.stop, warning.code, "warning")
+        for span in warning.runs:
+            yield view.Mark(span.start, span.stop, warning.code, "warning")
 
 
 def _facts(result: Chat) -> None:

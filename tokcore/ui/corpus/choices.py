@@ -105,7 +105,7 @@ def columns(key: str, table: Sheet, given: Options, grouped: bool) -> Options:
         and _holds_conversations(table, names.index(chosen[0]))
     ):
         st.badge("Conversations", icon=":material/forum:", color="gray")
-        return replace(given, conversation_column=chosen[0])
+        options = replace(given, conversation_column=chosen[0])
     likely = (n for n, name in enumerate(names) if plain_name(name) in _GROUP_NAMES)
     group = st.selectbox(
         "Group by",
@@ -121,6 +121,21 @@ def columns(key: str, table: Sheet, given: Options, grouped: bool) -> Options:
     if group == BY_FILE and group in names:
         group = str(names.index(group) + 1)
     return replace(options, group_by=group)
+
+
+def conversation_column(key: str, table: Sheet, given: Options) -> Options:
+    """Show the choice of a training set's column, which most need not make."""
+    names = column_names(table.columns)
+    chosen = st.selectbox(
+        "Conversation column",
+        names,
+        index=None,
+        key=f"{key}_{hash(tuple(names))}_conversations",
+        persist_state="session",
+        placeholder="By the rows' shape",
+        width=340,
+    )
+    return replace(given, conversation_column=chosen or given.conversation_column)
 
 
 def _holds_conversations(table: Sheet, column: int) -> bool:

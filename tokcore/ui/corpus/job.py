@@ -29,6 +29,7 @@ Show = Callable[[Progress], None]
 class _CorpusProgress:
     """One corpus, as one visitor has counted it so far."""
 
+    key: str  # of its picker
     wanted: bool  # so a tokenizer that is added is counted without being asked
     run: CorpusRun | None = None
     results: dict[tuple[str, Hashable], object] = field(default_factory=dict)
@@ -36,7 +37,7 @@ class _CorpusProgress:
 
     def want(self, wanted: bool) -> None:
         self.wanted, self.error = wanted, None
-        fold_preview(KEY)
+        fold_preview(self.key)
 
 
 def counts(
@@ -66,13 +67,15 @@ def results(
     tokenizers: Sequence[Tokenizer],
     settings: Hashable,
     work: Callable[[list[Tokenizer], Show], Sequence[Result]],
+    picker: str = KEY,
+    action: str = "Count tokens",
 ) -> tuple[list[Result], CorpusRun | None]:
     """Does `work` for the tokenizers that lack a result, if the visitor wants that."""
     # The results go when the visitor's corpus does.
     kept: WeakKeyDictionary[Corpus, _CorpusProgress] = st.session_state.setdefault(
         "corpus_jobs", WeakKeyDictionary()
     )
-    job = kept.setdefault(corpus, _CorpusProgress(wanted=is_typed_in(KEY)))
+    job = kept.setdefault(corpus, _CorpusProgress(picker, wanted=is_typed_in(picker)))
     keys = {tokenizer: (tokenizer.info.fingerprint, settings) for tokenizer in tokenizers}
 
     def missing() -> list[Tokenizer]:
@@ -95,7 +98,7 @@ def results(
                     (corpus, settings),
                     partial(count_these, chosen),
                     start=True,
-                    heavy=not is_typed_in(KEY),
+                    heavy=not is_typed_in(picker),
                     on_cancel=partial(job.want, False),
                 )
         except TokcoreError as error:
@@ -104,19 +107,19 @@ def results(
         st.rerun()  # a tokenizer was added during the count, and gets the next one
     if missing():
         with place.container():
-            _offer(job, missing())
+            _offer(job, missing(), action)
     else:
         place.empty()
     found = [job.results[key] for key in keys.values() if key in job.results]
     return cast("list[Result]", found), job.run
 
 
-def _offer(job: _CorpusProgress, missing: Sequence[Tokenizer]) -> None:
+def _offer(job: _CorpusProgress, missing: Sequence[Tokenizer], action: str) -> None:
     if job.error:
         widgets.problem(job.error)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button(
-            "Count tokens",
+            action,
             type="primary",
             icon=":material/play_arrow:",
             key="corpus_count",

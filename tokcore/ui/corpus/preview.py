@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from functools import partial
 
 import pandas as pd
 import streamlit as st
@@ -21,6 +21,7 @@ from tokcore.reading import (
     Upload,
 )
 from tokcore.reading.groups import MOST_FILE_GROUPS
+from tokcore.reading.options import WHOLE_ROW
 from tokcore.reading.rows import Sheet
 from tokcore.ui import jobs, widgets
 from tokcore.ui.corpus import choices
@@ -35,7 +36,6 @@ class _Picked:
 
     source: PickedSource
     found: Corpus | None = None
-    stamp: object = None  # of the server's files, when they were found
     layout: Options | None = None  # those under which `table` was read
     table: Sheet | None = None
     corpus: Corpus | None = None
@@ -43,20 +43,13 @@ class _Picked:
     remarks: list[str] = field(default_factory=list)
     error: TokcoreError | None = None
 
-    def has_changed(self) -> bool:
-        """Return whether the server's files are no longer those that were found."""
+    def has_other_files(self) -> bool:
+        """Return whether the source now stands for other files than those that were found."""
         try:
-            return bool(self.stamp) and self.stamp != _stamp(Corpus(self.source))
+            now = [file.name for file in Corpus(self.source).files]
         except TokcoreError:
             return True
-
-
-def _stamp(corpus: Corpus) -> object:
-    """Return what tells one state of files on disk from another, or None if none is on disk."""
-    names = [*corpus.paths, *(file.name for file in corpus.files)]  # an archive is among the first
-    paths = filter(Path.is_file, (Path(name).expanduser() for name in names))
-    times = [path.stat().st_mtime_ns for path in paths]
-    return (times, [(file.name, file.size) for file in corpus.files]) if times else None
+        return self.found is None or now != [file.name for file in self.found.files]
 
 
 @contextmanager
@@ -69,17 +62,19 @@ def _reading(picked: _Picked, light: bool, status: DeltaGenerator) -> Iterator[N
         picked.error = error
 
 
-def show(key: str, source: PickedSource, grouped: bool, light: bool) -> Corpus | None:
+def show(
+    key: str, source: PickedSource, grouped: bool, light: bool, examples: bool = False
+) -> Corpus | None:
     """Return the corpus, once it can be read. A `light` source is small, and waits for no turn."""
     picked: _Picked | None = st.session_state.get(key)
     status = st.container()  # one slot however often it is used, so that the rest keeps its place
-    if picked is None or picked.source != source:
-        if picked:
+    # Results belong to their corpus, so none of an older version of a file is shown or added to.
+    if picked is None or picked.source != source or (picked.found and picked.found.has_changed()):
+        if picked and picked.source != source:
             choices.forget_answers(key)
         picked = _Picked(source)
         with _reading(picked, light, status):
             picked.found = Corpus(source)
-            picked.stamp = _stamp(picked.found) if isinstance(source, Paths) else None
         st.session_state[key] = picked
     if picked.found is None:
         widgets.problem(str(picked.error))
@@ -93,14 +88,22 @@ def show(key: str, source: PickedSource, grouped: bool, light: bool) -> Corpus |
     fields = row.container(horizontal=True, vertical_alignment="bottom")
     with row:
         layout = Options() if light else choices.layout(key, picked.found)
+        layout = replace(layout, conversation_column=WHOLE_ROW) if examples else layout
     if layout != picked.layout:
         picked.table = picked.corpus = None
         with _reading(picked, light, status):  # the preview meets the same error, and shows it
             picked.table = picked.found.with_options(layout).first_table()
         picked.layout = layout
     with fields:
-        options = choices.columns(key, picked.table, layout, grouped) if picked.table else layout
-        if picked.found.with_options(layout).has_text_files:
+        options = layout
+        if picked.table:
+            choose = (
+                choices.conversation_column
+                if examples
+                else partial(choices.columns, grouped=grouped)
+            )
+            options = choose(key, picked.table, layout)
+        if picked.found.with_options(layout).has_text_files and not examples:
             unit = st.segmented_control(
                 "One document is a",
                 UNITS,
@@ -113,7 +116,7 @@ def show(key: str, source: PickedSource, grouped: bool, light: bool) -> Corpus |
             options = replace(options, unit=unit)
         if grouped and len(picked.found.files) > MOST_FILE_GROUPS and not options.group_by:
             each = st.toggle("Groups by file", key=f"{key}_by_file", persist_state="session")
-            if each and not options.conversation_column:
+            if each:
                 options = replace(options, group_by=BY_FILE)
     if picked.corpus is None or picked.corpus.options != options:
         corpus = picked.found.with_options(options)

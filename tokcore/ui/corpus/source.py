@@ -1,10 +1,14 @@
 """The corpus picker: the sample, pasted text, uploads, paths or a data set on the hub."""
 
+from functools import partial
+from pathlib import Path
+
 import streamlit as st
 
 from tokcore import limits, settings
 from tokcore.errors import TokcoreError
-from tokcore.reading import Corpus, Paths, Upload
+from tokcore.reading import Corpus, Options, Paths, Upload
+from tokcore.reading.options import WHOLE_ROW
 from tokcore.text import clean, counted, visible
 from tokcore.ui import picker, visitor, widgets
 from tokcore.ui.corpus import choices, preview
@@ -13,13 +17,14 @@ from tokcore.ui.corpus.preview import PickedSource
 SAMPLE, PASTE, UPLOAD = "Sample", "Paste", "Upload"
 PATH, HUB = "Files on the server", "Hub data set"
 _DATA_SETS = "hf://datasets/"
+_TRAINING_SAMPLE = Path(__file__).parents[2] / "data/training-sample.jsonl"
 
 
-def pick_corpus(key: str, grouped: bool = False) -> Corpus | None:
+def pick_corpus(key: str, grouped: bool = False, examples: bool = False) -> Corpus | None:
     """Draw the picker, and return the corpus, or None while there is nothing to read.
 
     It is the same object until the visitor changes the input. `grouped` also offers a column of
-    groups.
+    groups. With `examples`, it is a training set.
     """
     kinds = [SAMPLE, PASTE]
     kinds += [UPLOAD] if settings.uploads_allowed() else []
@@ -37,26 +42,39 @@ def pick_corpus(key: str, grouped: bool = False) -> Corpus | None:
             label_visibility="collapsed",
             wrap=True,
         )
+        show = partial(preview.show, f"{key}_{kind}", grouped=grouped, examples=examples)
+        if kind == SAMPLE and examples:
+            row.caption("30 conversations, six of them broken. Model-written.")
+            file = Upload(_TRAINING_SAMPLE.name, _TRAINING_SAMPLE.read_bytes())
+            sample = Corpus(file, Options(conversation_column=WHOLE_ROW))
+            kept: Corpus = st.session_state.setdefault(f"{key}_sample", sample)
+            return kept
         if kind == SAMPLE:
             row.caption("30 sentences in 30 languages, with code, maths and emoji. Model-written.")
-            return preview.show(f"{key}_{kind}", None, grouped, light=True)
-        source = {PASTE: _pasted, UPLOAD: _uploaded, PATH: _typed_paths, HUB: _on_hub}[kind](key)
+            return show(None, light=True)
+        if kind == PASTE:
+            source = _pasted(key, "Pasted.json" if examples else "Pasted text")
+        else:
+            source = {UPLOAD: _uploaded, PATH: _typed_paths, HUB: _on_hub}[kind](key)
         if not source:
             st.session_state.pop(f"{key}_{kind}", None)
             choices.forget_answers(f"{key}_{kind}")
             return None
-        return preview.show(f"{key}_{kind}", source, grouped, light=kind == PASTE)
+        return show(source, light=kind == PASTE)
 
 
-def look_again(key: str) -> None:
-    """Forget what was found, since files on the server may have changed."""
-    st.session_state.pop(f"{key}_{st.session_state[f'{key}_kind']}", None)
+def offer_rereading(key: str) -> None:
+    """Draw a button that forgets what was found on the server, since files may have been added."""
+    if st.session_state[f"{key}_kind"] == PATH:
+        st.button(
+            "Read the files again", on_click=st.session_state.pop, args=(f"{key}_{PATH}", None)
+        )
 
 
 def look_again_if_changed(key: str) -> None:
-    """Call this before the picker. It then gives a new corpus if the server's files changed."""
+    """Call this before the picker. It then finds the files that were added on the server too."""
     picked = st.session_state.get(f"{key}_{PATH}")
-    if picked and picked.has_changed():
+    if picked and picked.has_other_files():
         del st.session_state[f"{key}_{PATH}"]
 
 
@@ -65,8 +83,8 @@ def is_typed_in(key: str) -> bool:
     return st.session_state[f"{key}_kind"] in (SAMPLE, PASTE)
 
 
-def is_on_disk(key: str) -> bool:
-    return bool(st.session_state[f"{key}_kind"] == PATH)
+def is_sample(key: str) -> bool:
+    return bool(st.session_state[f"{key}_kind"] == SAMPLE)
 
 
 def fold_preview(key: str) -> None:
@@ -74,7 +92,7 @@ def fold_preview(key: str) -> None:
     st.session_state[f"{key}_{st.session_state[f'{key}_kind']}_folded"] = True
 
 
-def _pasted(key: str) -> PickedSource:
+def _pasted(key: str, name: str) -> PickedSource:
     text = st.text_area(
         "Pasted text",
         height=140,
@@ -88,7 +106,7 @@ def _pasted(key: str) -> PickedSource:
     except TokcoreError as error:
         widgets.problem(error)
         return None
-    return (Upload("Pasted text", clean(text)[0].encode()),) if text else None
+    return (Upload(name, clean(text)[0].encode()),) if text else None
 
 
 def _uploaded(key: str) -> PickedSource:
