@@ -5,7 +5,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from tokcore import limits, settings
+from tokcore import limits, memory, settings
 from tokcore.errors import TokcoreError
 from tokcore.reading import Corpus, Options, Paths, Upload
 from tokcore.reading.options import WHOLE_ROW
@@ -18,6 +18,7 @@ SAMPLE, PASTE, UPLOAD = "Sample", "Paste", "Upload"
 PATH, HUB = "Files on the server", "Hub data set"
 _DATA_SETS = "hf://datasets/"
 _TRAINING_SAMPLE = Path(__file__).parents[2] / "data/training-sample.jsonl"
+_UPLOAD_ROOM = 120 * limits.MB
 
 
 def pick_corpus(key: str, grouped: bool = False, examples: bool = False) -> Corpus | None:
@@ -123,6 +124,8 @@ def _uploaded(key: str) -> PickedSource:
         st.session_state[earlier] = []
         keep()
 
+    if not st.session_state.get(kept):  # an upload comes unannounced, and takes twice its size
+        memory.make_room(_UPLOAD_ROOM)
     files = st.file_uploader(
         "Text or source files, CSV, TSV, xlsx, JSON, JSONL, Parquet or Arrow; also gz, zst and zip",
         accept_multiple_files=True,
