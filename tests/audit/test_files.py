@@ -123,6 +123,12 @@ def test_a_column_with_another_name_is_asked_for(cli, tmp_path):
     assert (found.json["examples"], found.json["findings"]) == (1, [])
 
 
+def test_standard_input_is_json(cli):
+    arguments = ("audit", "-t", SMOLLM, "-", "--format", "json")
+    assert cli(*arguments, stdin=json.dumps(ROWS).encode()).json["clean_rows"] == 2
+    assert "line 1: not valid JSON" in cli(*arguments, stdin=b"some\nwords").err
+
+
 def test_any_example_can_be_found_again(tmp_path):
     pair = {"prompt": turns("Hi"), "chosen": SUM[1:], "rejected": turns("", "No, thanks.")[1:]}
     (path := tmp_path / "a.jsonl").write_text(f"\n{{broken\n{json.dumps(pair)}")

@@ -16,6 +16,7 @@ PLANTED = [
     (("Go on.", LONG + "end"), ["cut-stop-token", "too-long"]),
     (("Hello?", ""), ["empty-answer"]),
     (("Say it.", "It<|im_end|>"), ["control-token-in-message"]),
+    (("Think.", "<think>Well</think>\n"), ["empty-answer"]),
     (("Two lines?", "\n\nYes."), ["boundary-merge"]),
     (("What is \x04?", "A control."), ["damaged-text"]),  # a byte that SmolLM2 lacks
 ]
@@ -121,6 +122,12 @@ def test_text_needs_no_template_and_a_space_before_the_answer_is_found():
         tokcore.audit(load(GPT2), [SUM])
 
 
+def test_a_row_that_lacks_a_part_is_unreadable():
+    rows = [{"input": "", "output": "Yes"}, {"instruction": "Hi"}, {"prompt": "Hi", "chosen": "!"}]
+    found = tokcore.audit(load(SMOLLM), rows).rows()
+    assert [row["codes"] for row in found] == ["unreadable", "unreadable", "", "unreadable"]
+
+
 def test_rows_of_ids():
     good = tokenized("Hi", "Hello")
     ids, size = good["input_ids"], len(good["input_ids"])
@@ -150,15 +157,16 @@ def test_a_fault_of_the_tokenizer_is_said_once(tmp_path):
     assert result.clean.all() and "but the tokenizer's format has a fault" in result.verdict
 
 
-@pytest.mark.parametrize("source", ["parquet", "frame", "dataset"])
+@pytest.mark.parametrize("source", ["parquet", "frame", "series", "dataset"])
 def test_nulls_that_arrow_fills_in_are_not_counted(source, tmp_path):
     from datasets import Dataset
 
     calls = [{**CALL, "function": {"name": "f", "arguments": {key: "x"}}} for key in "abc"]
     chats = [[SUM[0], {"role": "assistant", "content": "", "tool_calls": [call]}] for call in calls]
     pd.DataFrame({"messages": chats}).to_parquet(path := tmp_path / "a.parquet")
-    given = {"parquet": path, "frame": pd.read_parquet(path)}.get(source)
-    given = Dataset.from_dict({"messages": chats}) if given is None else given
+    frame = pd.read_parquet(path)
+    tables = {"frame": frame, "series": frame.messages, "dataset": Dataset.from_pandas(frame)}
+    given = tables.get(source, path)
     template = TEMPLATES["tools"]
     expected = auto().apply_chat_template(chats, chat_template=template)["input_ids"]
     result = tokcore.audit(load(SMOLLM), given, template=template)

@@ -18,7 +18,11 @@ def add_corpus(parser: ArgumentParser, examples: bool = False) -> None:
         nargs="*",
         metavar="PATH",
         help="files, folders, globs or hf://datasets/OWNER/NAME"
-        + ("" if examples else "; - is standard input (default: the sample corpus)"),
+        + (
+            "; - is JSON on standard input"
+            if examples
+            else "; - is standard input (default: the sample corpus)"
+        ),
     )
     parser.add_argument(
         "-f", "--file", action="append", default=[], metavar="PATH", help="the same as PATH"

@@ -4,6 +4,7 @@ import copy
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import pyarrow.compute as pc
@@ -68,6 +69,10 @@ class Corpus:
         uploaded = sum(file.size for file in self._sources.files if file.uploaded)
         limits.UPLOAD_MB.check(uploaded / limits.MB, "The upload", "Upload a part of it.")
         self.files = list(unzip(self._sources.files, self._found))
+        if self.options.conversation_column:  # a pipe has no name to tell its format
+            self.files = [
+                replace(f, name="stdin.jsonl") if f.name == "stdin" else f for f in self.files
+            ]
         self._budget = UploadBudget()
         for file in self.files:
             if file.uploaded:

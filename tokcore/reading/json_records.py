@@ -83,6 +83,11 @@ def open_sheets(reading: FileReading) -> list[Sheet]:
         records, key, unsure = _unwrap(sample[0], options)
         parse, sample = partial(gather, list(enumerate(records, 1))), records[:SAMPLE_ROWS]
     paths = _column_paths(sample, _values(parse(peek)), options)
+    if not paths and peek.report.malformed:
+        line, cause = peek.report.malformed[0]
+        raise MalformedError(
+            f"{reading.at(line)}: {cause}, and so is every line. Correct the file."
+        )
     if not paths:
         raise SkippedFileError("no records")
     columns = [clean(_name(path))[0] for path in paths]
@@ -278,7 +283,8 @@ def _stream(reading: FileReading) -> Iterator[tuple[int, Any]]:
 
     def broken(cause: str, end: int) -> MalformedError:
         place = reading.at(line + text.count("\n", at, end))
-        advice = "Correct it, or read it as text" + option("as_text", True) + "."
+        advice: str = "Correct it, or read it as text" + option("as_text", True) + "."
+        advice = "Correct it." if reading.options.conversation_column else advice
         return MalformedError(f"{place}: {cause}. " + advice)
 
     array = advance(0) == "["

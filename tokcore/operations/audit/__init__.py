@@ -2,7 +2,8 @@
 
 import io
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Unpack
 
 from tokcore.counting.results import Failure, Progress
@@ -13,6 +14,7 @@ from tokcore.operations.chat.many import ListedRows, count_examples
 from tokcore.reading import Corpus, CorpusSource, ReadingKeywords, Upload, as_corpus
 from tokcore.reading.keep import kept_format
 from tokcore.reading.options import WHOLE_ROW
+from tokcore.reading.rows import without_nulls
 from tokcore.rows_file import RowsFile
 from tokcore.saving import OutputFile, StrPath
 
@@ -64,14 +66,19 @@ def audit(
 
 
 def _examples(source: object, column: str | None, reading: ReadingKeywords) -> Corpus | ListedRows:
-    if isinstance(source, Iterator) and not isinstance(source, io.IOBase):
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(source, pandas.Series):
+        source = without_nulls(source.tolist())
+    elif isinstance(source, Iterator | Sequence) and not isinstance(
+        source, io.IOBase | str | bytes
+    ):
         source = list(source)
-    if source is None or (isinstance(source, list | tuple) and not source):
+    if source is None or (isinstance(source, list) and not source):
         raise TokcoreError("There are no rows to audit. Pass a file, a table or a list of rows.")
     if not (isinstance(source, Corpus) and source.options.conversation_column):
         column = column or WHOLE_ROW
     is_file = (os.PathLike, io.IOBase, Upload)
-    if isinstance(source, list | tuple) and not isinstance(source[0], is_file):
+    if isinstance(source, list) and not isinstance(source[0], is_file):
         if reading or column != WHOLE_ROW:
             raise TokcoreError("Options for reading do not apply to a list. Leave them out.")
         return ListedRows(source)

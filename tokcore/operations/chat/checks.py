@@ -8,7 +8,7 @@ import numpy as np
 
 from tokcore.operations.chat.advice import advise
 from tokcore.operations.chat.conversation import function_of, has_calls
-from tokcore.operations.chat.marks import TOOLS, Passage, is_text
+from tokcore.operations.chat.marks import END_OF_REASONING, TOOLS, Passage, is_text
 from tokcore.operations.chat.probe import Probe, probe
 from tokcore.operations.chat.spans import positions, runs, shared_start, stop_is_cut
 from tokcore.operations.chat.stopping import judged_answers, no_stop_token
@@ -234,7 +234,7 @@ def _is_blank(content: object) -> bool:
         return all(
             is_text(p) and _is_blank(p if isinstance(p, str) else p["text"]) for p in content
         )
-    return not str(content or "").strip()
+    return not str(content or "").rpartition(END_OF_REASONING)[2].strip()
 
 
 def _describe(passage: Passage, partly: bool) -> str:

@@ -207,6 +207,8 @@ def _turns(record: Json, notes: list[str]) -> tuple[list[Any], Plain | None]:
     is_plain = is_text and record.keys().isdisjoint(keys.QUESTIONS[1:])
     if isinstance(asked, str) and "instruction" in record:
         asked = _instruction(record, notes)
+    if isinstance(asked, str) and not (is_plain or asked.strip()):
+        raise TokcoreError('The prompt is empty. Add an "instruction".')
     # Only the answer is trained on, and not the prompt's own.
     prompt = [{**t, "weight": 0} if _is_answer(t) else t for t in _as_turns(asked, "user")]
     answers = _as_turns(answer or "", "assistant")

@@ -16,6 +16,7 @@ from tokcore.operations.chat.conversation import Conversation, Json, function_of
 Field = Literal["text", "reasoning", "tool call", "tool result", "tool"]
 
 REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
+END_OF_REASONING = "</think>"  # where it is part of an answer's text
 TOOLS = -1  # the owner of the tools' passages
 RESULT = 999_999_999  # in a turn mark: one of the `tool_responses` of an assistant's message
 

@@ -60,7 +60,7 @@ class Measurer:
     def __init__(self, tokenizer: Tokenizer, settings: ExampleSettings, threads: int) -> None:
         self.stop = threading.Event()
         self._tokenizer, self._settings, self._threads = tokenizer, settings, threads
-        self._formats: dict[object, tuple[ChatFormat, Pattern[str] | None]] = {}
+        self._formats: dict[object, tuple[ChatFormat, Pattern[str]]] = {}
         self._encoders: dict[Tokenizer, BulkEncoder] = {}
         self._shapes: dict[bytes, Shape | None] = {}
         self._seen: set[int] = set()  # the hashes of keys that have been met once
@@ -116,7 +116,7 @@ class Measurer:
             return replace(example, variables={**example.variables, **self._settings.variables})
         return example
 
-    def _format(self, conversation: Conversation) -> tuple[ChatFormat, Pattern[str] | None]:
+    def _format(self, conversation: Conversation) -> tuple[ChatFormat, Pattern[str]]:
         kind = conversation.tools is not None, conversation.plain
         if kind not in self._formats:
             try:

@@ -21,7 +21,7 @@ from tokcore.operations.chat.advice import notes
 from tokcore.operations.chat.checks import check
 from tokcore.operations.chat.conversation import Conversation, Json, function_of, has_calls
 from tokcore.operations.chat.formats import ChatFormat
-from tokcore.operations.chat.marks import TAG, TOOLS
+from tokcore.operations.chat.marks import END_OF_REASONING, TAG, TOOLS
 from tokcore.operations.chat.probe import probe
 from tokcore.operations.chat.rendering import (
     MakerPart,
@@ -87,13 +87,13 @@ def _placeholder(number: int) -> str:
     return f"zq{number:06}z"
 
 
-def reactive_tags(chat_format: ChatFormat) -> re.Pattern[str] | None:
-    """Return a pattern for what a format may look for in a text, such as `</think>`."""
-    tokenizer, tags = chat_format.tokenizer, set(TAG.findall(chat_format.template or ""))
+def reactive_tags(chat_format: ChatFormat) -> re.Pattern[str]:
+    """Return a pattern for what a format or a check may look for in a text."""
+    tokenizer, tags = chat_format.tokenizer, {END_OF_REASONING}
     if chat_format.plain:
-        tags = {tokenizer.token(i).piece for i in tokenizer.info.roles.values()}
-    if chat_format.maker or not tags:
-        return None
+        tags |= {tokenizer.token(i).piece for i in tokenizer.info.roles.values()}
+    elif not chat_format.maker:
+        tags |= set(TAG.findall(chat_format.template or ""))
     return re.compile(f"({'|'.join(map(re.escape, sorted(tags)))})")
 
 
@@ -103,7 +103,7 @@ class Blanked:
     Outer whitespace and `tags` stay, since a template may trim or split a text.
     """
 
-    def __init__(self, conversation: Conversation, tags: re.Pattern[str] | None) -> None:
+    def __init__(self, conversation: Conversation, tags: re.Pattern[str]) -> None:
         self.original, self._tags = conversation, tags
         self.texts: list[str] = []
         self._compared: dict[str, str] = {}
@@ -141,7 +141,7 @@ class Blanked:
         if kind is str:
             if key in _COMPARED:
                 return self._compared.setdefault(value, self._text(value))
-            if self._tags and self._tags.search(value):
+            if self._tags.search(value):
                 parts = enumerate(self._tags.split(value))
                 return "".join(part if n % 2 else self._text(part) for n, part in parts)
             return self._text(value)
