@@ -20,7 +20,8 @@ from tests.chat.support import (
 from tests.support.data import FAMILIES
 from tests.support.tokenizers import EMBEDDED, SMOLLM, T5, load
 from tokcore.counting.bpe import BpeEngine
-from tokcore.operations.chat.bulk import BulkEncoder
+from tokcore.counting.encoder import Encoder
+from tokcore.operations.chat.figures import Figures
 from tokcore.operations.chat.measure import Measurer
 
 TEXTS = [
@@ -33,13 +34,14 @@ TEXTS = [
     "\nLine ",
     "zq000001z",
 ]
+ENDS = ["", "", "", " ", "\n"]
 
 
 def generated(count, tools=True):
     chance = random.Random(0)
 
     def text():
-        return f"{chance.choice(TEXTS)}{chance.randrange(99)}"
+        return f"{chance.choice(TEXTS)}{chance.randrange(99)}{chance.choice(ENDS)}"
 
     def row(kind):
         messages = turns(
@@ -109,7 +111,14 @@ def test_makers(name):
 @given(
     st.lists(conversations(), min_size=1, max_size=3),
     st.sampled_from(
-        [(SMOLLM, None), ("mixtral-8x7b", None), ("mixtral-8x7b", CHATML), (T5, CHATML)]
+        [
+            (SMOLLM, None),
+            (SMOLLM, TEMPLATES["folded"]),
+            ("llama-3", None),
+            ("mixtral-8x7b", None),
+            ("mixtral-8x7b", CHATML),
+            (T5, CHATML),
+        ]
     ),
 )
 def test_awkward_text(rows, chosen):
@@ -120,20 +129,21 @@ def test_awkward_text(rows, chosen):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", FAMILIES)
 def test_ids_equal_transformers_on_the_real_families(name, engines, monkeypatch):
-    rows, found, tokens = generated(400, name in ("qwen3", "gptoss")), set(), BulkEncoder.tokens
+    rows, found, together, add = generated(400, name in ("qwen3", "gptoss")), {}, [], Figures.add
 
-    def watched(self, renderings):
-        row, changes = tokens(self, renderings)
-        assert self._encoder._engine
-        found.update(tuple(row.ids[a:b].tolist()) for a, b in pairwise(row.bounds))
-        return row, changes
+    def watched(self, numbers, regions, *rest):
+        each = (regions.row.ids[a:b].tolist() for a, b in pairwise(regions.row.bounds))
+        found.update(zip(numbers.tolist(), each, strict=True))
+        together.append(len(numbers))
+        add(self, numbers, regions, *rest)
 
-    monkeypatch.setattr(BulkEncoder, "tokens", watched)
+    monkeypatch.setattr(Figures, "add", watched)
+    monkeypatch.setattr(Encoder, "_agrees", lambda *_: True)  # so that a wrong engine would show
     result = tokcore.audit(load(name), rows * 2)
     render = auto_family(name).apply_chat_template
     expected = [render(row["messages"], row.get("tools"))["input_ids"] for row in rows]
     assert result.to_dataframe()["tokens"].tolist() == list(map(len, expected)) * 2
-    assert found == set(map(tuple, expected))
+    assert [found[n] for n in range(800)] == expected * 2 and max(together) > 300
     assert_as_traced(name, rows[:24], max_length=100)
 
 

@@ -15,6 +15,8 @@ from tokcore.operations.chat.spans import positions, shared_start
 from tokcore.operations.chat.tracing import TracedChat
 from tokcore.operations.chat.warning import ChatWarning, name_tokens, quoted
 
+REWRITTEN = "The tokenizer rewrites some text, as by normalising it, so it decodes otherwise."
+
 
 def advise(traced: TracedChat, probed: Probe) -> Iterator[ChatWarning]:
     """Yield the advice that applies."""
@@ -153,7 +155,7 @@ def notes(traced: TracedChat) -> Iterator[str]:
             )
     rewritten = [(c.start, c.end) for c in traced.tokens.changes if c.kind == "rewritten"]
     if (traced.spans.covered(rewritten) & traced.typed).any():
-        yield "The tokenizer rewrites some text, as by normalising it, so it decodes otherwise."
+        yield REWRITTEN
     if traced.format.note:
         yield traced.format.note
 

@@ -49,8 +49,8 @@ class BulkEncoder:
         ids = found.values.tolist()
         return [ids[start:end] for start, end in pairwise(found.offsets.tolist())]
 
-    def tokens(self, renderings: Sequence[Rendered]) -> tuple[TokenRow, list[Span]]:
-        """Return the renderings' tokens, and the spans that do not decode to themselves.
+    def tokens(self, renderings: Sequence[Rendered]) -> tuple[TokenRow, list[int], list[Span]]:
+        """Return the renderings' tokens, the places where text is lost, and the rewritten spans.
 
         One position lies between each text and the next. A control token in a maker's text is
         read as one, which its maker would not do.
@@ -71,14 +71,17 @@ class BulkEncoder:
         begins = ends - widths - is_inside
         is_spelled = np.diff(written[found.offsets]) == list(map(len, parts))
         is_spelled &= sums(byte_sums, found.offsets) == sums(texts.data, texts.offsets)
-        changes = []
+        lost, rewritten = [], []
         for n in np.flatnonzero(~is_spelled).tolist():
             own, at = slice(*found.offsets[n : n + 2]), int(places[n])
             aligned = self._tokenizer.aligned(parts[n], ids[own].tolist(), False, True)
             begins[own], ends[own] = aligned.starts + at, aligned.ends + at
-            changes += [(change.start + at, change.end + at) for change in aligned.changes]
+            lost += [at] if aligned.lost else []
+            changes = (change for change in aligned.changes if change.kind == "rewritten")
+            rewritten += [(change.start + at, change.end + at) for change in changes]
         bounds = found.offsets[offsets_of(counts)]
-        return TokenRow(ids, is_special > 0, TokenSpans.of(begins, ends), bounds, starts), changes
+        row = TokenRow(ids, is_special > 0, TokenSpans.of(begins, ends), bounds, starts)
+        return row, lost, rewritten
 
     def _encode(self, texts: Texts) -> Lists:
         """Return each text's ids. A maker's headers recur, and are encoded once."""

@@ -9,7 +9,7 @@ import numpy as np
 from tokcore import row_keys
 from tokcore.operations.chat.bulk import TokenRow
 from tokcore.operations.chat.outline import Outline, Region
-from tokcore.operations.chat.spans import Flags, Indices, Span, stop_is_cut
+from tokcore.operations.chat.spans import Flags, Indices, stop_is_cut
 from tokcore.operations.chat.warning import CODES, ChatWarning, Code, Scope
 from tokcore.ragged import offsets_of, sums
 
@@ -46,13 +46,6 @@ class Regions:
 
     def covered(self, region: Region) -> Flags:
         return self.row.spans.covered(self.of(region)[0])
-
-    def touched(self, spans: Sequence[Span]) -> Flags:
-        """Return which examples have a typed text that overlaps one of these spans, in order."""
-        typed, owners = self.of(Region.TYPED)
-        starts, ends = np.array(spans, np.int64).reshape(-1, 2).T
-        overlaps = starts.searchsorted(typed[:, 1]) > ends.searchsorted(typed[:, 0], "right")
-        return self.any(owners[overlaps])
 
     def merged(self, text: str, encode: Callable[[list[str]], list[list[int]]]) -> Flags:
         """Return which examples have an answer that changes how its prompt is split."""

@@ -14,6 +14,7 @@ import numpy as np
 from tokcore.backends.base import Tokenizer
 from tokcore.backends.cuts import WHOLE
 from tokcore.errors import LimitError, TokcoreError
+from tokcore.operations.chat.advice import REWRITTEN
 from tokcore.operations.chat.bulk import BulkEncoder, TokenRow
 from tokcore.operations.chat.conversation import Conversation, Json
 from tokcore.operations.chat.examples import Tokenized, read_example, split_sides
@@ -148,7 +149,9 @@ class Measurer:
     ) -> set[int]:
         """Add the examples that do have their shapes, and return their numbers."""
         chat_format = candidates[0].shape.format
-        requests = [c.shape.request(c.blanked) for c in candidates if not c.shape.is_foreseen]
+        requests = [
+            c.shape.request(c.blanked) for c in candidates if not c.shape.can_foresee(c.blanked)
+        ]
         try:
             with renderer(chat_format) as render:
                 results = iter(render(requests))
@@ -157,7 +160,7 @@ class Measurer:
         fitting, renderings, edges = [], [], []
         for candidate in candidates:
             _, _, blanked, shape = candidate
-            rendered = shape.foreseen(blanked) if shape.is_foreseen else next(results)
+            rendered = shape.foreseen(blanked) if shape.can_foresee(blanked) else next(results)
             if isinstance(rendered, TokcoreError) or len(rendered.text) > WHOLE:
                 continue
             if (own := shape.edges_in(rendered.text, blanked.texts)) is not None:
@@ -167,13 +170,15 @@ class Measurer:
         if not fitting:
             return set()
         encoder = self._encoder(chat_format.tokenizer, expected_bytes)
-        row, changes = encoder.tokens(renderings)
+        row, lost, rewritten = encoder.tokens(renderings)
         regions = Regions(row, [c.shape.outline for c in fitting], edges)
         # What only the ids can show is rare, so such an example is traced to find out more.
-        is_sound = ~regions.touched(changes)
+        is_sound = ~regions.any(row.starts.searchsorted(lost, "right") - 1)
         is_sound &= sums(row.ids == self._tokenizer.info.roles.get("unk", -1), row.bounds) == 0
         if not chat_format.plain:
             is_sound &= sums(row.special, row.bounds) == [c.shape.specials for c in fitting]
+        if (row.spans.covered(rewritten) & regions.typed).any():
+            figures.notes.add(REWRITTEN)
         merged = regions.merged("\n".join(r.text for r in renderings), encoder.encode_many)
         numbers = np.array([candidate.number for candidate in fitting])
         figures.add(numbers, regions, stop_ids(chat_format.tokenizer), is_sound)

@@ -100,12 +100,13 @@ def reactive_tags(chat_format: ChatFormat) -> re.Pattern[str]:
 class Blanked:
     """A conversation with a placeholder for each of its `texts`. Those of one shape share a `key`.
 
-    Outer whitespace and `tags` stay, since a template may trim or split a text.
+    `tags` stay, with the whitespace around them, since a template may split a text there.
     """
 
     def __init__(self, conversation: Conversation, tags: re.Pattern[str]) -> None:
         self.original, self._tags = conversation, tags
         self.texts: list[str] = []
+        self.is_padded = False  # whether one has outer whitespace, which a format may trim
         self._compared: dict[str, str] = {}
         self._messages = [self._object(message) for message in conversation.messages]
         self._tools = conversation.tools and list(map(self._tool, conversation.tools))
@@ -143,7 +144,7 @@ class Blanked:
                 return self._compared.setdefault(value, self._text(value))
             if self._tags.search(value):
                 parts = enumerate(self._tags.split(value))
-                return "".join(part if n % 2 else self._text(part) for n, part in parts)
+                return "".join(part if n % 2 else self._between(part) for n, part in parts)
             return self._text(value)
         if kind is dict and key == "arguments":
             return {self._text(name): self._value(item, key) for name, item in value.items()}
@@ -159,9 +160,12 @@ class Blanked:
     def _text(self, text: str) -> str:
         if not (inner := text.strip()):
             return text
-        self.texts.append(inner)
-        placeholder = _placeholder(len(self.texts) - 1)
-        return placeholder if len(inner) == len(text) else text.replace(inner, placeholder, 1)
+        self.is_padded |= len(inner) < len(text)
+        self.texts.append(text)
+        return _placeholder(len(self.texts) - 1)
+
+    def _between(self, text: str) -> str:
+        return text.replace(inner := text.strip(), self._text(inner), 1)
 
 
 class _Gap(NamedTuple):
@@ -182,10 +186,10 @@ class Shape:
         self._needs_strings = traced.refusal is not None
         self.specials = int(traced.special.sum())
         self._gaps = gaps = _gaps(traced)
-        # A maker's encoder is slow, and is known to pass on a message's text as it is.
+        # A maker's encoder is slow, and is known to do no more to a text than to trim it.
         given = traced.conversation
         has_tools = given.tools or any(has_calls(m) or m["role"] == "tool" for m in given.messages)
-        self.is_foreseen = bool(traced.format.maker and not has_tools)
+        self._is_known = bool(traced.format.maker and not has_tools)
         parts = traced.layout.rendered.parts or []
         self._parts = [(part, _PLACEHOLDER.split(part.text)) for part in parts]
         bounds = [0, *(edge for gap in gaps for edge in gap[:2]), len(traced.text)]
@@ -223,8 +227,11 @@ class Shape:
         given = blanked.original
         return RenderRequest(with_string_content(given) if self._needs_strings else given)
 
+    def can_foresee(self, blanked: Blanked) -> bool:
+        return self._is_known and not blanked.is_padded
+
     def foreseen(self, blanked: Blanked) -> Rendered:
-        """Return what a row's rendering would be, for a shape that `is_foreseen`."""
+        """Return what a row's rendering would be, where `can_foresee` says that it is known."""
         parts = []
         for part, pieces in self._parts:
             if len(pieces) > 1:
@@ -235,27 +242,22 @@ class Shape:
 
     def edges_in(self, text: str, texts: list[str]) -> list[int] | None:
         """Return the outline's edges in a row's rendering, or None if it has another shape."""
-        literals, at, starts = self._literals, 0, []
-        for n, gap in enumerate(self._gaps):
-            if not text.startswith(literals[n], at):
-                return None
-            starts.append(at)
-            at += len(literals[n])
-            own = texts[gap.texts[0]]
-            if gap.is_tools:
-                after = self._gaps[n + 1 : n + 2]
-                end = text.find(literals[n + 1] + "".join(texts[g.texts[0]] for g in after), at)
-                own, needed = text[at:end], map(texts.__getitem__, gap.texts)
-                if end < 0 or not all(t in own or _escaped(t) in own for t in needed):
-                    return None
-            elif not text.startswith(own, at):
-                own = _escaped(own)
-                if gap.is_prose or not text.startswith(own, at):
-                    return None
-            at += len(own)
-        if text[at:] != literals[-1]:
+        literals, at, starts = self._literals, len(self._literals[0]), [0]
+        if not text.startswith(literals[0]):
             return None
-        starts.append(at)
+        for n, gap in enumerate(self._gaps, 1):
+            own: str | None = texts[gap.texts[0]]
+            if gap.is_tools:
+                after = "".join(texts[g.texts[0]] for g in self._gaps[n : n + 1]).strip()
+                own = _tools_at(text, at, literals[n] + after, [texts[i] for i in gap.texts])
+            elif not text.startswith(f"{own}{literals[n]}", at):
+                own = _rewritten_at(text, at, literals[n], texts[gap.texts[0]], gap.is_prose)
+            if own is None:
+                return None
+            starts.append(at + len(own))
+            at += len(own) + len(literals[n])
+        if at != len(text):
+            return None
         return [starts[literal] + offset for literal, offset in self._places]
 
 
@@ -282,6 +284,28 @@ def _gaps(traced: TracedChat) -> list[_Gap]:
     inside = [gap for gap in gaps if start <= gap.start < end]
     tools = _Gap(start, end, [gap.texts[0] for gap in inside], is_tools=True)
     return sorted([*(gap for gap in gaps if gap not in inside), tools]) if inside else gaps
+
+
+def _tools_at(text: str, at: int, following: str, needed: list[str]) -> str | None:
+    """Return the text up to `following`, if it holds all the tools' names and descriptions."""
+    end = text.find(following, at)
+    own = text[at:end]
+    return own if end >= 0 and all(t in own or _escaped(t) in own for t in needed) else None
+
+
+def _rewritten_at(text: str, at: int, following: str, own: str, is_prose: bool) -> str | None:
+    """Return a row's text as it stands at a place, if it is only trimmed there, or escaped."""
+    if not is_prose and text.startswith(_escaped(own) + following, at):
+        return _escaped(own)
+    for trimmed in (own.strip(), own.rstrip(), own.lstrip()):
+        if text.startswith(trimmed + following, at):
+            lead, _, trail = own.partition(trimmed)
+            # Where the template has the same whitespace, tracing takes that for the row's.
+            is_unclear = (lead and text.endswith(lead, 0, at)) or (
+                trail and following.startswith(trail)
+            )
+            return None if is_unclear else trimmed
+    return None
 
 
 def _escaped(text: str) -> str:
