@@ -3,18 +3,14 @@
     python -m benchmarks.corpus_data FOLDER
     python -m benchmarks.train FOLDER --flores flores200-dev.parquet
 
-The baseline works as the `tokenizer-extension` toolkit does: the library splits and encodes each
-document's words, and Python merges with a heap of pair counts. Both sides go from a loaded
-tokenizer and a list of texts to a tokenizer with the new merges. tokcore also measures one line.
+Both sides go from a loaded tokenizer and a list of texts to a tokenizer with the new merges.
+tokcore also measures one line.
 """
 
 import argparse
-import heapq
 import json
 import time
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
-from itertools import islice, pairwise
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -24,59 +20,11 @@ import tokenizers
 import tokcore
 from benchmarks.corpus import run
 from benchmarks.harness import TOKCORE
+from benchmarks.train_baseline import baseline
 from tokcore.backends.huggingface.rebuilt import converted
 from tokcore.limits import MB
 
 MERGES = 8_000
-Pair = tuple[str, str]
-
-
-def baseline(native: tokenizers.Tokenizer, texts: list[str]) -> tokenizers.Tokenizer:
-    split, tokenize = native.pre_tokenizer.pre_tokenize_str, native.model.tokenize
-    found: Counter[tuple[str, ...]] = Counter()
-    for text in texts:
-        found.update(tuple(token.value for token in tokenize(word)) for word, _ in split(text))
-    spec = json.loads(native.to_str())
-    vocab = spec["model"]["vocab"]
-    vocab |= {token["content"]: token["id"] for token in spec["added_tokens"]}
-    for pair in islice(_merges(found), MERGES):
-        vocab.setdefault("".join(pair), len(vocab))
-        spec["model"]["merges"].append(pair)
-    return tokenizers.Tokenizer.from_str(json.dumps(spec))
-
-
-def _merges(found: Counter[tuple[str, ...]]) -> Iterable[Pair]:
-    words, times = list(map(list, found)), list(found.values())
-    counts: Counter[Pair] = Counter()
-    places: defaultdict[Pair, set[int]] = defaultdict(set)
-    for n, word in enumerate(words):
-        for pair in pairwise(word):
-            counts[pair] += times[n]
-            places[pair].add(n)
-    heap = [(-count, pair) for pair, count in counts.items()]
-    heapq.heapify(heap)
-    while heap:
-        count, best = heapq.heappop(heap)
-        if -count != counts[best]:
-            heapq.heappush(heap, (-counts[best], best))
-            continue
-        yield best
-        piece, fresh = "".join(best), set()
-        for n in places.pop(best):
-            word, at = words[n], 0
-            for pair in pairwise(word):
-                counts[pair] -= times[n]
-            while at < len(word) - 1:
-                if (word[at], word[at + 1]) == best:
-                    word[at : at + 2] = [piece]
-                at += 1
-            for pair in pairwise(word):
-                counts[pair] += times[n]
-                if piece in pair:
-                    places[pair].add(n)
-                    fresh.add(pair)
-        for pair in fresh:
-            heapq.heappush(heap, (-counts[pair], pair))
 
 
 def _timed(work: Callable[[], tokenizers.Tokenizer], unseen: list[str]) -> tuple[float, float, int]:
@@ -95,7 +43,7 @@ def speed(name: str, documents: list[str], megabytes: int, target: int) -> None:
     unseen = [text for n, text in enumerate(documents) if n not in chosen][::20]
     base = converted(tokcore.load("llama-3"))
     assert base
-    theirs = _timed(lambda: baseline(base.native, texts), unseen)
+    theirs = _timed(lambda: baseline(base.native, texts, MERGES), unseen)
     ours = _timed(
         lambda: tokcore.extend(base, corpus=texts, learn=MERGES, eval=["a"]).tokenizer.native,
         unseen,

@@ -16,6 +16,7 @@ with choice:
     tokenizer = picker.pick_one()
 with inputs:
     settings = editor.show(mine, tokenizer)
+draft.keep()
 
 result = None
 if tokenizer:

@@ -7,7 +7,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 import tokcore
-from benchmarks.features.inputs import BERT, FORMATS, GPT2, ROBERTA, SMOLLM, WORDS, XLMR, Size
+from benchmarks.features.inputs import (
+    BERT,
+    FORMATS,
+    GPT2,
+    MOST_TOKENS,
+    NEW_TOKENS,
+    ROBERTA,
+    SMOLLM,
+    WORDS,
+    XLMR,
+    Size,
+)
 
 COMPARED = (GPT2, BERT, XLMR)
 QUERY = "ing"
@@ -24,6 +35,7 @@ def cases(folder: Path, size: Size) -> dict[str, Case]:
     text, ids, chat, lines = (
         str(folder / name) for name in ("text.txt", "ids.json", "chat.json", "corpus.jsonl")
     )
+    repo, chats, rows = (str(folder / name) for name in ("repo", "chats.jsonl", "rows.csv"))
     gpt2, words = _loaded(GPT2), size.vocabulary
     as_json = ("--format", "json")
 
@@ -95,5 +107,35 @@ def cases(folder: Path, size: Size) -> dict[str, Case]:
             lambda: gpt2.tokenize(read()).to_csv(),
             ("encode", "-t", GPT2, "-f", text, "--format", "csv"),
             ("export", GPT2, text),
+        ),
+        "truncate": Case(
+            lambda: tokcore.truncate(gpt2, read(), MOST_TOKENS).text,
+            ("truncate", "-t", GPT2, str(MOST_TOKENS), "-f", text),
+            ("truncate", GPT2, text, str(MOST_TOKENS)),
+        ),
+        "folder": Case(
+            lambda: tokcore.count_files(gpt2, repo).rows(),
+            ("count", "-t", GPT2, "-f", repo, *as_json),
+            ("folder", GPT2, repo),
+        ),
+        "rows": Case(
+            lambda: tokcore.stats(gpt2, lines, rows=rows),
+            ("stats", "-t", GPT2, lines, "--rows", rows, *as_json),
+            ("rows", GPT2, lines, rows),
+        ),
+        "audit": Case(
+            lambda: tokcore.audit(_loaded(SMOLLM), chats, max_length=512),
+            ("audit", "-t", SMOLLM, chats, "--max-length", "512", *as_json),
+            ("audit", SMOLLM, chats),
+        ),
+        "learn": Case(
+            lambda: tokcore.extend(gpt2, corpus=lines, learn=NEW_TOKENS),
+            ("extend", "-t", GPT2, "--learn", str(NEW_TOKENS), lines, *as_json),
+            ("learn", GPT2, lines, str(NEW_TOKENS)),
+        ),
+        "train": Case(
+            lambda: tokcore.train(gpt2, lines, size=NEW_TOKENS),
+            ("train", "-t", GPT2, "--size", str(NEW_TOKENS), lines, *as_json),
+            ("train", GPT2, lines, str(NEW_TOKENS)),
         ),
     }

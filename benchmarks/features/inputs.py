@@ -18,6 +18,7 @@ XLMR = "FacebookAI/xlm-roberta-base"
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 FORMATS = ("txt", "csv", "json", "jsonl", "parquet", "xlsx")
 WORDS = (" isinstance", " kwargs", "ternat")
+MOST_TOKENS, NEW_TOKENS = 256, 1_000
 _DOCUMENT = 1_000
 
 
@@ -68,3 +69,13 @@ def write(folder: Path, size: Size) -> None:
     frame.to_json(folder / "corpus.jsonl", orient="records", lines=True)
     frame.to_parquet(folder / "corpus.parquet")
     frame.to_excel(folder / "corpus.xlsx", index=False)
+
+    (folder / "repo").mkdir()
+    for start in range(0, len(frame), 10):
+        text = "".join(frame["text"][start : start + 10])
+        (folder / f"repo/{start}.py").write_text(text, "utf-8")
+    with (folder / "chats.jsonl").open("w", encoding="utf-8") as file:
+        for text in frame["text"]:
+            turns = {"user": text[:300].strip(), "assistant": text[300:].strip()}
+            messages = [{"role": role, "content": said} for role, said in turns.items()]
+            print(json.dumps({"messages": messages}), file=file)

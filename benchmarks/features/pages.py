@@ -10,7 +10,17 @@ from urllib.parse import urlencode
 from playwright.sync_api import Browser, Locator, Page
 
 from benchmarks.features.cases import COMPARED, QUERY
-from benchmarks.features.inputs import BERT, FORMATS, GPT2, ROBERTA, SMOLLM, WORDS, Size
+from benchmarks.features.inputs import (
+    BERT,
+    FORMATS,
+    GPT2,
+    MOST_TOKENS,
+    NEW_TOKENS,
+    ROBERTA,
+    SMOLLM,
+    WORDS,
+    Size,
+)
 from benchmarks.harness import running, settle
 
 _WATCH = Path(__file__).with_name("watch.js").read_text()
@@ -72,6 +82,9 @@ def features(browser: Browser, url: str, folder: Path, size: Size) -> Iterator[t
     with page.expect_download():
         click("Download CSV")()
     yield "export", time.perf_counter() - start
+    click("Truncate", "tab")()
+    (most := page.get_by_role("spinbutton", name="Most tokens")).fill(str(MOST_TOKENS))
+    yield "truncate", timed(page, lambda: most.press("Enter"))
     click("Decode", "tab")()
     yield "decode", timed(page, paste(box("Ids"), folder / "ids.json"))
 
@@ -104,8 +117,29 @@ def features(browser: Browser, url: str, folder: Path, size: Size) -> Iterator[t
     click("My own tokens", "radio")()
     box("Tokens, one a line").fill("\n".join(WORDS))
     upload("corpus.jsonl")
-    done = page.get_by_text(f"With {len(WORDS)} added tokens")
-    yield "extend", timed(page, click("Try these tokens"), done)
+    added = page.get_by_text(f"With {len(WORDS)} added tokens")
+    yield "extend", timed(page, click("Try these tokens"), added)
+
+    page = visit("extend", GPT2)
+    page.get_by_text("Compare the methods").click()  # off, as the scripts try one method
+    upload("corpus.jsonl")
+    for name, method, done in (
+        ("learn", "Learn", "learned tokens"),
+        ("train", "New", "new vocabulary of"),
+    ):
+        click(method, "radio")()
+        settle(page)
+        page.get_by_role("spinbutton").fill(str(NEW_TOKENS))
+        page.keyboard.press("Enter")
+        stale = page.get_by_text("Out of date")
+        stale.wait_for()
+        answer = page.locator("body").filter(has_text=done, has_not=stale)
+        yield name, timed(page, click(name.capitalize()), answer)
+
+    page = visit("audit", SMOLLM)
+    upload("chats.jsonl")
+    checked = page.get_by_text(f"{size.corpus_bytes // 1_000:,} rows")
+    yield "audit", timed(page, click("Audit the set"), checked)
 
     page = visit("chat", SMOLLM, tab="JSON and tools")
     yield (
@@ -126,7 +160,7 @@ def start_and_switches(browser: Browser) -> tuple[float, dict[str, float]]:
         page.goto(server.url)
         page.get_by_test_id("token-count").filter(has_text=re.compile(r"\d")).wait_for()
         cold = time.perf_counter() - start
-        names = ("Compare", "Corpus", "Vocabulary", "Chat", "Tokenize")
+        names = ("Compare", "Corpus", "Vocabulary", "Chat", "Audit", "Extend", "Tokenize")
         rounds = [
             [timed(page, page.get_by_role("link", name=name).click) for name in names]
             for _ in range(4)

@@ -141,5 +141,46 @@ def export(name: str, path: str) -> object:
     return pd.DataFrame(encode(name, path)).to_csv(index=False)  # type: ignore[call-overload]
 
 
+def truncate(name: str, path: str, most: str) -> object:
+    text = _text(path)
+    return text[: _loaded(name).encode(text).offsets[int(most) - 1][1]]
+
+
+def folder(name: str, path: str) -> object:
+    files = sorted(map(str, Path(path).iterdir()))
+    counts = map(len, _ids(_loaded(name), list(map(_text, files))))
+    return sorted(zip(counts, files, strict=True), reverse=True)
+
+
+def rows(name: str, path: str, output: str) -> object:
+    import pandas as pd
+
+    counts = list(map(len, _ids(_loaded(name), _documents(path))))
+    pd.DataFrame({"tokens": counts}).to_csv(output)
+    return sum(counts)
+
+
+def audit(name: str, path: str) -> object:
+    chats = [json.loads(line)["messages"] for line in Path(path).read_bytes().splitlines()]
+    ids = _auto(name).apply_chat_template(chats, return_dict=False)
+    return [line for line, one in enumerate(ids) if len(one) > 512]
+
+
+def learn(name: str, path: str, size: str) -> object:
+    from benchmarks.train_baseline import baseline
+
+    old, texts = _loaded(name), _documents(path)
+    unseen = texts[::10]
+    new = baseline(old, [text for n, text in enumerate(texts) if n % 10], int(size))
+    return [sum(map(len, _ids(tokenizer, unseen))) for tokenizer in (old, new)]
+
+
+def train(name: str, path: str, size: str) -> object:
+    old, texts = _auto(name), _documents(path)
+    seen = [text for n, text in enumerate(texts) if n % 10]
+    new = old.train_new_from_iterator([seen], int(size), show_progress=False)
+    return [sum(map(len, tokenizer(texts[::10])["input_ids"])) for tokenizer in (old, new)]
+
+
 if __name__ == "__main__":
     print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))

@@ -3,6 +3,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.test_shell import reload
 from tests.chat.support import SUM, auto, model_folder, turns
 from tests.chat.test_makers import makers_ids
 from tests.chat.test_sandbox import ENDLESS
@@ -133,6 +134,23 @@ def test_a_tool_call_is_added_and_a_template_downloaded(server, visit):
         page.get_by_role("button", name="Download template").click()
     assert download.value.suggested_filename == "chat_template.jinja"
     assert download.value.path().read_text() == "one two three"
+
+
+def test_a_reload_keeps_the_conversation_the_template_and_the_settings(server, visit):
+    page = visit(f"{server}/chat")
+    box(page, "Message 2").fill("My own question")
+    page.get_by_text("Generation prompt", exact=True).click()
+    open_tab(page, "Template")
+    box(page, "Template").fill("{{ messages[1].content }} {{ add_generation_prompt }}")
+    for _ in range(2):
+        reload(page)
+        expect(box(page, "Message 2")).to_have_value("My own question")
+        open_tab(page, "Text")
+        expect(page.locator(".st-key-chat_text code")).to_have_text("My own question True")
+
+    page.get_by_role("link", name="Audit").click()
+    reload(page)
+    expect(page.get_by_role("button", name="Your template")).to_be_visible()
 
 
 @pytest.mark.slow  # the server imports transformers

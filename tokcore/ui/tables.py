@@ -70,9 +70,10 @@ def draw(
     frame: pd.DataFrame | pa.Table,
     alt: str,
     columns: ColumnConfigMappingInput | None = None,
+    key: str = "",
     **options: Any,
 ) -> None:
-    """Draw a table with `st.dataframe`'s options. `alt` must tell it from the page's others.
+    """Draw a table with `st.dataframe`'s options. `alt` or `key` must tell it from the page's others.
 
     A long one stays on the server, which sends the rows in sight and sorts them all.
     """
@@ -83,7 +84,7 @@ def draw(
     widths = [(name, max(map(len, map(str, column)), default=0)) for name, column in cells.items()]
     options = {"hide_index": True, "placeholder": "", "lazy": len(frame) > _MEASURED, **options}
     # Streamlit measures a table's columns once, so one whose cells have grown must be a new table.
-    with st.container(key=f"table_{hash((alt, *widths))}"):
+    with st.container(key=f"table_{hash((alt, key, *widths))}"):
         st.dataframe(frame, column_config=columns, alt=alt, **options)
 
 

@@ -13,7 +13,8 @@ from tokcore.errors import TokcoreError
 from tokcore.operations.chat.conversation import Conversation, Json, function_of, json_copy
 from tokcore.operations.chat.examples import decode_file, parse, split_conversations
 from tokcore.operations.chat.one_conversation import as_conversation
-from tokcore.ui import state, visitor
+from tokcore.text import clean
+from tokcore.ui import state, tab, visitor
 
 _EXAMPLE = [
     ("system", "You are a terse travel guide."),
@@ -199,3 +200,32 @@ def current() -> Draft:
         st.session_state.chat_draft = Draft()
     draft: Draft = st.session_state.chat_draft
     return draft
+
+
+def keep() -> None:
+    """Keep the conversation in hand, the templates and the settings through a reload."""
+    draft, session = current(), st.session_state
+    kept = {
+        "text": draft.text,
+        "templates": draft.templates,
+        "prompt": session.get("chat_prompt", False),
+        "variables": session.get("chat_variables", ""),
+        "window": session.get("chat_window"),
+    }
+    tab.keep("conversation", kept, _restore)
+
+
+def _restore(kept: object) -> None:
+    match kept:
+        case {
+            "text": str(text),
+            "templates": {**templates},
+            "prompt": bool(prompt),
+            "variables": str(variables),
+            "window": int() | None as window,
+        }:
+            draft, session = current(), st.session_state
+            draft.templates = {str(name): clean(str(own))[0] for name, own in templates.items()}
+            draft.open(clean(text)[0])
+            session.chat_prompt, session.chat_variables = prompt, variables
+            session.chat_window = window if window and window > 0 else None

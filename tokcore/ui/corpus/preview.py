@@ -23,7 +23,7 @@ from tokcore.reading import (
 from tokcore.reading.groups import MOST_FILE_GROUPS
 from tokcore.reading.options import WHOLE_ROW
 from tokcore.reading.rows import Sheet
-from tokcore.ui import jobs, widgets
+from tokcore.ui import jobs, tables, widgets
 from tokcore.ui.corpus import choices
 from tokcore.ui.tables import excerpt
 
@@ -137,11 +137,8 @@ def _ask(key: str, question: QuestionError, table: Sheet | None) -> None:
         choices.answers(key, question)
     if table:
         cells = [[excerpt(cell) for cell in row] for row in table.sample[:5]]
-        st.dataframe(
-            pd.DataFrame(cells, columns=[*map(excerpt, choices.column_names(table.columns))]),
-            hide_index=True,
-            alt="The first rows",
-        )
+        headings = [*map(excerpt, choices.column_names(table.columns))]
+        tables.draw(pd.DataFrame(cells, columns=headings), "The first rows", key=key)
 
 
 def _preview(key: str, picked: _Picked, light: bool) -> None:
@@ -154,13 +151,12 @@ def _preview(key: str, picked: _Picked, light: bool) -> None:
             rows = [
                 (*map(excerpt, (d.group, d.text, d.file)), d.line or None) for d in picked.preview
             ]
-            st.dataframe(
+            tables.draw(
                 pd.DataFrame(rows, columns=["Group", "Text", "File", "Line"]),
-                hide_index=True,
+                "The first documents",
+                {"Text": st.column_config.TextColumn(width="large")},
+                key,
                 height=178 if len(rows) > 4 else "content",
-                column_config={"Text": st.column_config.TextColumn(width="large")},
-                placeholder="",
-                alt="The first documents",
             )
             for remark in picked.remarks:
                 widgets.sentence(remark)
