@@ -29,6 +29,12 @@ def _tiktoken_cache(tmp_path_factory):
     os.environ["TIKTOKEN_CACHE_DIR"] = str(folder)
 
 
+@pytest.fixture(autouse=True)
+def _main_module(monkeypatch):
+    """Streamlit's AppTest leaves its script as `__main__`, which a spawned process would run."""
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield

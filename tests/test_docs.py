@@ -39,6 +39,8 @@ def folder(tmp_path):
     for name in ("tokenizer.json", "tokenizer_config.json"):
         shutil.copyfile(t.hub_file(t.SMOLLM, name), tmp_path / "my-model" / name)
     (tmp_path / "conversation.json").write_text(json.dumps([{"role": "user", "content": "Hi"}]))
+    row = {"instruction": "Name a tree.", "output": "Rowan."}
+    (tmp_path / "train.jsonl").write_text(json.dumps(row))
     shutil.copytree(ROOT / "tokcore/loading", tmp_path / "src")
     shutil.copyfile(ROOT / "README.md", tmp_path / "README.md")
     return tmp_path

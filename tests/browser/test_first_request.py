@@ -20,7 +20,7 @@ RESULTS = {
     "corpus": lambda page: page.locator("svg text", has_text="Amharic"),
     "vocabulary": lambda page: page.get_by_test_id("stDataFrame"),
     "extend": lambda page: page.locator("svg text", has_text="Vocabulary added"),
-    "chat": lambda page: page.get_by_text("<|begin_of_text|>"),
+    "chat": lambda page: page.get_by_text("<|begin_of_text|>", exact=True),
     "audit": lambda page: page.get_by_text("6 of 30 rows have a finding"),
 }
 

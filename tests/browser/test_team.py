@@ -49,7 +49,7 @@ def upload_tokenizer(page, data):
 def uploaded(page, *words):
     upload_tokenizer(page, tiny_tokenizer(*words))
     expect(page.get_by_role("combobox", name="Tokenizer").first).to_have_value(
-        "upload:tokenizer.json"
+        "upload:tokenizer.json "
     )
     page.keyboard.press("Escape")
 

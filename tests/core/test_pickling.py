@@ -2,6 +2,7 @@
 
 import multiprocessing
 import pickle
+from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 
@@ -34,6 +35,6 @@ def test_a_tokenization_goes_without_its_tokenizer():
 @pytest.mark.slow
 def test_a_pool_of_processes():
     texts = [f"line {n}" for n in range(4)]
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        found = pool.map(load("mixtral-8x7b").tokenize, texts)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        found = list(pool.map(load("mixtral-8x7b").tokenize, texts))
     assert [each.ids for each in found] == [reference_ids("mixtral-8x7b", t) for t in texts]

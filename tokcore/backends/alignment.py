@@ -160,8 +160,12 @@ class _SideBySide:
 
     def _vanished_in_context(self, i: int, j: int) -> bool:
         text = self.text
-        if i and self.round_trip(text[i - 1 : i + 1]) == self.round_trip(text[i - 1]):
-            return True
+        # Its context is the character before it or, after other marks, the letter that they are on.
+        for start in range(i - 1, max(i - LONGEST_COMPOSITION, -1), -1):
+            if self.round_trip(text[start : i + 1]) == self.round_trip(text[start:i]):
+                return True
+            if category(text[start])[0] != "M":
+                break
         # A lost combining mark shows in that what follows it comes next in the output too.
         return category(text[i]) == "Mn" and bool(
             self._matches(self.round_trip(text[i + 1 : i + 2]), j)

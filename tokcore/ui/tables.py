@@ -73,7 +73,7 @@ def draw(
     key: str = "",
     **options: Any,
 ) -> None:
-    """Draw a table with `st.dataframe`'s options. `alt` or `key` must tell it from the page's others.
+    """Draw a table with `st.dataframe`'s options. Its `alt` and `key` must be unique on the page.
 
     A long one stays on the server, which sends the rows in sight and sorts them all.
     """
