@@ -21,6 +21,7 @@ def serious_faults(page):
 
 
 @pytest.mark.parametrize("theme", ["light", "dark"])
+@pytest.mark.slow
 def test_axe_finds_nothing_serious(server, visit, theme):
     page = visit(f"{server}/{TEXT}", color_scheme=theme)
     for link, pane in (("Tokenize", "Tokens"), ("Compare", "Aligned tokens"), ("Chat", "Tokens")):

@@ -59,6 +59,7 @@ def count_conversations(page, path):
     page.get_by_role("button", name="Count tokens").click()
 
 
+@pytest.mark.slow
 def test_conversations_follow_a_changed_file_and_are_exported(server, visit, tmp_path):
     (path := tmp_path / "log.jsonl").write_text("".join(lines([turns("Hi", "Hello")] * 2)))
     page = visit(f"{server}/corpus?tokenizer=llama-3&tokenizer=mixtral-8x7b")

@@ -24,6 +24,7 @@ def box(page, name):
     return page.get_by_role("textbox", name=name, exact=True)
 
 
+@pytest.mark.slow
 def test_editing_stays_live_beside_a_runaway_template(server, visit):
     page = visit(f"{server}/chat")
     expect(page.get_by_text("Generation stops at")).to_contain_text("<|eot_id|>")
@@ -136,6 +137,7 @@ def test_a_tool_call_is_added_and_a_template_downloaded(server, visit):
     assert download.value.path().read_text() == "one two three"
 
 
+@pytest.mark.slow
 def test_a_reload_keeps_the_conversation_the_template_and_the_settings(server, visit):
     page = visit(f"{server}/chat")
     box(page, "Message 2").fill("My own question")

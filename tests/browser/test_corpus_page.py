@@ -104,6 +104,7 @@ def test_from_a_csv_to_a_report(server, visit):
     expect(verdict).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_question_is_answered_with_a_click(server, visit):
     page = visit(server + ONE)
     strings = json.dumps({"save": "Save your changes", "text": "Text"})
@@ -192,6 +193,7 @@ def test_back_from_compare_is_the_same_place_in_drill_down(server, visit):
     expect(page.get_by_role("combobox", name="Document")).to_have_value(re.compile(r"^12\. "))
 
 
+@pytest.mark.slow
 def test_cancelling_and_conversations(server, visit, tmp_path):
     # With a key of its own, each is traced alone: slow enough to cancel on any machine.
     chance = random.Random(0)

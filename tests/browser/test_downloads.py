@@ -1,3 +1,4 @@
+import pytest
 import requests
 from playwright.sync_api import expect
 
@@ -6,6 +7,7 @@ from tests.browser.view import box, press
 from tests.support.tokenizers import reference_ids
 
 
+@pytest.mark.slow
 def test_a_download_outlasts_reruns(server, visit):
     page = visit(server)
     held, sockets = [], []

@@ -67,6 +67,7 @@ def chips(page):
     return page.locator("[data-tag]")
 
 
+@pytest.mark.slow
 def test_enter_takes_the_one_match_of_a_search(server, visit):
     page = visit(f"{server}/?tokenizer=mixtral-8x7b")
     expect(enter(page, "tekken")).to_have_value("mistral-tekken ")
@@ -78,6 +79,7 @@ def test_enter_takes_the_one_match_of_a_search(server, visit):
     assert len(set(shadows)) == 3
 
 
+@pytest.mark.slow
 def test_a_name_can_go_on_from_the_chosen_one_and_its_folder_is_watched(server, visit, tmp_path):
     (inner := tmp_path / "checkpoint").mkdir()
     for folder in (tmp_path, inner):
@@ -94,6 +96,7 @@ def test_a_name_can_go_on_from_the_chosen_one_and_its_folder_is_watched(server, 
         )
 
 
+@pytest.mark.slow
 def test_a_file_and_its_edited_copy_are_two_tokenizers(server, visit):
     original = t.hub_file(t.GPT2, "tokenizer.json").read_bytes()
     edited = json.loads(original) | {"normalizer": {"type": "Lowercase"}}

@@ -2,6 +2,7 @@
 
 from urllib.parse import quote
 
+import pytest
 from playwright.sync_api import expect
 
 from benchmarks.harness import settle
@@ -15,6 +16,7 @@ def reload(page):
     settle(page)
 
 
+@pytest.mark.slow
 def test_a_reload_keeps_the_text_the_switches_and_the_tokenizer(server, visit):
     page = visit(server)
     page.get_by_role("combobox", name="Tokenizer").fill("mixtral-8x7b")
@@ -40,6 +42,7 @@ def test_a_reload_keeps_the_text_the_switches_and_the_tokenizer(server, visit):
     expect(view.box(other)).not_to_have_value(text)
 
 
+@pytest.mark.slow
 def test_a_link_replaces_what_was_kept_and_is_kept_in_turn(server, visit):
     page = visit(server)
     page.get_by_text("Show whitespace").click()

@@ -91,6 +91,7 @@ def nginx(folder, upstream):
         process.wait()
 
 
+@pytest.mark.slow
 def test_behind_nginx(browser, visit, tmp_path):
     if NGINX is None:
         pytest.skip("needs nginx")
@@ -173,7 +174,9 @@ def test_uploads_and_downloads_do_not_cross(team, visit):
         assert f"1, {word}," in download.path().read_text("utf-8")
         urls.add(download.url)
     assert len(urls) == 2
-    # Streamlit's own download would leave formulas live.
+    # Streamlit's own download, which only a short table has, would leave formulas live.
+    type_text(first, "x x", 2)
+    settle(first)
     first.get_by_test_id("stDataFrame").hover()
     expect(first.get_by_role("button", name="Search")).to_be_visible()
     expect(first.get_by_role("button", name="Download as CSV")).to_be_hidden()

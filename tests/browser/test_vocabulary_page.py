@@ -66,6 +66,7 @@ def test_a_filter_replaces_the_example_and_a_space_can_be_typed_as_shown(server,
     expect(page.get_by_text(f"finds {found} tokens, but none passes the filters")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_the_bias_and_its_tokenizer_stay_when_the_word_or_the_tab_changes(server, visit):
     load(BERT)
     page = visit(f"{server}/vocabulary?tokenizer={BERT}&tokenizer=llama-3&view=Word+variants")
@@ -95,6 +96,7 @@ def test_overlap_labels_every_tokenizer_on_a_phone(server, visit):
     expect(page.get_by_test_id("stElementToolbar").first).to_be_hidden()
 
 
+@pytest.mark.slow
 def test_several_tokenizers_variants_card_and_charts(server, visit):
     load(T5)
     page = visit(f"{server}/vocabulary?tokenizer={T5}&tokenizer=mixtral-8x7b")

@@ -29,6 +29,7 @@ for file in sorted(pathlib.Path(sys.argv[1]).iterdir()):
 """
 
 
+@pytest.mark.slow
 def test_bombs_are_refused_under_a_memory_cap(tmp_path):
     block = gzip.compress(b"a" * 10_000_000)
     starts = {
