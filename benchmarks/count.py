@@ -3,7 +3,8 @@
     python -m benchmarks.corpus_data FOLDER
     python -m benchmarks.count FOLDER
 
-The rows are timed in this process, with the tokenizer loaded, and the engine's start included.
+The rows are timed in this process, with the tokenizer loaded. The first call also starts an engine,
+and the next has other rows.
 For the repo each side is a fresh process, and the best of three runs counts.
 """
 
@@ -68,22 +69,27 @@ def library_calls(tokenizer: Tokenizer) -> list[Callable[[list[str]], list[int]]
 
 
 def rows(prose: Path) -> None:
-    lines = (line.strip() for text in read(prose) for line in text.splitlines())
-    texts = list(islice(filter(None, lines), ROWS))
-    parts, column = chunks(texts), pd.Series(texts)
-    print(f"{len(texts):,} rows of {sum(map(len, texts)) / len(texts):.0f} characters:")
+    lines = filter(None, (line.strip() for text in read(prose) for line in text.splitlines()))
+    calls = {call: list(islice(lines, ROWS)) for call in ("first call", "next call")}
     for tokenizer in map(tokcore.load, NAMES):
-        times = []
-        for call in library_calls(tokenizer):
-            start = time.perf_counter()
-            expected = list(chain.from_iterable(map(call, parts)))
-            times.append(time.perf_counter() - start)
+        for call, texts in calls.items():
+            size = f"{len(texts):,} rows of {sum(map(len, texts)) / len(texts):.0f} characters"
+            report(f"{tokenizer.name}, {call}, {size}", *timed_rows(tokenizer, texts))
+
+
+def timed_rows(tokenizer: Tokenizer, texts: list[str]) -> tuple[float, float]:
+    """Return tokcore's seconds, and those of the library's quickest call."""
+    parts, column, times = chunks(texts), pd.Series(texts), []
+    for call in library_calls(tokenizer):
         start = time.perf_counter()
-        found = tokcore.count(tokenizer, column, parse_special=isinstance(tokenizer, HuggingFace))
-        seconds = time.perf_counter() - start
-        if found.tolist() != expected:
-            raise SystemExit(f"{tokenizer.name}: the counts differ")
-        report(f"  {tokenizer.name}", seconds, min(times))
+        expected = list(chain.from_iterable(map(call, parts)))
+        times.append(time.perf_counter() - start)
+    start = time.perf_counter()
+    found = tokcore.count(tokenizer, column, parse_special=isinstance(tokenizer, HuggingFace))
+    seconds = time.perf_counter() - start
+    if found.tolist() != expected:
+        raise SystemExit(f"{tokenizer.name}: the counts differ")
+    return seconds, min(times)
 
 
 def repo(folder: Path) -> None:

@@ -133,7 +133,7 @@ def features(browser: Browser, url: str, folder: Path, size: Size) -> Iterator[t
         page.keyboard.press("Enter")
         stale = page.get_by_text("Out of date")
         stale.wait_for()
-        answer = page.locator("body").filter(has_text=done, has_not=stale)
+        answer = page.get_by_test_id("stMain").filter(has_text=done, has_not=stale)
         yield name, timed(page, click(name.capitalize()), answer)
 
     page = visit("audit", SMOLLM)

@@ -39,6 +39,7 @@ def batched(tiny, monkeypatch):  # noqa: F811
         monkeypatch.setattr(f"tokcore.{name}", 0)
     for module in ("whole", "contents"):
         monkeypatch.setattr(f"tokcore.reading.{module}.CHUNK", 997)
+    monkeypatch.setattr("tokcore.counting.lengths._last", {})
 
 
 @pytest.mark.parametrize("name", [MIXTRAL, t.GPT2, t.BERT, t.T5_MODEL])
@@ -57,6 +58,31 @@ def test_an_engine_that_is_found_wrong_leaves_no_count_behind(batched, monkeypat
     monkeypatch.setattr(BpeEngine, "encode", failing)
     assert tokcore.count(t.load(MIXTRAL), LINES) == [reference(MIXTRAL, text) for text in LINES]
     assert len(calls) == 2
+
+
+def test_a_series_of_calls_starts_one_engine(batched, monkeypatch):
+    started, start = [], BpeEngine.__init__
+    monkeypatch.setattr(BpeEngine, "__init__", lambda *given: started.append(1) or start(*given))
+    size = sum(len(line.encode()) for line in LINES)
+    monkeypatch.setattr("tokcore.counting.encoder.break_even", lambda tokenizer: 2 * size)
+    for name, engines in [(MIXTRAL, 0), (MIXTRAL, 1), (MIXTRAL, 1), (t.GPT2, 1), (MIXTRAL, 1)]:
+        assert tokcore.count(t.load(name), LINES) == [reference(name, text) for text in LINES]
+        assert len(started) == engines
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+def test_a_forked_process_counts_after_its_parent_has():
+    script = """
+import multiprocessing, tokcore
+texts = [f"This is line {n} of a million." for n in range(1_000_000)]
+def total():
+    return sum(tokcore.count("mixtral-8x7b", texts))
+expected = total()
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    assert pool.apply_async(total).get(timeout=60) == expected
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_any_column_of_texts_can_be_assigned():

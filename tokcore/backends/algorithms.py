@@ -1,7 +1,7 @@
 """BPE, Unigram and WordPiece, written slowly so that each step can be shown."""
 
 import heapq
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -148,11 +148,12 @@ def longest_matches(vocabulary: Vocabulary, word: str, prefix: str, longest: int
     return steps
 
 
-def every_split(pieces: Iterable[str], known: Container[str]) -> list[tuple[str, str]]:
+def every_split(pieces: Iterable[str], vocabulary: Iterable[str]) -> list[tuple[str, str]]:
     """Return the merges of a BPE that ranks only its pieces: any two known parts that make one."""
+    known = set(vocabulary)
     return [
-        (piece[:n], piece[n:])
+        (left, right)
         for piece in pieces
         for n in range(1, len(piece))
-        if piece[:n] in known and piece[n:] in known
+        if (right := piece[n:]) in known and (left := piece[:n]) in known
     ]

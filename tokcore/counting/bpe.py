@@ -98,22 +98,24 @@ def _on_gigatoken(file: BpeFile, tokens: list[PlainToken], parallel: bool) -> En
 
     real_ids = None
     if not isinstance(file.data, bytes):
-        native = gigatoken.Tokenizer.from_json(_as_json(file, tokens)).backend
+        loaded = gigatoken.Tokenizer.from_json(_as_json(file, tokens))
     elif file.form == "sentencepiece":
-        native = gigatoken.Tokenizer.from_sentencepiece(file.data).backend
+        loaded = gigatoken.Tokenizer.from_sentencepiece(file.data)
     else:
         real_ids = np.array([*file.ids, *(token.id for token in tokens)], np.uint32)
         special = {token.content: n for n, token in enumerate(tokens, len(file.ids))}
         with TemporaryDirectory(prefix="tokcore-") as folder:
             (path := Path(folder, "ranks")).write_bytes(file.data)
-            native = gigatoken.Tokenizer.from_tiktoken(path, file.scheme, special).backend
+            loaded = gigatoken.Tokenizer.from_tiktoken(path, file.scheme, special)
+    native = gigatoken.Tokenizer(loaded.backend)  # without the file, which `loaded` holds on to
 
     def encode(texts: Texts) -> Lists:
         characters = ak.contents.NumpyArray(texts.data, parameters={"__array__": "char"})
         layout = ak.contents.ListOffsetArray(
             ak.index.Index64(texts.offsets), characters, parameters={"__array__": "string"}
         )
-        found = native.encode_batch(ak.Array(layout), parallel=parallel).layout
+        # With None it uses every core, except after a fork, where its threads are gone.
+        found = native.encode_batch(ak.Array(layout), parallel=None if parallel else False).layout
         ids = found.content.data if real_ids is None else real_ids.take(found.content.data)
         return Lists(ids, found.offsets.data)
 

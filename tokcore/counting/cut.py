@@ -43,10 +43,10 @@ class Cutter:
         self._cuts = reduce(and_, (tokenizer.cuts for tokenizer in tokenizers))
         self._longest = WHOLE if sparing else 2 * cuts.PIECE
 
-    def parts(self, batches: Iterable[Batch]) -> Iterator[Part | None]:
-        """None between parts shows that reading goes on."""
+    def parts(self, batches: Iterable[Batch], scale: int = 1) -> Iterator[Part | None]:
+        """Yield parts of `scale` times the usual size, and None between them as reading goes on."""
         waiting: list[Batch] = []
-        size, enough = 0, PART
+        size, enough = 0, scale * PART
         previous: int | None = None  # the byte before `waiting`, if that starts at a cut
         for batch in batches:
             if not len(batch.texts):
@@ -60,7 +60,7 @@ class Cutter:
             part = self._part(waiting, previous)
             waiting, size = [], 0
             if not batch.continues:
-                previous, enough = None, PART
+                previous, enough = None, scale * PART
                 yield part
                 continue
             # The last piece stops anywhere, so it waits for the text that follows.
@@ -69,7 +69,8 @@ class Cutter:
                 replace(batch, texts=tail.array, groups=batch.groups[-1:], lines=part.lines[-1:])
             ]
             size = len(tail.data)
-            enough = max(PART, 2 * size)  # so that text with no place is not searched over and over
+            # It doubles, so that text with no place to cut is not searched over and over.
+            enough = max(scale * PART, 2 * size)
             if len(part.texts) > 1:
                 previous = int(part.texts.data[-size - 1]) if part.resumed[-1] else None
                 yield _without_last(part)
