@@ -14,6 +14,7 @@ import os
 import subprocess
 import sys
 import time
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,10 +24,11 @@ import pyarrow as pa
 
 import tokcore
 from benchmarks.corpus_baseline import CORES, chunks, count, read
-from benchmarks.harness import TOKCORE
+from benchmarks.harness import TOKCORE, seconds
 from tokcore.backends.base import Tokenizer
 from tokcore.backends.traits import Bpe
 from tokcore.counting.reference import Reference
+from tokcore.counting.words import ROW
 from tokcore.loading.catalogue import default_tokenizers
 from tokcore.ragged import Texts
 
@@ -65,7 +67,7 @@ def stats(path: Path, names: tuple[str, ...], *options: str) -> Run:
     return run(*TOKCORE, "stats", path, *chosen, "--format", "json", *options)
 
 
-def speed(path: Path, names: tuple[str, ...], target: int, *options: str) -> float:
+def speed(path: Path, names: tuple[str, ...], target: int, *options: str) -> None:
     baseline = run(sys.executable, "-m", "benchmarks.corpus_baseline", path, *names)
     ours = stats(path, names, "--text-column", "text", *options)
     rows = {row["tokenizer"]: row for row in json.loads(ours.output)["totals"]}
@@ -79,7 +81,6 @@ def speed(path: Path, names: tuple[str, ...], target: int, *options: str) -> flo
         f"{ours.seconds:.1f} s against {baseline.seconds:.1f} s",
         flush=True,
     )
-    return ours.seconds
 
 
 def loaded_speed(
@@ -140,20 +141,28 @@ def small_inputs(code: Path) -> None:
         )
 
 
-def bare_seconds(path: Path) -> float:
-    """gigatoken alone on every core: built beforehand, with the text already in memory."""
+def floor(path: Path, names: tuple[str, ...]) -> str:
+    """Time what the libraries alone must do, on every core, with the text already in memory.
+
+    That is gigatoken for a BPE, and otherwise the library on each distinct word, once.
+    """
     from tokcore.counting.bpe import BpeEngine
 
     texts = Texts(pa.array(read(path), pa.large_string()))
-    total = 0.0
-    for tokenizer in map(tokcore.load, BPE):
-        shortcut = tokenizer.traits.shortcut
-        assert isinstance(shortcut, Bpe)
-        engine = BpeEngine(Reference(tokenizer, threads=CORES), shortcut)
+    words = texts.words().distinct.array.to_pylist()
+    starting = encoding = 0.0
+    for name in names:
         start = time.perf_counter()
-        engine.encode(texts)
-        total += time.perf_counter() - start
-    return total
+        tokenizer = tokcore.load(name)
+        reference, shortcut = Reference(tokenizer, threads=CORES), tokenizer.traits.shortcut
+        engine = BpeEngine(reference, shortcut) if isinstance(shortcut, Bpe) else None
+        starting += time.perf_counter() - start
+        if engine:
+            encoding += seconds(partial(engine.encode, texts), 1)
+        else:
+            rows = [" ".join(words[n : n + ROW]) for n in range(0, len(words), ROW)]
+            encoding += seconds(partial(count, tokenizer, chunks(rows)), 1)
+    return f"the libraries alone: {starting:.1f} s to load and build, {encoding:.1f} s to encode"
 
 
 def memory(folder: Path) -> None:
@@ -184,10 +193,8 @@ def main() -> None:
         for path in filter(None, [prose, code, args.flores]) if part in args.only else ():
             is_flores = path == args.flores
             options = ("--group-by", "language", "--parallel", "eng_Latn") if is_flores else ()
-            seconds = speed(path, names, TARGETS[names][is_flores], *options)
-            if names == BPE:
-                share = bare_seconds(path) / seconds
-                print(f"  {share:.0%} of the bare engine's speed (aim 50%)", flush=True)
+            speed(path, names, TARGETS[names][is_flores], *options)
+            print(f"  {floor(path, names)}", flush=True)
     if args.families and "families" in args.only:
         texts = read(code)
         for name, target in FAMILY_TARGETS.items():

@@ -39,7 +39,7 @@ def lengths(
     """Return each one's tokens. They are read again if the engine is found to be wrong."""
     reference, key = Reference(tokenizer, parse_special, cores()), (tokenizer, parse_special)
     # It is taken out, so that no two threads share it.
-    encoder, size = _last.pop(key, None) or (Encoder(reference), 0)
+    encoder, size = _last.pop(key, (Encoder(reference), 0))
     forget_engine()
     size += texts.size + _BYTES_A_CALL * len(texts)
     fast = next_pass([tokenizer], fast=True, apart=False).fast
