@@ -5,7 +5,7 @@ The browser needs fonts for every script, such as Noto's.
 
 from benchmarks.harness import ROOT, chromium, running, settle
 
-PAGES = ("tokenize", "compare", "corpus", "vocabulary", "chat", "audit")
+PAGES = ("tokenize", "compare", "corpus", "vocabulary", "extend", "chat", "audit")
 
 
 def main() -> None:

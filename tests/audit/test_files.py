@@ -56,6 +56,12 @@ def test_csv_keeps_its_header_separator_and_encoding(tmp_path, encoding):
     assert found == written([ROWS[0], ROWS[2], ROWS[2], ROWS[0]])
 
 
+@pytest.mark.parametrize("title", ["", "Exported in May\n\n"])
+def test_a_shapes_keys_are_a_header_above_short_cells(tmp_path, title):
+    (path := tmp_path / "a.csv").write_text(f"{title}Instruction,Output\nAdd,3\nSize,Big\n")
+    assert list(tokcore.audit(load(SMOLLM), path).clean) == [True, True]
+
+
 def test_parquet_keeps_its_schema(tmp_path):
     table = pa.Table.from_pylist(ROWS).append_column("image", pa.array([b"\xff"] * 3))
     parquet.write_table(table.replace_schema_metadata({"made": "here"}), stream := io.BytesIO())

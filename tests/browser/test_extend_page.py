@@ -32,7 +32,7 @@ def test_from_an_upload_to_a_download_that_transformers_loads(server, visit, tmp
     page = visit(f"{server}/extend?tokenizer={MIXTRAL}")
     expect(page.get_by_text("With 1,000 learned tokens")).to_contain_text("on held-out text")
     for series in ("learned merges", "added words", "new vocabulary", "floor of merges"):
-        expect(page.get_by_test_id("stVegaLiteChart")).to_contain_text(series)
+        expect(page.get_by_test_id("stVegaLiteChart").first).to_contain_text(series)
 
     page.get_by_role("spinbutton", name="How many tokens").fill("300")
     upload(page, argparse.__file__)
@@ -114,3 +114,12 @@ def test_a_job_can_be_cancelled(server, visit):
     expect(page.get_by_role("button", name="Cancel")).to_have_count(0)
     expect(page.get_by_text("With 1,000 learned tokens")).to_be_visible()
     expect(page.get_by_text("Out of date")).to_be_visible()
+
+
+@pytest.mark.slow
+def test_the_curves_fit_a_narrow_window(server, visit):
+    page = visit(f"{server}/extend", viewport={"width": 390, "height": 800})
+    panels = page.get_by_test_id("stVegaLiteChart").locator("svg.marks")
+    expect(panels).to_have_count(6)
+    boxes = [panel.bounding_box() for panel in panels.all()]
+    assert max(box["x"] + box["width"] for box in boxes) <= 390

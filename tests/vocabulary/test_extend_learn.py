@@ -218,7 +218,7 @@ def test_the_pre_tokenizer_is_the_obstacle_for_hindi_and_words_pass_it():
     assert "hin_Deva" in note and "tam_Taml" not in note and "eng_Latn" not in note
     hindi, tamil, _ = result.groups
     assert hindi["floor"] > 0.92 * hindi["tokens_before"] and tamil["change"] < -0.6
-    drawn = result.chart(["hin_Deva"]).data.groupby("method")["tokens"].min()
+    drawn = result.panels(["hin_Deva"])[0].data.groupby("method")["tokens"].min()
     assert drawn["added words"] < hindi["floor"] <= drawn["learned merges"]
 
 

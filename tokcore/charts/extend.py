@@ -12,23 +12,43 @@ _FLOOR = "floor of merges"
 _HEADROOM = 1.15  # over the highest end: a new vocabulary starts from bytes, far out of sight
 
 
-def curves(frame: pd.DataFrame, methods: Sequence[str], across: int = 3) -> alt.FacetChart:
-    """Return a panel for each `group`, from `method`, `added`, `tokens`, `before` and `floor`.
+def curves(frame: pd.DataFrame, methods: Sequence[str]) -> alt.ConcatChart:
+    """Return the panels as one chart, three across."""
+    together = alt.concat(*panels(frame, methods), columns=3)
+    chart: alt.ConcatChart = together.resolve_scale(color="independent")
+    return chart
 
-    Tokens are drawn as a share of those `before`, so that the panels have one scale.
+
+def panels(frame: pd.DataFrame, methods: Sequence[str]) -> list[alt.LayerChart]:
+    """Return a chart for each `group`, from `method`, `added`, `tokens`, `before` and `floor`.
+
+    Tokens are drawn as a share of those `before`, so that the panels have one scale. The first
+    has the legend.
     """
     data = inert(frame).assign(share=frame["tokens"] / frame["before"])
     data["floor_share"] = data["floor"] / data["before"]
-    groups, drawn = data["group"].unique().tolist(), {*data["method"], _FLOOR}
     top = max(data.groupby(["group", "method"])["share"].min().max(), 1) * _HEADROOM
-    names = [*methods, _FLOOR]
+    groups = data.groupby("group", sort=False)
+    width, height = (640, 320) if len(groups) == 1 else (330, 190)
+    return [
+        _panel(own, methods, top, has_legend=place == 0).properties(
+            title=alt.Title(str(group), fontSize=13, color=LABEL_COLOUR, anchor="middle"),
+            width=width,
+            height=height,
+        )
+        for place, (group, own) in enumerate(groups)
+    ]
+
+
+def _panel(
+    data: pd.DataFrame, methods: Sequence[str], top: float, has_legend: bool
+) -> alt.LayerChart:
+    names, drawn = [*methods, _FLOOR], {*data["method"], _FLOOR}
     scale = alt.Scale(domain=names, range=[*PALETTE[: len(methods)], LABEL_COLOUR])
-    colour = alt.Color("method:N", scale=scale).legend(
-        orient="top",
-        title=None,
-        columns=2 * min(across, 2),
-        values=[n for n in names if n in drawn],
+    legend = alt.Legend(
+        orient="bottom", title=None, columns=2, values=[name for name in names if name in drawn]
     )
+    colour = alt.Color("method:N", scale=scale, legend=legend if has_legend else None)
     y = alt.Y("share:Q", title="Tokens, against the original").scale(domain=[0, top], nice=False)
     lines = (
         alt.Chart()
@@ -56,12 +76,5 @@ def curves(frame: pd.DataFrame, methods: Sequence[str], across: int = 3) -> alt.
         .mark_rule(strokeDash=[5, 4], strokeWidth=1.5)
         .encode(y, colour, tooltip=[alt.Tooltip("floor:Q", title="Floor", format=",")])
     )
-    width, height = (
-        (640, 320) if len(groups) == 1 and across > 1 else (330 if across > 1 else 270, 190)
-    )
-    header = alt.Header(labelFontSize=13, labelColor=LABEL_COLOUR, labelLimit=width)
-    panels = alt.layer(floor, lines, data=data, width=width, height=height)
-    chart: alt.FacetChart = panels.facet(
-        alt.Facet("group:N", sort=groups, title=None, header=header), columns=across
-    ).resolve_axis(x="independent")
+    chart: alt.LayerChart = alt.layer(floor, lines, data=data)  # type: ignore[assignment]
     return chart

@@ -3,7 +3,8 @@
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from tokcore.reading.options import Options, QuestionError
+from tokcore import row_keys
+from tokcore.reading.options import WHOLE_ROW, Options, QuestionError
 from tokcore.reading.rows import Sheet
 from tokcore.wording import option
 
@@ -22,9 +23,16 @@ def plain_name(name: str) -> str:
     return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
+def named_columns(options: Options) -> set[str]:
+    """Return the names that the options look for: the user's, or the keys of a whole example."""
+    if options.conversation_column == WHOLE_ROW:
+        return set(row_keys.SHAPES)
+    return {plain_name(name) for name in options.columns if not name.isdecimal()}
+
+
 def names_text(names: Iterable[str], options: Options) -> bool:
     """Return whether one of these is the text column's name or, if none was given, a usual one."""
-    wanted = {plain_name(name) for name in options.columns if not name.isdecimal()}
+    wanted = named_columns(options)
     return not (wanted or _TEXT_NAMES).isdisjoint(map(plain_name, names))
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tokcore.reading.columns import TableQuestionError, listed, names_text
+from tokcore.reading.columns import TableQuestionError, listed, named_columns, names_text
 from tokcore.reading.contents import FileReading
 from tokcore.reading.options import Options
 from tokcore.wording import option
@@ -62,7 +62,7 @@ def find_header(rows: Cells, options: Options) -> TableHeader:
     if not any(filled):
         return TableHeader([], len(rows))
     top, rival = _candidates(rows, filled, options)
-    named = any(not name.isdecimal() for name in options.columns)
+    named = bool(named_columns(options))
     if rival is not None and named and names_text(rows[rival], options):
         top = rival
     is_header = options.header

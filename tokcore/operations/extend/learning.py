@@ -43,6 +43,7 @@ from tokcore.wording import function, option
 
 if TYPE_CHECKING:
     import altair as alt
+    import pandas as pd
 
 COLUMNS = {
     column.name: column
@@ -135,10 +136,19 @@ class Learning(ChangedVocabulary):
             "added": [t._asdict() for t in self._learned_tokens],
         }
 
-    def chart(self, groups: Sequence[str] = (), across: int = 3) -> alt.FacetChart:
+    def chart(self, groups: Sequence[str] = ()) -> alt.ConcatChart:
         """Return tokens against vocabulary added, for these groups or the ones with most tokens."""
         from tokcore.charts.extend import curves
 
+        return curves(self._chart_frame(groups), _METHODS)
+
+    def panels(self, groups: Sequence[str] = ()) -> list[alt.LayerChart]:
+        """Return the chart's panels apart, for a page to lay out."""
+        from tokcore.charts.extend import panels
+
+        return panels(self._chart_frame(groups), _METHODS)
+
+    def _chart_frame(self, groups: Sequence[str]) -> pd.DataFrame:
         if unknown := [group for group in groups if group not in self.tallies]:
             raise TokcoreError(f"No group {unknown[0]!r} was measured. Choose one of `groups`.")
         largest = sorted(self.tallies, key=lambda group: -self.tallies[group][BEFORE])
@@ -151,7 +161,7 @@ class Learning(ChangedVocabulary):
             for method in _METHODS
             for point in self._curve(own, method)
         ]
-        return curves(dataframe(list(rows[0]), rows), _METHODS, across)
+        return dataframe(list(rows[0]), rows)
 
     @property
     def _learned_tokens(self) -> list[NewToken]:

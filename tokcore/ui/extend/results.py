@@ -12,6 +12,7 @@ from tokcore.text import percent, visible
 from tokcore.ui import housekeeping, tables, widgets
 from tokcore.ui.tables import spaced, split
 
+_ACROSS = 3
 _COLUMNS = {
     "token": ("Token", "␣ is a space."),
     "saved": ("Tokens saved", "Around its uses. The column adds up to the total."),
@@ -42,11 +43,12 @@ def merges(result: Learning, archive: Callable[[], bytes]) -> None:
         chosen = st.multiselect(
             "Groups", names, placeholder="The largest", max_selections=24, select_all=False
         )
-    # A chart of panels cannot adapt to its container, so a phone is told by its name.
-    across = 1 if "Mobi" in st.context.headers.get("User-Agent", "") else 3
-    st.altair_chart(
-        result.chart(chosen, across), width="content", alt="Tokens against vocabulary added"
-    )
+    panels = result.panels(chosen)
+    for start in range(0, len(panels), _ACROSS):
+        columns = st.columns(min(len(panels), _ACROSS))  # which stack on a narrow screen
+        for column, panel in zip(columns, panels[start:], strict=False):
+            sized = panel.properties(autosize={"type": "fit-x", "contains": "padding"})
+            column.altair_chart(sized, width="stretch", alt="Tokens against vocabulary added")
     _notes(result)
     figures = {"By group": result.groups}
     if result.other_languages:
