@@ -160,6 +160,9 @@ def test_a_local_fine_tune_that_never_stops(server, visit, tmp_path):
     folder = model_folder(tmp_path / "model", {"eos_token_id": 0})
     page = visit(f"{server}/chat?tokenizer={folder}")
     expect(page.locator(".st-key-chat_warnings")).to_contain_text(NO_STOP)
+    (folder / "generation_config.json").write_text('{"eos_token_id": [0, 2]}')
+    open_tab(page, "Text")
+    expect(page.locator(".st-key-chat_warnings")).to_contain_text("No warnings")
 
     digits = turns("a    1", "b")
     lines = "\n".join(json.dumps({"messages": messages}) for messages in (SUM, digits))

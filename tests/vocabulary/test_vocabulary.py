@@ -222,6 +222,12 @@ def test_variants_and_logit_bias():
     assert variants(load(T5), "{").logit_bias() == {}  # never the unknown token
 
 
+def test_variants_leave_out_a_piece_that_continues_a_word():
+    cat, continuing = map(native(BERT).token_to_id, ("cat", "##cat"))
+    banned = variants(load(BERT), "cat").logit_bias()
+    assert continuing and str(cat) in banned and str(continuing) not in banned
+
+
 def test_the_card_labels_each_size():
     expected = cases("vocab-size")[0]["expected"]
     sizes = {size.label: size.value for size in card(load(T5)).sizes}
