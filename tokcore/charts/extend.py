@@ -32,7 +32,9 @@ def panels(frame: pd.DataFrame, methods: Sequence[str]) -> list[alt.LayerChart]:
     width, height = (640, 320) if len(groups) == 1 else (330, 190)
     return [
         _panel(own, methods, top, has_legend=place == 0).properties(
-            title=alt.Title(str(group), fontSize=13, color=LABEL_COLOUR, anchor="middle"),
+            title=alt.Title(
+                str(group), fontSize=13, color=LABEL_COLOUR, anchor="middle", limit=width
+            ),
             width=width,
             height=height,
         )

@@ -23,14 +23,14 @@ _PART_SCALE = 3  # gigatoken gives a second core little of a part of the usual s
 _last: dict[tuple[Tokenizer, bool], tuple[Encoder, int]] = {}
 
 
-def forget_engine() -> bool:
+def _forget_last() -> bool:
     """Let go of the last call's encoder, and return whether there was one."""
     had_one = bool(_last)
     _last.clear()
     return had_one
 
 
-evictors.append(forget_engine)
+evictors.append(_forget_last)
 
 
 def lengths(
@@ -38,9 +38,9 @@ def lengths(
 ) -> Integers:
     """Return each one's tokens. They are read again if the engine is found to be wrong."""
     reference, key = Reference(tokenizer, parse_special, cores()), (tokenizer, parse_special)
-    # It is taken out, so that no two threads share it.
-    encoder, size = _last.pop(key, (Encoder(reference), 0))
-    forget_engine()
+    kept = _last.pop(key, None)  # taken out, so that no two threads share it
+    encoder, size = kept or (Encoder(reference), 0)
+    _forget_last()
     size += texts.size + _BYTES_A_CALL * len(texts)
     fast = next_pass([tokenizer], fast=True, apart=False).fast
     try:
